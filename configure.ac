@@ -1,0 +1,72 @@
+dnl Checks the dependencies and records how MPICH is to be configured. MPICH itself is unpacked,
+dnl configured and built by make. The device's own settings are in src/adi/subconfigure.m4.
+AC_PREREQ([2.69])
+AC_INIT([Methane], [0.1.0])
+AC_CONFIG_SRCDIR([src/adi/subconfigure.m4])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign no-dependencies tar-ustar -Wall -Wno-portability -Wno-override])
+AM_SILENT_RULES([yes])
+
+dnl Compilers. MPICH and the device choose their own optimisation, so the defaults are empty.
+: "${CFLAGS=}" "${CXXFLAGS=}" "${FCFLAGS=}"
+METHANE_NEED_COMPILER([CC], [gcc clang cc], [gcc])
+METHANE_NEED_COMPILER([CXX], [g++ clang++ c++], [g++])
+METHANE_NEED_COMPILER([FC], [gfortran flang], [gfortran])
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_FC
+
+AC_LANG([C++])
+methane_user_cxxflags=$CXXFLAGS
+CXXFLAGS="-std=c++20 $CXXFLAGS"
+AC_CHECK_HEADER([span], [], [METHANE_MISSING([a C++20 compiler], [g++ (version 11 or later)])])
+AC_CHECK_HEADER([gtest/gtest.h], [have_gtest=yes], [have_gtest=no])
+AM_CONDITIONAL([HAVE_GTEST], [test "$have_gtest" = yes])
+CXXFLAGS=$methane_user_cxxflags
+AC_LANG([C])
+
+AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror], [treat warnings in Methane's own code as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([METHANE_WERROR], [-Werror])])
+
+dnl Adding the device regenerates MPICH's configure, which in turn runs Python.
+METHANE_NEED_PROGRAM([autoreconf], [autoconf])
+METHANE_NEED_PROGRAM([automake], [automake])
+METHANE_NEED_PROGRAM([libtoolize], [libtool])
+METHANE_NEED_PROGRAM([perl], [perl])
+METHANE_NEED_PROGRAM([python3], [python3])
+
+AC_ARG_WITH([hwloc], [AS_HELP_STRING([--with-hwloc=PREFIX], [where hwloc 2 is installed])])
+AS_CASE([$with_hwloc],
+    [''|yes], [],
+    [/*], [CPPFLAGS="$CPPFLAGS -I$with_hwloc/include"
+           LDFLAGS="$LDFLAGS -L$with_hwloc/lib -Wl,-rpath,$with_hwloc/lib"],
+    [AC_MSG_ERROR([Methane needs hwloc: --with-hwloc takes the absolute path of its prefix])])
+AC_CHECK_HEADER([hwloc.h], [], [METHANE_MISSING([hwloc.h], [libhwloc-dev])])
+AC_CHECK_LIB([hwloc], [hwloc_topology_abi_check], [:], [METHANE_MISSING([hwloc 2], [libhwloc-dev])])
+
+AC_ARG_WITH([mpich-src],
+    [AS_HELP_STRING([--with-mpich-src=PATH],
+        [MPICH 4.0.2 as a tarball or a folder (default: download Debian's source package)])])
+AS_IF([test -n "$with_mpich_src"], [
+    MPICH_SRC=$(realpath -e -- "$with_mpich_src") ||
+        AC_MSG_ERROR([--with-mpich-src: $with_mpich_src does not exist])
+], [
+    command -v apt-get >/dev/null ||
+        AC_MSG_ERROR([without apt-get, give MPICH 4.0.2's source with --with-mpich-src=PATH])
+    METHANE_NEED_PROGRAM([xz], [xz-utils])
+])
+AC_SUBST([MPICH_SRC])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+cat <<EOF
+
+Methane $PACKAGE_VERSION
+  prefix        $prefix
+  compilers     $CC, $CXX, $FC
+  MPICH source  ${MPICH_SRC:-the Debian source package, downloaded by make}
+  unit tests    $have_gtest
+EOF

@@ -1,0 +1,73 @@
+## Methane's part of MPICH's makefile. maint/add-to-mpich links it into MPICH's tree.
+##
+## The sources are found when make runs, so a new file needs no list and no new makefile. That is
+## why the rules are written out: automake can only compile files that it was told about.
+
+AUTOMAKE_OPTIONS = -Wno-portability
+.PHONY: methane-objects methane-adapter-flags methane-clean
+
+if BUILD_METHANE
+
+methane_src := $(realpath $(top_srcdir)/src/mpid/methane/src)
+methane_out = src/mpid/methane/objects
+
+methane_sources := $(sort $(shell cd $(methane_src) && \
+    find adi -name '*.c' && find base request ch4 -name '*.cpp'))
+methane_objects = $(methane_sources:%=$(methane_out)/%.lo)
+
+methane_flags = -O2 -g -pthread -fvisibility=hidden $(METHANE_CODEGEN_FLAGS) \
+    -Wall -Wextra $(METHANE_WERROR)
+
+## The core sees nothing of MPICH.
+methane_core_flags = -std=c++20 -fvisibility-inlines-hidden -I$(methane_src) \
+    $(METHANE_CORE_CPPFLAGS) $(methane_flags) $(CXXFLAGS)
+
+## The adapter takes MPICH's headers as system headers, whose warnings are not ours to fix. Its
+## signatures are MPICH's too, hence the unused parameters.
+methane_mpich_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)
+methane_mpich_folders = $(abspath $(patsubst -I%,%,$(filter -I%,$(methane_mpich_flags))))
+methane_adapter_flags = $(filter-out -I%,$(methane_mpich_flags)) \
+    $(foreach folder,$(methane_mpich_folders), \
+        $(if $(filter $(methane_src)%,$(folder)),-I,-isystem)$(folder)) \
+    $(methane_flags) -Wno-unused-parameter $(CFLAGS)
+
+## MPI_Session_init is a local call, so it must not create MPI_COMM_WORLD.
+AM_CPPFLAGS += -DENABLE_LOCAL_SESSION_INIT
+
+AM_CPPFLAGS += -I$(methane_src)/adi/include -I$(methane_src)
+pmpi_convenience_libs += $(methane_objects)
+external_libs += $(METHANE_CXX_LIBS) -lm -lpthread
+
+## libmpi exports no C++ symbol, so its copy of the C++ library never meets the program's.
+external_ldflags += -Wl,--version-script=$(methane_out)/exports.map \
+    -Wl,--exclude-libs=libstdc++.a -Wl,--gc-sections -Wl,--as-needed
+
+## $(call methane_compile,TAG,COMMAND)
+methane_compile = mkdir -p $(@D) && $(LIBTOOL) $(AM_V_lt) --tag=$1 --mode=compile \
+    $2 -MD -MP -MT $@ -MF $(@:.lo=.d) -c $< -o $@
+
+$(methane_out)/%.cpp.lo: $(methane_src)/%.cpp
+	$(AM_V_CXX)$(call methane_compile,CXX,$(CXX) $(methane_core_flags))
+
+$(methane_out)/%.c.lo: $(methane_src)/%.c | $(BUILT_SOURCES)
+	$(AM_V_CC)$(call methane_compile,CC,$(CC) $(methane_adapter_flags))
+
+-include $(methane_objects:.lo=.d)
+
+## A folder's time changes when a file leaves it, and then the library must be linked again.
+methane_library = lib/lib$(MPILIBNAME).la
+$(methane_library): $(methane_out)/exports.map
+$(methane_out)/exports.map: $(sort $(dir $(methane_sources:%=$(methane_src)/%)))
+	$(AM_V_GEN)mkdir -p $(@D) && echo '{ local: _Z*; };' >$@
+
+methane-objects: $(methane_objects)
+
+## For maint/lint.
+methane-adapter-flags:
+	@echo $(filter -D% -I% -isystem% -W%,$(methane_adapter_flags))
+
+CLEAN_LOCAL_TARGETS += methane-clean
+methane-clean:
+	rm -rf $(methane_out)
+
+endif BUILD_METHANE

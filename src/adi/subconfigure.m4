@@ -1,0 +1,64 @@
+[#] start of __file__
+dnl Methane's part of MPICH's configure. maint/add-to-mpich links it into MPICH's tree.
+dnl MPICH_SUBCFG_BEFORE=src/mpid/common/sched
+dnl MPICH_SUBCFG_BEFORE=src/mpid/common/thread
+
+dnl Runs once the compilers are known, and before MPICH acts on its options.
+AC_DEFUN([PAC_SUBCFG_PREREQ_]PAC_SUBCFG_AUTO_SUFFIX, [
+AM_CONDITIONAL([BUILD_METHANE], [test "$device_name" = methane])
+AM_COND_IF([BUILD_METHANE], [
+    AS_IF([test -n "$device_args"],
+        [AC_MSG_ERROR([the methane device takes no arguments, but was given "$device_args"])])
+
+    # The limits are part of the MPICH ABI.
+    MPID_MAX_ERROR_STRING=512
+    MPID_MAX_PROCESSOR_NAME=128
+    MPID_MAX_THREAD_LEVEL=MPI_THREAD_MULTIPLE
+    build_mpid_common_thread=yes
+    build_mpid_common_sched=yes
+
+    AS_CASE([$enable_thread_cs],
+        [default|per-vci|per_vci], [enable_thread_cs=per-vci],
+        [AC_MSG_ERROR([the methane device needs --enable-thread-cs=per-vci])])
+
+    # Counting references to MPI_COMM_WORLD would make all threads contend for one cache line.
+    AS_IF([test "$enable_predefined_refcount" = default], [enable_predefined_refcount=no])
+
+    # Calls and thread-local variables inside libmpi need no help from the dynamic linker.
+    AS_IF([test "$GCC" = yes], [
+        METHANE_CODEGEN_FLAGS="-fno-semantic-interposition -ftls-model=initial-exec"
+        CFLAGS="$CFLAGS $METHANE_CODEGEN_FLAGS"
+    ])
+
+    # mpif.h passes buffers of any type to one routine, which gfortran refuses by default.
+    AS_IF([test "$ac_cv_fc_compiler_gnu" = yes], [
+        PAC_APPEND_FLAG([-fallow-argument-mismatch], [FFLAGS])
+        PAC_APPEND_FLAG([-fallow-argument-mismatch], [FCFLAGS])
+        PAC_APPEND_FLAG([-fallow-argument-mismatch], [WRAPPER_FFLAGS])
+        PAC_APPEND_FLAG([-fallow-argument-mismatch], [WRAPPER_FCFLAGS])
+    ])
+])
+AC_SUBST([METHANE_CODEGEN_FLAGS])
+])
+
+dnl Runs after MPICH's own checks.
+AC_DEFUN([PAC_SUBCFG_BODY_]PAC_SUBCFG_AUTO_SUFFIX, [
+AM_COND_IF([BUILD_METHANE], [
+    AS_IF([test "$pac_have_hwloc" != yes || test "$with_hwloc" = embedded],
+        [AC_MSG_ERROR([the methane device needs hwloc 2: install the package libhwloc-dev])])
+
+    # The core is compiled without MPICH's include paths, so it is told where hwloc is.
+    METHANE_CORE_CPPFLAGS=$USER_CPPFLAGS
+    AS_IF([test -d "$with_hwloc/include"],
+        [METHANE_CORE_CPPFLAGS="$METHANE_CORE_CPPFLAGS -I$with_hwloc/include"])
+
+    # Loading the shared C++ library would cost every rank start-up time and resident memory.
+    AC_MSG_CHECKING([how to link the C++ library])
+    AS_IF([test -f "$($CXX -print-file-name=libstdc++.a)"],
+        [METHANE_CXX_LIBS=-l:libstdc++.a], [METHANE_CXX_LIBS=-lstdc++])
+    AC_MSG_RESULT([$METHANE_CXX_LIBS])
+])
+AC_SUBST([METHANE_CORE_CPPFLAGS])
+AC_SUBST([METHANE_CXX_LIBS])
+])
+[#] end of __file__
