@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# The stages that take a fresh Debian 12 to Methane installed in build/install.
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+logs=$build/logs
+packages=(autoconf automake g++ gcc gfortran libgmock-dev libgtest-dev libhwloc-dev libtool
+    make perl python3 xz-utils)
+
+# attempt NAME COMMAND...
+# Runs the command with its output in build/logs/NAME.log, and prints the name and the time taken.
+# If the command fails, also prints the end of the log.
+attempt() {
+    local name=$1 log=$logs/$1.log start=$SECONDS status=0 verdict=ok
+    shift
+    mkdir -p "$logs"
+    printf '%-18s' "$name"
+    ("$@") >"$log" 2>&1 </dev/null || status=$? verdict=FAILED
+    printf '%-7s%4d s\n' $verdict $((SECONDS - start))
+    if ((status)); then
+        tail -n 30 "$log" | sed 's/^/    /'
+        echo "The whole log is $log"
+    fi
+    return $status
+}
+
+# Like attempt, but a failure ends the script.
+stage() {
+    attempt "$@" || exit 1
+}
+
+missing_packages() {
+    for package; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            echo "$package"
+    done
+}
+
+# Installs the given packages, and makes sure that apt's lists can name a mirror.
+install_packages() {
+    command -v apt-get >/dev/null || die "this needs Debian 12: elsewhere, see docs/building.md"
+    local missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+    mapfile -t missing < <(missing_packages "$@")
+    ((${#missing[@]})) || [[ ! $(apt-get indextargets) ]] || return 0
+    if ((EUID)); then
+        # Ask for the password now, while the output still goes to the terminal.
+        sudo true || die "as root, run: apt-get update && apt-get install ${missing[*]}"
+        apt=(sudo "${apt[@]}")
+    fi
+    stage package-lists "${apt[@]}" update
+    stage packages "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+}
+
+configure_once() {
+    [[ -f $build/Makefile ]] && return
+    "$root/autogen.sh" && cd "$build" && ../configure --prefix="$prefix" --enable-werror
+}
+
+run_make() {
+    make -C "$build" --no-print-directory -j"$(nproc)" "$@"
+}
+
+# Each stage finds out for itself what is left to do, so a second run resumes the first.
+set_up() {
+    install_packages "${packages[@]}"
+    stage configure configure_once
+    stage mpich-source run_make mpich-source
+    stage mpich-configure run_make mpich-configure
+    stage build run_make
+    stage install run_make install
+}
