@@ -1,0 +1,99 @@
+"""The MPI libraries under comparison: how each is installed, compiled against and launched."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parent.parent
+BUILD = SOURCES.parent / "build"
+PEERS = BUILD / "peers"
+
+LOOPBACK = {
+    name: "lo"
+    for name in (
+        "FI_NET_IFACE", "FI_SOCKETS_IFACE", "FI_TCP_IFACE", "FI_UDP_IFACE", "HYDRA_IFACE",
+        "I_MPI_HYDRA_IFACE", "OMPI_MCA_btl_tcp_if_include", "UCX_NET_DEVICES",
+    )
+}
+
+
+class Unavailable(Exception):
+    """A library cannot take part, for the reason given."""
+
+
+def call(command: list[str]) -> None:
+    if not shutil.which(command[0]):
+        raise Unavailable(f"{command[0]} was not found")
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise Unavailable(f"{command[0]} failed: {result.stderr.strip()[-500:]}")
+
+
+@dataclass
+class Library:
+    name: str
+    compiler: list[str]
+    launcher: list[str]
+    installers: list[list[str]] = field(default_factory=list)
+    crowd_options: list[str] = field(default_factory=list)  # For more ranks than cores.
+    link_flags: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    needs: list["Library"] = field(default_factory=list)
+
+    @property
+    def program(self) -> Path:
+        return BUILD / "bench" / self.name
+
+    def install(self) -> None:
+        for library in self.needs:
+            library.install()
+        if not shutil.which(self.launcher[0]):
+            for command in self.installers:
+                call(command)
+        if not shutil.which(self.launcher[0]):
+            raise Unavailable(f"{self.launcher[0]} was not found")
+
+    def build(self) -> None:
+        self.program.parent.mkdir(parents=True, exist_ok=True)
+        sources = sorted(map(str, SOURCES.glob("*.c")))
+        call([*self.compiler, "-O2", "-pthread", *sources, "-o", str(self.program),
+              *self.link_flags])
+
+
+def from_conda(name: str, package: str) -> Library:
+    """Its mpicc wants conda's compiler, so the system's is given the flags instead."""
+    prefix = PEERS / name
+    return Library(
+        name,
+        compiler=["cc", f"-I{prefix}/include"],
+        launcher=[f"{prefix}/bin/mpiexec"],
+        installers=[["micromamba", "create", "--yes", "--quiet", "--prefix", str(prefix),
+                     "--override-channels", "--channel", "conda-forge", package]],
+        link_flags=[f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi"],
+    )
+
+
+def methane(prefix: Path) -> Library:
+    return Library("methane", [f"{prefix}/bin/mpicc"], [f"{prefix}/bin/mpiexec"])
+
+
+def peers() -> list[Library]:
+    openmpi = from_conda("openmpi", "openmpi=5.0")
+    openmpi.launcher.append("--allow-run-as-root")
+    openmpi.crowd_options = ["--oversubscribe"]  # Not otherwise, since it turns off binding.
+
+    mpich = from_conda("mpich", "mpich=5.0")
+
+    # Intel's run-time package has no mpi.h, and shares MPICH's ABI. The variables are those that
+    # activating its environment would set.
+    intel = from_conda("intel", "impi_rt=2021.17")
+    intel.needs = [mpich]
+    intel.compiler = mpich.compiler
+    intel.environment = {"I_MPI_ROOT": f"{PEERS}/intel", "FI_PROVIDER_PATH": f"{PEERS}/intel/lib"}
+
+    apt = ["apt-get"] if os.geteuid() == 0 else ["sudo", "apt-get"]
+    debian = Library("debian", ["mpicc.mpich"], ["mpiexec.mpich"],
+                     [[*apt, "update"], [*apt, "install", "--yes", "mpich", "libmpich-dev"]])
+    return [openmpi, intel, mpich, from_conda("mvapich", "mvapich=4.1"), debian]

@@ -1,0 +1,70 @@
+"""The rows of the report: what each one runs, and the ratio that Methane should reach."""
+
+from dataclasses import dataclass
+
+KIB = 1 << 10
+MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Job:
+    """How the benchmark program is started. Rows with equal jobs share one start."""
+
+    workload: str  # A name from the table in main.c.
+    ranks: int = 2
+    cores: int | None = None  # Confines the job to this many.
+    seconds: float = 0.15  # For each size.
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    job: Job
+    size: int
+    target: float | None = None  # The most that Methane's figure over the best peer's may be.
+    unit: str = "us"
+
+
+ROWS = [
+    Row("pingpong-8B", Job("pingpong"), 8, 0.70),
+    Row("pingpong-4KiB", Job("pingpong"), 4 * KIB, 0.90),
+    Row("pingpong-64KiB", Job("pingpong"), 64 * KIB, 0.95),
+    Row("pingpong-4MiB", Job("pingpong"), 4 * MIB, 0.65),
+    Row("stream-8B", Job("stream"), 8, 0.60),
+    Row("stream-1MiB", Job("stream"), MIB, 0.80),
+    Row("vector-4096-longs", Job("vector"), 4096 * 8, 0.50),
+    Row("matching-8192", Job("matching"), 8192, 0.01),
+    Row("allreduce-8B", Job("allreduce"), 8, 0.60),
+    Row("allreduce-1MiB", Job("allreduce"), MIB, 0.90),
+    Row("startup", Job("startup"), 1, 0.60, "ms"),
+    Row("memory", Job("memory"), 1, 1.00, "MiB"),
+    Row("idle-cpu", Job("idle"), 500, 0.02, "%"),
+    Row("threads-one", Job("multiple"), 8, 0.80),
+    Row("threads-7-waiting", Job("waiters"), 7, 0.70),
+    Row("threads-8-pairs", Job("pairs", seconds=0.4), 8, 1.00),
+    Row("crowd-allreduce-8B", Job("allreduce", ranks=8, cores=2, seconds=0.3), 8, 0.50),
+    Row("crowd-ring-1KiB", Job("ring", ranks=8, cores=2, seconds=0.3), KIB, 0.90),
+]
+
+
+def parse_size(text: str) -> int:
+    """Reads 100, 4K or 64M."""
+    scale = {"K": KIB, "M": MIB}.get(text[-1:].upper())
+    size = int(text[:-1]) * scale if scale else int(text)
+    if size < 1:
+        raise ValueError(text)
+    return size
+
+
+def sizes(text: str) -> list[int]:
+    """Reads a list such as 8,1000,4K:1M, where a range goes up by doubling."""
+    found = []
+    for item in text.split(","):
+        first, _, last = item.partition(":")
+        size = parse_size(first)
+        while size <= parse_size(last or first):
+            found.append(size)
+            size *= 2
+    if not found:
+        raise ValueError(text)
+    return found

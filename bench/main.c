@@ -1,0 +1,86 @@
+// The table of workloads, and the command line that picks one.
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench.h"
+
+typedef struct {
+    const char* name;
+    double (*measure)(const Trial*);
+    bool threaded;
+    const char* figure;
+} Workload;
+
+static const Workload workloads[] = {
+    {"pingpong", ping_pong, false, "us one way"},
+    {"vector", vector_ping_pong, false, "us one way, for SIZE bytes of longs at stride 4"},
+    {"stream", stream, false, "us per message, in windows of 64 messages or 8 MiB"},
+    {"matching", matching, false, "us per message, for SIZE receives matched newest first"},
+    {"ring", ring, false, "us per MPI_Sendrecv around all ranks"},
+    {"allreduce", allreduce, false, "us per sum of SIZE bytes of doubles"},
+    {"multiple", ping_pong, true, "us one way under MPI_THREAD_MULTIPLE"},
+    {"waiters", ping_pong_beside_waiters, true, "us one way while SIZE threads sit in MPI_Recv"},
+    {"pairs", thread_pairs, true, "us per message, for SIZE pairs of threads at once"},
+    {"startup", startup_time, false, "ms for MPI_Init and a barrier"},
+    {"memory", startup_memory, false, "MiB resident after MPI_Init and a barrier"},
+    {"idle", idle_cpu, false, "% of a core used while waiting SIZE ms in MPI_Recv"},
+    {NULL, NULL, false, NULL},
+};
+
+static const Workload* find_workload(const char* name) {
+    for (const Workload* workload = workloads; workload->name; workload++) {
+        if (strcmp(workload->name, name) == 0) {
+            return workload;
+        }
+    }
+    return NULL;
+}
+
+static int usage(const char* program) {
+    printf("usage: mpiexec -n RANKS %s WORKLOAD SECONDS SIZE...\n\n", program);
+    printf("Measures each size for about SECONDS, and prints \"result SIZE FIGURE\".\n\n");
+    for (const Workload* workload = workloads; workload->name; workload++) {
+        printf("  %-10s %s\n", workload->name, workload->figure);
+    }
+    return 2;
+}
+
+static int parse_size(const char* text) {
+    char* end = NULL;
+    const long size = strtol(text, &end, 10);
+    require(*end == '\0' && size > 0 && size <= INT_MAX, "a size must be a positive int");
+    return (int)size;
+}
+
+int main(int argc, char** argv) {
+    const Workload* workload = argc > 3 ? find_workload(argv[1]) : NULL;
+    if (!workload) {
+        return usage(argv[0]);
+    }
+    Trial trial = {.seconds = strtod(argv[2], NULL), .started = read_clock(CLOCK_MONOTONIC)};
+    if (workload->threaded) {
+        int provided = 0;
+        MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+        require(provided == MPI_THREAD_MULTIPLE, "MPI_THREAD_MULTIPLE is not provided");
+    } else {
+        MPI_Init(NULL, NULL);
+    }
+    MPI_Comm_rank(MPI_COMM_WORLD, &trial.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &trial.ranks);
+    require(trial.ranks >= 2, "at least 2 ranks are needed");
+
+    for (int i = 3; i < argc; i++) {
+        trial.size = parse_size(argv[i]);
+        const double figure = workload->measure(&trial);
+        // A rank that finds wrong data never gets here, so no figure is printed for it.
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (trial.rank == 0) {
+            printf("result %d %.6g\n", trial.size, figure);
+            (void)fflush(stdout);
+        }
+    }
+    MPI_Finalize();
+    return 0;
+}

@@ -1,0 +1,49 @@
+// The timing loop. It is bounded by time, because a step takes 100 ns in one library and 40 ms in
+// another.
+#include <stdlib.h>
+
+#include "bench.h"
+
+enum { BATCHES = 16, MAX_BATCHES = 4 * BATCHES };
+
+double read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static int compare_doubles(const void* left, const void* right) {
+    const double difference = *(const double*)left - *(const double*)right;
+    return (difference > 0) - (difference < 0);
+}
+
+double time_steps(const Trial* trial, Steps* steps, void* state) {
+    steps(state, 1);  // Pays for first contact.
+    MPI_Barrier(MPI_COMM_WORLD);
+
+    const double start = read_clock(CLOCK_MONOTONIC);
+    double samples[MAX_BATCHES];
+    int taken = 0;
+    long count = 1;
+    while (taken < MAX_BATCHES) {
+        const double before = read_clock(CLOCK_MONOTONIC);
+        steps(state, count);
+        const double after = read_clock(CLOCK_MONOTONIC);
+
+        // Every rank decides from the same two numbers, so they all stop together.
+        const double mine[2] = {after - before, after - start};
+        double slowest[2];
+        MPI_Allreduce(mine, slowest, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+        if (slowest[0] < trial->seconds / (2 * BATCHES)) {
+            count *= 2;  // Too short to trust: this was warm-up.
+            taken = 0;
+            continue;
+        }
+        samples[taken++] = slowest[0] / (double)count;
+        if (slowest[1] >= trial->seconds) {
+            break;
+        }
+    }
+    qsort(samples, taken, sizeof samples[0], compare_doubles);
+    return 1e6 * samples[taken / 2];
+}
