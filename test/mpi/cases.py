@@ -1,0 +1,119 @@
+"""The table of MPI jobs, and how each must end."""
+
+import signal
+from dataclasses import dataclass, field, replace
+
+FAILURE = frozenset(range(-64, 256)) - {0}
+ANY_STATUS = FAILURE | {0}
+
+
+@dataclass(frozen=True)
+class Case:
+    command: str  # A program of this folder, and its arguments.
+    ranks: int = 2  # With 0 it starts without mpiexec.
+    label: str = ""  # Tells apart cases with one command.
+    environment: dict[str, str] = field(default_factory=dict)
+    options: tuple[str, ...] = ()  # For mpiexec.
+    cores: int | None = None
+    seconds: int = 60
+    repeat: int = 1
+    interrupt: signal.Signals | None = None  # Sent to mpiexec once the job prints "ready".
+    statuses: frozenset[int] = frozenset({0})
+    output: str = r"\Apassed\n\Z"
+
+    @property
+    def program(self) -> str:
+        return self.command.split()[0]
+
+    @property
+    def name(self) -> str:
+        return "-".join(self.command.split()) + (f"@{self.label}" if self.label else "")
+
+
+# Settings that put traffic on the device's other paths.
+PATHS = {
+    "pipeline": {"METHANE_SINGLE_COPY": "0"},
+    "no-rings": {"METHANE_SHM_RINGS": "0"},
+    "one-ring": {"METHANE_SHM_RINGS": "1"},
+    "no-eager": {"METHANE_UNEXPECTED_LIMIT": "0"},
+    "no-spin": {"METHANE_SPIN_US": "0"},
+    "one-vci": {"METHANE_VCIS": "1"},
+}
+
+TRAFFIC = [
+    Case("sizes 1"),
+    Case("modes"),
+    Case("order"),
+    Case("random 1 100", ranks=4),
+    Case("probe"),
+    Case("cancel"),
+    Case("partitioned"),
+    Case("truncation"),
+    Case("completion threaded"),
+    Case("threads"),
+]
+
+CALLS = [
+    Case("sizes 64", seconds=180),
+    Case("random 2 500"),
+    Case("random 3 30", ranks=9),
+    Case("persistent"),
+    Case("self"),
+    Case("bottom"),
+    Case("completion"),
+    Case("communicators", ranks=5),
+    Case("threads several", ranks=3),
+    Case("sessions", ranks=3),
+    Case("sessions beside-world", ranks=3),
+    *(Case(program, ranks=0, label="singleton") for program in ("self", "sessions")),
+    Case("all_to_all", ranks=64, seconds=120),
+]
+
+ERRORS = [
+    Case("unsupported"),
+    *(Case(f"exhaustion {kind}") for kind in ("receives", "sends", "persistent")),
+    Case("finalize", label="two-nodes", environment={"MPIR_CVAR_NOLOCAL": "1"}, seconds=10,
+         statuses=FAILURE, output="one node"),
+    Case("finalize", label="bad-setting", environment={"METHANE_SINGLE_COPY": "banana"}, seconds=5,
+         statuses=FAILURE, output="METHANE_SINGLE_COPY"),
+]
+
+LOAD = [
+    Case("flood"),
+    Case("deep_queues"),
+    Case("huge", seconds=120),
+    Case("huge", label="pipeline", environment=PATHS["pipeline"], seconds=120),
+    *(Case(f"stranded {call} {count}") for call in ("send", "isend") for count in (1, 64, 5000)),
+    *(Case(f"refused copy {when} {ranks}")
+      for when in ("start", "later") for ranks in ("0", "1", "01")),
+    *(Case(f"refused memfd {which}") for which in ("start 0", "start 1", "start 01", "later 01")),
+    Case("idle", ranks=5),
+    Case("idle threaded", ranks=5),
+    Case("crowding", ranks=5, cores=2),
+    Case("crowding", ranks=3, cores=1, label="one-core"),
+]
+
+# The runner checks after every case that no process and no file is left.
+ENDINGS = [
+    Case("finalize", ranks=4, repeat=30),
+    Case("finalize 1", ranks=4),
+    *(Case(f"leftovers {which}") for which in ("arrived", "in-flight", "end")),
+    Case("endings abort", ranks=8, seconds=10, statuses=frozenset({42}), output="ready"),
+    Case("endings abort", ranks=0, label="singleton", statuses=frozenset({42}), output="ready"),
+    *(Case(f"endings kill {when}", ranks=8, seconds=10, statuses=FAILURE, output="ready")
+      for when in ("", "in-init")),
+    *(Case(f"endings wait {when}", ranks=8, label=sent.name, seconds=10, interrupt=sent,
+           statuses=ANY_STATUS, output="ready")
+      for when in ("", "in-init") for sent in (signal.SIGINT, signal.SIGKILL)),
+    *(Case(f"dead_peer {role}", seconds=10, statuses=FAILURE, output="")
+      for role in ("send", "receive")),
+    *(Case(f"dead_peer {role} survive", options=("-disable-auto-cleanup",), seconds=10,
+           statuses=ANY_STATUS, output="(?m)^survived$")
+      for role in ("send", "receive")),
+]
+
+CASES = [
+    *TRAFFIC, *CALLS, *ERRORS, *LOAD, *ENDINGS,
+    *(replace(case, label=label, environment=settings)
+      for label, settings in PATHS.items() for case in TRAFFIC),
+]

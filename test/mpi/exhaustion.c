@@ -1,0 +1,61 @@
+// More pending requests than a pool holds either work or give MPI_ERR_NO_MEM, and MPI carries on.
+#include <stdlib.h>
+
+#include "support/traffic.h"
+
+enum { ATTEMPTS = 600000 };
+
+static int post_receive(int tag, MPI_Request* request) {
+    return MPI_Irecv(NULL, 0, MPI_BYTE, 1, tag, MPI_COMM_WORLD, request);
+}
+
+static int start_send(int tag, MPI_Request* request) {
+    return MPI_Issend(NULL, 0, MPI_BYTE, 1, tag, MPI_COMM_WORLD, request);
+}
+
+static int make_persistent(int tag, MPI_Request* request) {
+    return MPI_Recv_init(NULL, 0, MPI_BYTE, 1, tag, MPI_COMM_WORLD, request);
+}
+
+static void cancel(MPI_Request* request) {
+    MPI_Status status;
+    CHECK_EQUAL(MPI_Cancel(request), MPI_SUCCESS);
+    CHECK_EQUAL(MPI_Wait(request, &status), MPI_SUCCESS);
+    CHECK(was_cancelled(&status));
+}
+
+static void discard(MPI_Request* request) { CHECK_EQUAL(MPI_Request_free(request), MPI_SUCCESS); }
+
+static void exhaust(int (*make)(int, MPI_Request*), void (*end)(MPI_Request*)) {
+    if (world_rank() == 0) {
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+        MPI_Request* requests = allocate(ATTEMPTS, sizeof(MPI_Request));
+        int made = 0;
+        int error = MPI_SUCCESS;
+        while (made < ATTEMPTS && (error = make(made, &requests[made])) == MPI_SUCCESS) {
+            made++;
+        }
+        CHECK(made >= 100000);
+        CHECK_EQUAL(error_class(error), made == ATTEMPTS ? MPI_SUCCESS : MPI_ERR_NO_MEM);
+        for (int i = 0; i < made; i++) {
+            end(&requests[i]);
+        }
+        free(requests);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    random_traffic(MPI_COMM_WORLD, 1, 3);
+}
+
+static void receives(void) { exhaust(post_receive, cancel); }
+static void sends(void) { exhaust(start_send, cancel); }
+static void persistent(void) { exhaust(make_persistent, discard); }
+
+int main(int argc, char** argv) {
+    static const Scenario scenarios[] = {
+        {"receives", receives},
+        {"sends", sends},
+        {"persistent", persistent},
+    };
+    return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);
+}

@@ -1,0 +1,60 @@
+// Messages that nobody receives harm neither a later communicator nor the end of the job.
+#include "support/buffer.h"
+
+enum { LEFTOVER_TAG = 1, FRESH_TAG = 2 };
+
+static void abandon(long size, MPI_Comm comm) {
+    static const char data[4 * MIB];
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Isend(data, (int)size, MPI_BYTE, 1, LEFTOVER_TAG, comm, &request);
+    MPI_Request_free(&request);
+}
+
+// The next communicator is likely to get the context of the one just freed.
+static void check_successor(void) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    if (world_rank() == 0) {
+        send_message(8, 1, FRESH_TAG, comm);
+    } else {
+        MPI_Status status;
+        MPI_Probe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &status);
+        CHECK_EQUAL(status.MPI_TAG, FRESH_TAG);
+        receive_message(8, 0, FRESH_TAG, comm);
+    }
+    MPI_Comm_free(&comm);
+}
+
+static void free_with_leftovers(bool arrives_first) {
+    for (int i = 0; i < SAMPLES; i++) {
+        describe("%ld B, arrives first %d", sample_sizes[i], arrives_first);
+        MPI_Comm comm = MPI_COMM_NULL;
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        if (world_rank() == 0) {
+            sleep_seconds(arrives_first ? 0 : 0.01);
+            abandon(sample_sizes[i], comm);
+        } else if (arrives_first) {
+            MPI_Probe(0, LEFTOVER_TAG, comm, MPI_STATUS_IGNORE);
+        }
+        MPI_Comm_free(&comm);
+        check_successor();
+    }
+}
+
+static void arrived(void) { free_with_leftovers(true); }
+static void in_flight(void) { free_with_leftovers(false); }
+
+static void at_the_end(void) {
+    for (int i = 0; i < SAMPLES && world_rank() == 0; i++) {
+        abandon(sample_sizes[i], MPI_COMM_WORLD);
+    }
+}
+
+int main(int argc, char** argv) {
+    static const Scenario scenarios[] = {
+        {"arrived", arrived},
+        {"in-flight", in_flight},
+        {"end", at_the_end},
+    };
+    return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);
+}

@@ -1,0 +1,68 @@
+// The kernel refuses a system call, as a container's may, and messages still arrive, silently.
+// Arguments: "copy" or "memfd"; "start" or "later"; and the ranks concerned, such as "0" or "01".
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "support/buffer.h"
+#include "support/traffic.h"
+
+// For all threads of this process.
+static void refuse(unsigned call) {
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog program = {LENGTH(filter), filter};
+    CHECK_EQUAL(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    CHECK_EQUAL(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program),
+                0);
+    CHECK(syscall(call, 0, 0, 0, 0, 0, 0) == -1 && errno == EPERM);
+}
+
+static void restrict_ranks(const char* calls, const char* ranks) {
+    const char* rank = getenv("PMI_RANK");
+    CHECK(rank != NULL);
+    if (!rank || !strstr(ranks, rank)) {
+        return;
+    }
+    if (strcmp(calls, "memfd") == 0) {
+        refuse(SYS_memfd_create);
+    } else {
+        refuse(SYS_process_vm_readv);
+        refuse(SYS_process_vm_writev);
+    }
+}
+
+static void trade(long size) {
+    describe("%ld B", size);
+    for (int sender = 0; sender < 2; sender++) {
+        (world_rank() == sender ? send_message : receive_message)(size, 1 - world_rank(), sender,
+                                                                  MPI_COMM_WORLD);
+    }
+}
+
+int main(int argc, char** argv) {
+    CHECK_EQUAL(argc, 4);
+    const bool later = strcmp(argv[2], "later") == 0;
+    if (!later) {
+        restrict_ranks(argv[1], argv[3]);
+    }
+    start(MPI_THREAD_SINGLE);
+    trade(4 * MIB);
+    if (later) {
+        restrict_ranks(argv[1], argv[3]);
+    }
+    for (long size = 64 * MIB; size >= 8 * KIB; size /= 2) {
+        trade(size);
+    }
+    random_traffic(MPI_COMM_WORLD, 1, 10);
+    return finish();
+}
