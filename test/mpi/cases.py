@@ -63,9 +63,8 @@ CALLS = [
     Case("completion"),
     Case("communicators", ranks=5),
     Case("threads several", ranks=3),
-    Case("sessions", ranks=3),
-    Case("sessions beside-world", ranks=3),
-    *(Case(program, ranks=0, label="singleton") for program in ("self", "sessions")),
+    *(Case(f"sessions {how}", ranks=3) for how in ("alone", "again", "beside")),
+    *(Case(command, ranks=0, label="singleton") for command in ("self", "sessions again")),
     Case("all_to_all", ranks=64, seconds=120),
 ]
 

@@ -1,5 +1,6 @@
-// Sessions without MPI_Init, one after another; or, with any argument, beside the world model.
+// A session "alone", then "again" after the last has ended, or "beside" the world model.
 #include <stdio.h>
+#include <string.h>
 
 #include "support/traffic.h"
 
@@ -26,16 +27,18 @@ static int use_session(long seed) {
 }
 
 int main(int argc, char** argv) {
-    (void)argv;
-    if (argc > 1) {
+    CHECK_EQUAL(argc, 2);
+    if (strcmp(argv[1], "beside") == 0) {
         start(MPI_THREAD_SINGLE);
         CHECK_EQUAL(use_session(1), world_rank());
         random_traffic(MPI_COMM_WORLD, 2, 5);
         return finish();
     }
     const int rank = use_session(1);
-    CHECK_EQUAL(use_session(2), rank);
-    CHECK_EQUAL(use_session(3), rank);
+    if (strcmp(argv[1], "again") == 0) {
+        CHECK_EQUAL(use_session(2), rank);
+        CHECK_EQUAL(use_session(3), rank);
+    }
     if (rank == 0) {
         puts("passed");
     }
