@@ -10,6 +10,8 @@ if BUILD_METHANE
 
 methane_src := $(realpath $(top_srcdir)/src/mpid/methane/src)
 methane_out = src/mpid/methane/objects
+methane_library = lib/lib$(MPILIBNAME).la
+methane_mpich_objects = $(lib_lib@MPILIBNAME@_la_OBJECTS)
 
 methane_sources := $(sort $(shell cd $(methane_src) && \
     find adi -name '*.c' && find base request ch4 -name '*.cpp'))
@@ -26,7 +28,7 @@ methane_core_flags = -std=c++20 -fvisibility-inlines-hidden -I$(methane_src) \
 ## signatures are MPICH's too, hence the unused parameters.
 methane_mpich_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)
 methane_mpich_folders = $(abspath $(patsubst -I%,%,$(filter -I%,$(methane_mpich_flags))))
-methane_adapter_flags = $(filter-out -I%,$(methane_mpich_flags)) \
+methane_adapter_flags = $(filter-out -I% -iquote%,$(methane_mpich_flags)) \
     $(foreach folder,$(methane_mpich_folders), \
         $(if $(filter $(methane_src)%,$(folder)),-I,-isystem)$(folder)) \
     $(methane_flags) -Wno-unused-parameter $(CFLAGS)
@@ -55,10 +57,29 @@ $(methane_out)/%.c.lo: $(methane_src)/%.c | $(BUILT_SOURCES)
 -include $(methane_objects:.lo=.d)
 
 ## A folder's time changes when a file leaves it, and then the library must be linked again.
-methane_library = lib/lib$(MPILIBNAME).la
 $(methane_library): $(methane_out)/exports.map
 $(methane_out)/exports.map: $(sort $(dir $(methane_sources:%=$(methane_src)/%)))
 	$(AM_V_GEN)mkdir -p $(@D) && echo '{ local: _Z*; };' >$@
+
+## Precompiling the header that MPICH's 700 files all start with takes minutes off a clean build.
+## The compiler looks for it beside the first mpiimpl.h on its path, hence the link.
+methane_header = $(methane_out)/precompiled/mpiimpl.h
+AM_CPPFLAGS += -iquote$(dir $(methane_header))
+AM_CFLAGS += -fpch-deps
+BUILT_SOURCES += $(methane_header).gch
+$(methane_mpich_objects): | $(methane_header).gch
+$(methane_header).gch: $(top_srcdir)/src/include/mpiimpl.h
+	@mkdir -p $(@D) && ln -sf $(abspath $<) $(methane_header)
+	$(AM_V_GEN)$(COMPILE) -fPIC -DPIC -MD -MP -MT $@ -MF $(methane_header).d -c $< -o $@
+
+-include $(methane_header).d
+
+## The same library, for `make install-lib`. libtool takes 10 s to look at MPICH's objects one by
+## one, so here they reach the linker in a file.
+$(methane_out)/libmpi.la: $(methane_mpich_objects) $(methane_objects) $(methane_out)/exports.map
+	@echo $(foreach lo,$(methane_mpich_objects),$(dir $(lo)).libs/$(notdir $(lo:.lo=.o))) >$@.txt
+	$(AM_V_CCLD)$(lib_lib@MPILIBNAME@_la_LINK) -rpath $(libdir) -Wl,@$@.txt \
+	    $(lib_lib@MPILIBNAME@_la_LIBADD) $(LIBS)
 
 methane-objects: $(methane_objects)
 

@@ -1,0 +1,72 @@
+#include "adi/errors.h"
+
+#include <inttypes.h>
+
+static _Thread_local int kept_errno;
+
+int methane_adi_fail(int error_class, const char* format, ...) {
+    char text[MPI_MAX_ERROR_STRING] = "Methane: ";
+    const size_t prefix = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text + prefix, sizeof text - prefix, format, arguments);
+    va_end(arguments);
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, "methane", __LINE__, error_class,
+                                "**fail", "**fail %s", text);
+}
+
+int methane_adi_unsupported(const char* feature) {
+    return methane_adi_fail(MPI_ERR_UNSUPPORTED_OPERATION, "%s not supported", feature);
+}
+
+methane_error methane_adi_keep(int mpi_errno) {
+    if (mpi_errno == MPI_SUCCESS) {
+        return METHANE_OK;
+    }
+    kept_errno = mpi_errno;
+    return METHANE_HOST;
+}
+
+static int class_of(methane_error error) {
+    switch (error) {
+        case METHANE_NO_MEMORY:
+            return MPI_ERR_NO_MEM;
+        case METHANE_PEER_LOST:
+            return MPIX_ERR_PROC_FAILED;
+        case METHANE_BAD_ARGUMENT:
+            return MPI_ERR_ARG;
+        case METHANE_UNSUPPORTED:
+            return MPI_ERR_UNSUPPORTED_OPERATION;
+        default:
+            return MPI_ERR_OTHER;
+    }
+}
+
+int methane_adi_translate(methane_error error) {
+    if (error == METHANE_HOST) {
+        return kept_errno;
+    }
+    return methane_adi_fail(class_of(error), "%s", methane_explain(error));
+}
+
+int methane_adi_outcome_error(const methane_outcome* outcome, uint64_t room) {
+    switch (outcome->error) {
+        case METHANE_TRUNCATED:
+            return methane_adi_fail(MPI_ERR_TRUNCATE,
+                                    "message truncated: rank %d sent %" PRIu64
+                                    " bytes with tag %d, but the receive buffer holds %" PRIu64,
+                                    outcome->source, outcome->size, outcome->tag, room);
+        case METHANE_TYPE_MISMATCH:
+            return methane_adi_fail(MPI_ERR_TYPE,
+                                    "the %" PRIu64
+                                    " bytes that rank %d sent with tag %d end inside an element of "
+                                    "the receive's datatype",
+                                    outcome->size, outcome->source, outcome->tag);
+        case METHANE_PEER_LOST:
+            return methane_adi_fail(MPIX_ERR_PROC_FAILED,
+                                    "rank %" PRIu32 " of MPI_COMM_WORLD ended without finalizing",
+                                    outcome->lost_peer);
+        default:
+            return methane_adi_check(outcome->error);
+    }
+}

@@ -1,0 +1,36 @@
+/* What MPICH must know of the device before it declares its own objects.
+ *
+ * Nearly every MPICH file includes this, so it names nothing of the core. */
+#ifndef METHANE_MPIDPRE_H
+#define METHANE_MPIDPRE_H
+
+#include "mpid_sched.h"
+#include "mpid_thread.h"
+
+/* Room in each request for the device's part: see adi/request.h. */
+#define MPID_DEV_REQUEST_DECL uint64_t dev[30];
+#define MPID_DEV_COMM_DECL struct methane_comm* dev;
+#define MPID_DEV_DATATYPE_DECL struct methane_layout* dev;
+#define MPID_DEV_WIN_DECL struct methane_win* dev;
+
+typedef struct {
+    uint64_t completions; /* The completion count when the caller last looked. */
+} MPID_Progress_state;
+
+/* MPICH's inline request functions call these. */
+void methane_adi_request_created(MPIR_Request* request);
+void methane_adi_request_released(MPIR_Request* request);
+void methane_adi_request_destroyed(MPIR_Request* request);
+
+/* Plain sends and receives are the hot path, and the device completes them itself. */
+#define METHANE_IS_MESSAGE(request) \
+    ((request)->kind == MPIR_REQUEST_KIND__SEND || (request)->kind == MPIR_REQUEST_KIND__RECV)
+
+#define MPID_Request_create_hook(request) methane_adi_request_created(request)
+#define MPID_Request_free_hook(request) \
+    (METHANE_IS_MESSAGE(request) ? (void)0 : methane_adi_request_released(request))
+#define MPID_Request_destroy_hook(request) methane_adi_request_destroyed(request)
+
+int MPID_Abort(MPIR_Comm* comm, int mpi_errno, int exit_code, const char* message);
+
+#endif

@@ -1,0 +1,126 @@
+/* Starting, finishing and aborting a process, and what it knows of its job. */
+#include <unistd.h>
+
+#include "adi/comm.h"
+#include "adi/progress.h"
+#include "adi/request.h"
+
+/* MPICH's initialization calls these two: see maint/edit-mpich. */
+int MPID_May_init(void);
+int MPID_Linger(int users, bool world_model);
+
+int MPII_Finalize(MPIR_Session* session);
+
+static enum { NOT_STARTED, RUNNING, FINISHED } stage;
+static int users_left;  /* Sessions, and MPI_Init. */
+static pid_t lingering; /* The process, while the device counts as one of MPICH's users. */
+
+int MPID_May_init(void) {
+    if (stage == FINISHED) {
+        return methane_adi_unsupported("starting a session after MPI_Finalize is");
+    }
+    ++users_left;
+    return MPI_SUCCESS;
+}
+
+/* A process that exits in the middle of a session has failed, and must not wait for the others. */
+static void finalize_at_exit(void) {
+    if (lingering == getpid() && users_left == 0) {
+        MPII_Finalize(NULL);
+    }
+}
+
+/* MPICH tears itself down when it has no users left, and cannot start again. So after the last
+ * session the device stands in as one, until MPI_Finalize or the end of the process. */
+int MPID_Linger(int users, bool world_model) {
+    static bool world_ended;
+    static bool registered;
+    world_ended |= world_model;
+    users_left = lingering != 0 ? MPL_MAX(users - 1, 0) : users;
+    lingering = !world_ended && (lingering != 0 || users_left == 0) ? getpid() : 0;
+    if (lingering != 0 && !registered) {
+        registered = atexit(finalize_at_exit) == 0;
+    }
+    return users_left + (lingering != 0 ? 1 : 0);
+}
+
+static methane_error share_in_node(void* bytes, int size) {
+    return methane_adi_keep(MPIR_pmi_bcast(bytes, size, MPIR_PMI_DOMAIN_LOCAL));
+}
+
+int MPID_Init(int required, int* provided) {
+    if (required < MPI_THREAD_SINGLE || required > MPI_THREAD_MULTIPLE) {
+        return methane_adi_fail(MPI_ERR_ARG, "%d is no level of thread support", required);
+    }
+    *provided = required;
+    const int mpi_errno = MPIR_pmi_init();
+    if (mpi_errno != MPI_SUCCESS) {
+        return mpi_errno;
+    }
+    stage = RUNNING;
+    MPIR_Process.tag_bits = METHANE_TAG_BITS + MPIR_TAG_ERROR_BITS;
+    MPIR_Process.attrs.appnum = MPIR_Process.appnum;
+    MPIR_Process.attrs.io = MPI_ANY_SOURCE;
+    MPIR_Comm_fns = &methane_adi_comm_functions;
+    int error = 0;
+    MPID_Thread_mutex_create(&methane_adi_schedule_mutex, &error);
+    methane_adi_open_pools();
+
+    const methane_host host = {.rank = MPIR_Process.rank,
+                               .size = MPIR_Process.size,
+                               .node_of = MPIR_Process.node_map,
+                               .threaded = required == MPI_THREAD_MULTIPLE,
+                               .share_in_node = share_in_node,
+                               .progress = methane_adi_progress};
+    return methane_adi_check(methane_start(&host));
+}
+
+int MPID_InitCompleted(void) { return MPI_SUCCESS; }
+
+int MPID_Finalize(void) {
+    methane_finish();
+    methane_adi_reap_orphans();
+    methane_adi_close_pools();
+    int error = 0;
+    MPID_Thread_mutex_destroy(&methane_adi_schedule_mutex, &error);
+    MPIR_pmi_finalize();
+    stage = FINISHED;
+    return MPI_SUCCESS;
+}
+
+/* Ends the whole job, whatever the communicator: its other ranks could only wait for this one. */
+int MPID_Abort(MPIR_Comm* comm ATTRIBUTE((unused)), int mpi_errno, int exit_code,
+               const char* message) {
+    char cause[MPI_MAX_ERROR_STRING] = "";
+    if (mpi_errno != MPI_SUCCESS) {
+        MPIR_Err_get_string(mpi_errno, cause, sizeof cause, NULL);
+    }
+    lingering = 0;
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "Abort(%d) on rank %d: %s%s%s\n", exit_code, MPIR_Process.rank,
+                  message != NULL ? message : "internal error", cause[0] != '\0' ? ": " : "",
+                  cause);
+    (void)fflush(stderr);
+    if (MPIR_CVAR_COREDUMP_ON_ABORT) {
+        abort();
+    }
+    if (stage == RUNNING && MPIR_Process.size > 1) {
+        MPIR_pmi_abort(exit_code, "");
+    }
+    MPL_exit(exit_code);
+    return MPI_ERR_INTERN;
+}
+
+int MPID_Get_processor_name(char* name, int capacity, int* length) {
+    if (gethostname(name, capacity) != 0 && errno != ENAMETOOLONG) {
+        return methane_adi_fail(MPI_ERR_OTHER, "cannot read the host's name: gethostname: %s",
+                                strerror(errno));
+    }
+    name[capacity - 1] = '\0';
+    if (length != NULL) {
+        *length = (int)strlen(name);
+    }
+    return MPI_SUCCESS;
+}
+
+int MPID_Get_universe_size(int* size) { return MPIR_pmi_get_universe_size(size); }

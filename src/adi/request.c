@@ -1,0 +1,172 @@
+#include "adi/request.h"
+
+#include <stddef.h>
+
+/* MPICH's pool 0 is left to MPICH, which aborts when a pool runs dry. Each VCI has one of the
+ * others, and overflows into the next ones, so that about 16 million requests can be pending. */
+enum { FIRST_POOL = 1, POOLS = MPIR_REQUEST_NUM_POOLS - FIRST_POOL };
+
+static struct { _Alignas(128) MPID_Thread_mutex_t mutex; } pool_locks[POOLS];
+
+/* Linked through `next`. Destroying a request can run the program's attribute callbacks, which a
+ * completion may not do under its VCI's lock. */
+static MPIR_Request* orphans;
+
+void methane_adi_open_pools(void) {
+    for (int pool = 0; pool < POOLS; ++pool) {
+        int error = 0;
+        MPID_Thread_mutex_create(&pool_locks[pool].mutex, &error);
+        MPIR_Request_register_pool_lock(FIRST_POOL + pool, &pool_locks[pool].mutex);
+    }
+}
+
+void methane_adi_close_pools(void) {
+    for (int pool = 0; pool < POOLS; ++pool) {
+        int error = 0;
+        MPID_Thread_mutex_destroy(&pool_locks[pool].mutex, &error);
+    }
+}
+
+static inline MPIR_Request* take_from(int pool) {
+    MPIR_Object_alloc_t* memory = &MPIR_Request_mem[FIRST_POOL + pool];
+    MPIR_Request* request = NULL;
+    MPID_THREAD_CS_ENTER(VCI, pool_locks[pool].mutex);
+    if (likely(memory->avail != NULL) || memory->indirect_size < REQUEST_NUM_BLOCKS) {
+        request = MPIR_Handle_obj_alloc_unsafe(memory, REQUEST_NUM_BLOCKS, REQUEST_NUM_INDICES);
+    }
+    MPID_THREAD_CS_EXIT(VCI, pool_locks[pool].mutex);
+    if (likely(request != NULL)) {
+        request->handle |= (FIRST_POOL + pool) << REQUEST_POOL_SHIFT;
+    }
+    return request;
+}
+
+/* Atomic updates wait for earlier stores to shared memory, so one thread does without them. */
+static inline int add_reference(Handle_ref_count* count, int change) {
+    if (MPIR_IS_THREADED) {
+        return MPL_atomic_fetch_add_int(count, change) + change;
+    }
+    const int sum = MPL_atomic_relaxed_load_int(count) + change;
+    MPL_atomic_relaxed_store_int(count, sum);
+    return sum;
+}
+
+static __attribute__((noinline)) int overflow(MPIR_Request_kind_t kind, MPIR_Request** request) {
+    for (int pool = 0; pool < POOLS; ++pool) {
+        if ((*request = take_from(pool)) != NULL) {
+            return MPI_SUCCESS;
+        }
+    }
+    *request = MPIR_Request_create_complete(kind);
+    return methane_adi_fail(MPI_ERR_NO_MEM,
+                            "no memory for another request (at most %d can be pending)",
+                            POOLS * REQUEST_NUM_BLOCKS * REQUEST_NUM_INDICES);
+}
+
+int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm, MPIR_Request** request) {
+    const int pool =
+        MPIR_IS_THREADED ? methane_comm_vci(comm->dev, kind == MPIR_REQUEST_KIND__SEND) : 0;
+    if (unlikely((*request = take_from(pool)) == NULL)) {
+        const int mpi_errno = overflow(kind, request);
+        if (mpi_errno != MPI_SUCCESS) {
+            return mpi_errno;
+        }
+    }
+    MPIR_Request* fresh = *request;
+    fresh->kind = kind;
+    MPL_atomic_relaxed_store_int(&fresh->ref_count, METHANE_IS_MESSAGE(fresh) ? 2 : 1);
+    MPIR_cc_set(&fresh->cc, 1);
+    fresh->cc_ptr = &fresh->cc;
+    fresh->completion_notification = NULL;
+    fresh->status = (MPI_Status){.MPI_ERROR = MPI_SUCCESS};
+    fresh->comm = comm;
+    if (!HANDLE_IS_BUILTIN(comm->handle)) {
+        add_reference(&comm->ref_count, 1);
+    }
+    MPII_REQUEST_CLEAR_DBG(fresh);
+    MPID_Request_create_hook(fresh);
+    return MPI_SUCCESS;
+}
+
+void methane_adi_settle(MPIR_Request* request, const methane_outcome* outcome) {
+    const uint64_t room = methane_adi_part(request)->room;
+    methane_adi_fill_status(&request->status, outcome, room);
+    request->status.MPI_ERROR = likely(outcome->error == METHANE_OK)
+                                    ? MPI_SUCCESS
+                                    : methane_adi_outcome_error(outcome, room);
+    MPL_atomic_release_store_int(&request->cc, 0);
+}
+
+void methane_adi_complete(methane_request* core, const methane_outcome* outcome) {
+    MPIR_Request* request = (MPIR_Request*)((char*)core - offsetof(methane_adi_request, core) -
+                                            offsetof(MPIR_Request, dev));
+    methane_adi_settle(request, outcome);
+    if (unlikely(add_reference(&request->ref_count, -1) == 0)) {
+        MPL_atomic_relaxed_store_int(&request->ref_count, 1);
+        methane_add_host_work(1);
+        request->next = __atomic_load_n(&orphans, __ATOMIC_RELAXED);
+        while (!__atomic_compare_exchange_n(&orphans, &request->next, request, true,
+                                            __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+        }
+    }
+}
+
+void methane_adi_reap_orphans(void) {
+    if (__atomic_load_n(&orphans, __ATOMIC_RELAXED) == NULL) {
+        return;
+    }
+    MPIR_Request* next = __atomic_exchange_n(&orphans, NULL, __ATOMIC_ACQUIRE);
+    while (next != NULL) {
+        MPIR_Request* orphan = next;
+        next = orphan->next;
+        methane_add_host_work(-1);
+        MPIR_Request_free(orphan);
+    }
+}
+
+/* The create hook. Every schedule has a request of the collective kind, so the progress engine
+ * need only run MPICH's schedules while one of those exists. */
+void methane_adi_request_created(MPIR_Request* request) {
+    methane_adi_part(request)->held_type = MPI_DATATYPE_NULL;
+    methane_adi_part(request)->room = 0;
+    if (request->kind == MPIR_REQUEST_KIND__COLL) {
+        methane_add_host_work(1);
+        methane_note_host_completion();
+    }
+}
+
+/* The free hook: all that the device hears when a schedule or a generalized request completes. */
+void methane_adi_request_released(MPIR_Request* request ATTRIBUTE((unused))) {
+    methane_note_host_completion();
+}
+
+/* The destroy hook. */
+void methane_adi_request_destroyed(MPIR_Request* request) {
+    methane_adi_request* part = methane_adi_part(request);
+    if (request->kind == MPIR_REQUEST_KIND__COLL) {
+        methane_add_host_work(-1);
+    } else if (MPIR_Request_is_partitioned(request) && part->partitioned != NULL) {
+        methane_partitioned_free(part->partitioned);
+    }
+    if (unlikely(part->held_type != MPI_DATATYPE_NULL)) {
+        methane_adi_release_type(part->held_type);
+    }
+}
+
+int MPID_Request_complete(MPIR_Request* request) {
+    if (!HANDLE_IS_BUILTIN(request->handle)) {
+        MPIR_Request_complete(request);
+    }
+    return MPI_SUCCESS;
+}
+
+static int cancel(MPIR_Request* request, bool sending) {
+    if (MPIR_Request_is_complete(request)) {
+        return MPI_SUCCESS;
+    }
+    return methane_adi_check(
+        methane_cancel(request->comm->dev, sending, &methane_adi_part(request)->core));
+}
+
+int MPID_Cancel_send(MPIR_Request* request) { return cancel(request, true); }
+int MPID_Cancel_recv(MPIR_Request* request) { return cancel(request, false); }

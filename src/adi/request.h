@@ -1,0 +1,79 @@
+/* The device's part of MPICH's requests, and how they are made and completed. */
+#ifndef METHANE_ADI_REQUEST_H
+#define METHANE_ADI_REQUEST_H
+
+#include "adi/datatype.h"
+#include "adi/errors.h"
+
+typedef enum { METHANE_RECEIVE, METHANE_SEND, METHANE_SSEND, METHANE_BSEND } methane_adi_mode;
+
+typedef struct {
+    methane_adi_mode mode;
+    void* data;
+    MPI_Aint count; /* Of the request's held type. */
+    int rank;
+    int tag;
+    int offset;
+} methane_adi_persistent;
+
+typedef struct __attribute__((may_alias)) methane_adi_request {
+    MPI_Datatype held_type; /* Released when the request is destroyed. */
+    uint64_t room;          /* The size of a receive's buffer; zero for a send. */
+    union {
+        methane_request core;             /* A send or a receive. */
+        methane_message* claimed;         /* A matched probe. */
+        methane_partitioned* partitioned; /* Null for MPI_PROC_NULL. */
+        methane_adi_persistent persistent;
+    };
+} methane_adi_request;
+
+_Static_assert(sizeof(methane_adi_request) <= sizeof(((MPIR_Request*)0)->dev),
+               "MPID_DEV_REQUEST_DECL is too small");
+
+static inline methane_adi_request* methane_adi_part(MPIR_Request* request) {
+    return (methane_adi_request*)request->dev;
+}
+
+static inline methane_address methane_adi_address(const MPIR_Comm* comm, int rank, int tag,
+                                                  int offset) {
+    _Static_assert(MPI_ANY_TAG == METHANE_ANY, "tags pass to the core as they are");
+    return (methane_address){comm->dev, rank == MPI_ANY_SOURCE ? METHANE_ANY : rank, tag,
+                             (uint32_t)offset};
+}
+
+/* Leaves MPI_ERROR alone, as MPI wants of a single status. */
+static inline void methane_adi_fill_status(MPI_Status* status, const methane_outcome* outcome,
+                                           uint64_t room) {
+    const uint64_t count = outcome->size < room ? outcome->size : room;
+    status->MPI_SOURCE = outcome->source;
+    status->MPI_TAG = outcome->tag;
+    status->count_hi_and_cancelled = outcome->cancelled;
+    MPIR_STATUS_SET_COUNT(*status, count);
+}
+
+void methane_adi_open_pools(void);
+void methane_adi_close_pools(void);
+
+/* A pending request that holds `comm`. A send or a receive has a second reference, which its
+ * completion drops. If none is to be had, `*request` is a complete one, and an error is returned.
+ */
+int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm, MPIR_Request** request);
+
+/* Keeps what the core needs of the buffer's datatype alive as long as the request. */
+static inline void methane_adi_hold_buffer(MPIR_Request* request, const methane_buffer* buffer) {
+    if (unlikely(buffer->packer != NULL)) {
+        methane_adi_hold_type(buffer->type);
+        methane_adi_part(request)->held_type = buffer->type;
+    }
+}
+
+/* Stores the status and marks the request complete, without dropping a reference. */
+void methane_adi_settle(MPIR_Request* request, const methane_outcome* outcome);
+
+/* The completion of every send and receive that has a request. */
+methane_completion methane_adi_complete;
+
+/* Frees the requests that completed after the program had let go of them. */
+void methane_adi_reap_orphans(void);
+
+#endif

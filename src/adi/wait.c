@@ -1,0 +1,139 @@
+/* The eight Test and Wait calls. MPICH fills the statuses afterwards. */
+#include <time.h>
+
+#include "adi/request.h"
+
+static methane_request_state state_of(void* requests, int index) {
+    MPIR_Request* request = ((MPIR_Request**)requests)[index];
+    if (request == NULL) {
+        return METHANE_INACTIVE;
+    }
+    if (!MPIR_Request_is_complete(request)) {
+        return METHANE_PENDING;
+    }
+    const bool active = request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL
+                            ? request->u.persist_coll.real_request != NULL
+                            : MPIR_Request_is_active(request);
+    return active ? METHANE_COMPLETE : METHANE_INACTIVE;
+}
+
+static methane_request_set set_of(MPIR_Request* requests[], int count, methane_quorum quorum,
+                                  int* chosen) {
+    return (methane_request_set){requests, state_of, count, quorum, chosen, 0};
+}
+
+static bool needs_polling(MPIR_Request* request) {
+    return request != NULL && MPIR_Request_has_poll_fn(request) &&
+           !MPIR_Request_is_complete(request);
+}
+
+/* A generalized request with a poll function moves only when that is called. */
+static int call_poll_functions(const methane_request_set* set) {
+    MPIR_Request** requests = set->requests;
+    int mpi_errno = MPI_SUCCESS;
+    for (int index = 0; index < set->count && mpi_errno == MPI_SUCCESS; ++index) {
+        if (needs_polling(requests[index])) {
+            MPI_Status unused;
+            mpi_errno = MPIR_Grequest_poll(requests[index], &unused);
+        }
+    }
+    return mpi_errno;
+}
+
+static int test_set(methane_request_set* set, int* done) {
+    bool satisfied = false;
+    int mpi_errno = call_poll_functions(set);
+    if (mpi_errno == MPI_SUCCESS) {
+        mpi_errno = methane_adi_check(methane_test(set, &satisfied));
+    }
+    *done = satisfied;
+    return mpi_errno;
+}
+
+/* Nothing rings when a poll function has work, so this naps once all has been quiet for a while. */
+static int wait_by_testing(methane_request_set* set) {
+    enum { TESTS_BEFORE_NAPPING = 2000, LONGEST_NAP_NS = 1000000 };
+    uint64_t completions = methane_completions();
+    for (long quiet = 0;; ++quiet) {
+        int done = 0;
+        const int mpi_errno = test_set(set, &done);
+        if (done || mpi_errno != MPI_SUCCESS) {
+            return mpi_errno;
+        }
+        if (completions != methane_completions()) {
+            completions = methane_completions();
+            quiet = 0;
+        } else if (quiet > TESTS_BEFORE_NAPPING) {
+            const long nap = (quiet - TESTS_BEFORE_NAPPING) * 10000;
+            nanosleep(&(struct timespec){0, MPL_MIN(nap, LONGEST_NAP_NS)}, NULL);
+        }
+    }
+}
+
+static int wait_set(methane_request_set* set, bool maybe_generalized) {
+    MPIR_Request** requests = set->requests;
+    for (int index = 0; maybe_generalized && index < set->count; ++index) {
+        if (needs_polling(requests[index])) {
+            return wait_by_testing(set);
+        }
+    }
+    return methane_adi_check(methane_wait(set));
+}
+
+int MPID_Test(MPIR_Request* request, int* done, MPI_Status* status ATTRIBUTE((unused))) {
+    methane_request_set set = set_of(&request, 1, METHANE_ALL, NULL);
+    return test_set(&set, done);
+}
+
+int MPID_Testall(int count, MPIR_Request* requests[], int* done,
+                 MPI_Status statuses[] ATTRIBUTE((unused)), int traits ATTRIBUTE((unused))) {
+    methane_request_set set = set_of(requests, count, METHANE_ALL, NULL);
+    return test_set(&set, done);
+}
+
+int MPID_Testany(int count, MPIR_Request* requests[], int* index, int* done,
+                 MPI_Status* status ATTRIBUTE((unused))) {
+    *index = MPI_UNDEFINED;
+    methane_request_set set = set_of(requests, count, METHANE_ANY_ONE, index);
+    return test_set(&set, done);
+}
+
+int MPID_Testsome(int count, MPIR_Request* requests[], int* completed, int indices[],
+                  MPI_Status statuses[] ATTRIBUTE((unused))) {
+    methane_request_set set = set_of(requests, count, METHANE_SOME, indices);
+    int done = 0;
+    const int mpi_errno = test_set(&set, &done);
+    *completed = done && set.found == 0 ? MPI_UNDEFINED : set.found;
+    return mpi_errno;
+}
+
+int MPID_Wait(MPIR_Request* request, MPI_Status* status ATTRIBUTE((unused))) {
+    if (MPIR_Request_is_complete(request)) {
+        return MPI_SUCCESS;
+    }
+    return methane_adi_check(methane_wait_for_zero((const int*)request->cc_ptr));
+}
+
+int MPID_Waitall(int count, MPIR_Request* requests[], MPI_Status statuses[] ATTRIBUTE((unused)),
+                 int traits) {
+    methane_request_set set = set_of(requests, count, METHANE_ALL, NULL);
+    return wait_set(&set, (traits & MPIR_REQUESTS_PROPERTY__SEND_RECV_ONLY) == 0);
+}
+
+int MPID_Waitany(int count, MPIR_Request* requests[], int* index, MPI_Status* status) {
+    *index = MPI_UNDEFINED;
+    methane_request_set set = set_of(requests, count, METHANE_ANY_ONE, index);
+    const int mpi_errno = wait_set(&set, true);
+    if (*index == MPI_UNDEFINED && status != NULL) {
+        MPIR_Status_set_empty(status);
+    }
+    return mpi_errno;
+}
+
+int MPID_Waitsome(int count, MPIR_Request* requests[], int* completed, int indices[],
+                  MPI_Status statuses[] ATTRIBUTE((unused))) {
+    methane_request_set set = set_of(requests, count, METHANE_SOME, indices);
+    const int mpi_errno = wait_set(&set, true);
+    *completed = set.found == 0 ? MPI_UNDEFINED : set.found;
+    return mpi_errno;
+}

@@ -1,0 +1,24 @@
+#include "base/status.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+namespace methane {
+
+Status Status::from_errno(std::string_view purpose, std::string_view call) {
+    const int cause = errno;
+    const bool exhausted = cause == ENOMEM || cause == ENOSPC || cause == EFBIG;
+    return {exhausted ? METHANE_NO_MEMORY : METHANE_SYSTEM,
+            "cannot " + std::string(purpose) + ": " + std::string(call) + ": " +
+                std::generic_category().message(cause)};
+}
+
+void fatal(std::string_view message) {
+    (void)std::fprintf(stderr, "Methane: %.*s\n", static_cast<int>(message.size()), message.data());
+    (void)std::fflush(nullptr);
+    std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace methane

@@ -1,0 +1,34 @@
+// The result of a step that can fail, in the words of whoever found the failure.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/types.h"
+
+namespace methane {
+
+using Error = methane_error;
+
+class [[nodiscard]] Status {
+public:
+    Status() = default;
+    Status(Error code, std::string message) : code_(code), message_(std::move(message)) {}
+
+    // Describes `errno` after the failed system call `call`, made in order to `purpose`.
+    static Status from_errno(std::string_view purpose, std::string_view call);
+
+    [[nodiscard]] bool ok() const { return code_ == METHANE_OK; }
+    [[nodiscard]] Error code() const { return code_; }
+    [[nodiscard]] const std::string& message() const { return message_; }
+
+private:
+    Error code_ = METHANE_OK;
+    std::string message_;
+};
+
+// Ends the process, for the few failures that no call is left to report.
+[[noreturn]] void fatal(std::string_view message);
+
+}  // namespace methane

@@ -1,0 +1,114 @@
+/* The core, as the C adapter calls it. No function here throws. */
+#ifndef METHANE_CH4_API_H
+#define METHANE_CH4_API_H
+
+#include "ch4/host.h"
+#include "request/request.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct methane_comm methane_comm;
+typedef struct methane_message methane_message;
+typedef struct methane_partitioned methane_partitioned;
+
+/* The life of the device: api_device.cpp. */
+
+methane_error methane_start(const methane_host* host);
+void methane_finish(void);
+/* Why this thread's last call failed. */
+const char* methane_explain(methane_error error);
+
+/* Communicators: api_device.cpp. Peers are numbered as the ranks of the world. */
+
+typedef struct methane_members {
+    /* One of the groups of `like`, or else the `size` peers, or else the first `size` peers. */
+    const methane_comm* like;
+    bool like_remote;
+    const uint32_t* peers;
+    int size;
+} methane_members;
+
+typedef struct methane_comm_plan {
+    methane_members local;
+    methane_members remote; /* Only for an intercommunicator. */
+    bool inter;
+    int rank;
+    uint16_t send_id; /* The host's context ids, each with a number that picks its VCI. */
+    uint16_t receive_id;
+    uint32_t send_lane;
+    uint32_t receive_lane;
+    const methane_comm* parent; /* If the host keeps this communicator inside another. */
+} methane_comm_plan;
+
+methane_error methane_comm_create(const methane_comm_plan* plan, methane_comm** comm);
+void methane_comm_free(methane_comm* comm);
+uint32_t methane_comm_peer(const methane_comm* comm, int rank, bool remote);
+int methane_node_of(uint32_t peer);
+/* The VCI that its sends or its receives use. */
+int methane_comm_vci(const methane_comm* comm, bool sending);
+
+/* Messages: api_message.cpp. */
+
+typedef struct methane_address {
+    const methane_comm* comm;
+    int32_t rank;
+    int32_t tag;
+    uint32_t offset; /* Of the context id. */
+} methane_address;
+
+/* Sends a short message at once, or returns false having done nothing. */
+bool methane_try_send(const methane_comm* comm, int rank, int tag, uint32_t offset,
+                      const void* data, uint64_t size);
+
+/* These block, and always fill the outcome. */
+void methane_send(const methane_address* to, const methane_buffer* buffer, bool synchronous,
+                  methane_outcome* outcome);
+void methane_receive(const methane_address* from, const methane_buffer* buffer,
+                     methane_outcome* outcome);
+
+/* These always complete the request, now or later; with an error if need be. */
+void methane_start_send(const methane_address* to, const methane_buffer* buffer, bool synchronous,
+                        methane_request* request, methane_completion* completion);
+void methane_start_receive(const methane_address* from, const methane_buffer* buffer,
+                           methane_request* request, methane_completion* completion);
+void methane_start_claimed_receive(const methane_comm* comm, methane_message* message,
+                                   const methane_buffer* buffer, methane_request* request,
+                                   methane_completion* completion);
+methane_error methane_cancel(const methane_comm* comm, bool sending, methane_request* request);
+
+/* Returns whether it found a message; if not, the outcome may hold an error. With `claimed`, the
+ * message is the caller's to receive. */
+bool methane_probe(const methane_address* from, bool block, methane_message** claimed,
+                   methane_outcome* outcome);
+
+/* Partitioned messages: api_message.cpp. `round_done` runs as a `methane_completion` does. */
+
+methane_error methane_partitioned_create(const methane_address* address, bool sending,
+                                         const methane_buffer* buffer, int partitions,
+                                         void (*round_done)(void* owner, const methane_outcome*),
+                                         void* owner, methane_partitioned** partitioned);
+void methane_partitioned_free(methane_partitioned* partitioned);
+void methane_partitioned_start(methane_partitioned* partitioned);
+/* Returns false if the partition was ready already. */
+bool methane_partitioned_ready(methane_partitioned* partitioned, int partition);
+bool methane_partitioned_arrived(methane_partitioned* partitioned, int partition);
+
+/* Progress: api_progress.cpp. */
+
+methane_error methane_poll(void);
+methane_error methane_test(methane_request_set* set, bool* satisfied);
+methane_error methane_wait(methane_request_set* set);
+/* Waits until one counter, which completions store with release order, is zero. */
+methane_error methane_wait_for_zero(const int* counter);
+uint64_t methane_completions(void);
+methane_error methane_wait_for_completion(uint64_t* completions);
+void methane_note_host_completion(void);
+void methane_add_host_work(int change);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

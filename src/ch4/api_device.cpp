@@ -1,0 +1,94 @@
+// The C functions for the device's life and for communicators.
+#include <cstdlib>
+
+#include "ch4/api.hpp"
+
+namespace methane {
+
+Device* device = nullptr;
+
+namespace {
+
+struct Failure {
+    Error code;
+    std::array<char, 400> message;
+};
+thread_local Failure last_failure;
+
+std::shared_ptr<const Group> group_of(const methane_members& members) {
+    if (members.like != nullptr) {
+        return members.like_remote ? members.like->remote : members.like->local;
+    }
+    if (members.peers == nullptr) {
+        return std::make_shared<const Group>(0, members.size);
+    }
+    return std::make_shared<const Group>(std::vector(members.peers, members.peers + members.size));
+}
+
+}  // namespace
+
+Error report(const Status& status) {
+    last_failure = {status.code(), {}};
+    status.message().copy(last_failure.message.data(), last_failure.message.size() - 1);
+    return status.code();
+}
+
+}  // namespace methane
+
+using namespace methane;
+
+const char* methane_explain(methane_error error) {
+    if (std::exchange(last_failure.code, METHANE_OK) == error) {
+        return last_failure.message.data();
+    }
+    return error == METHANE_NO_MEMORY ? "out of memory for messages and their bookkeeping"
+                                      : "the operation failed";
+}
+
+methane_error methane_start(const methane_host* host) {
+    return guarded([&] {
+        Settings settings;
+        auto fresh = std::make_unique<Device>();
+        Status status = read_settings(std::getenv, settings);
+        if (status.ok()) {
+            status = fresh->start(*host, settings);
+        }
+        device = status.ok() ? fresh.release() : nullptr;
+        return report(status);
+    });
+}
+
+void methane_finish() {
+    if (guarded([] { device->finish(); }) != METHANE_OK) {
+        fatal("ran out of memory while finalizing");
+    }
+    delete std::exchange(device, nullptr);
+}
+
+methane_error methane_comm_create(const methane_comm_plan* plan, methane_comm** comm) {
+    return guarded([&] {
+        const auto local = group_of(plan->local);
+        *comm = new methane_comm{
+            device->make_communicator(local, plan->inter ? group_of(plan->remote) : local,
+                                      plan->rank, {plan->send_id, plan->send_lane},
+                                      {plan->receive_id, plan->receive_lane}, plan->parent)};
+    });
+}
+
+void methane_comm_free(methane_comm* comm) {
+    // Without memory to answer them, leftovers stay; their generation keeps them from matching.
+    if (comm != nullptr && device != nullptr) {
+        (void)guarded([&] { Device::retire(*comm); });
+    }
+    delete comm;
+}
+
+uint32_t methane_comm_peer(const methane_comm* comm, int rank, bool remote) {
+    return (*(remote ? comm->remote : comm->local))[rank];
+}
+
+int methane_node_of(uint32_t peer) { return device->node_of(peer); }
+
+int methane_comm_vci(const methane_comm* comm, bool sending) {
+    return static_cast<int>((sending ? comm->out : comm->in).vci->index());
+}

@@ -1,0 +1,126 @@
+// Operations that end early: cancelled, left over on a freed communicator, or cut off from a peer.
+#include <algorithm>
+
+#include "ch4/group.hpp"
+#include "ch4/messenger.hpp"
+
+namespace methane {
+
+bool Messenger::withdraw(Request& request) {
+    switch (request.step) {
+        case Step::posted:
+            posted_.remove(request);
+            break;
+        case Step::send_eager:
+        case Step::send_offer_with_data:
+            connection(request.peer).credit += static_cast<int64_t>(cost_of(request.buffer.size));
+            [[fallthrough]];
+        case Step::send_offer:
+            List<Request>::remove(request);
+            break;
+        default:
+            return false;
+    }
+    if (request.id != 0) {
+        in_rendezvous_.remove(std::exchange(request.id, 0));
+    }
+    request.step = Step::idle;
+    return true;
+}
+
+void Messenger::cancel(Request& request) {
+    if (withdraw(request)) {
+        request.outcome.cancelled = true;
+        finish(request);
+    } else if (request.step == Step::offered) {
+        notify(connection(request.peer),
+               packet::Cancel{.envelope = request.envelope, .send_id = request.id});
+    }
+}
+
+bool Messenger::handle(Connection& from, const packet::Cancel& packet, ConstBytes /*rest*/) {
+    if (packet.send_id == 0) {
+        return false;
+    }
+    if (Message* message = unexpected_.find_offer(packet.envelope, from.peer, packet.send_id)) {
+        notify(from, packet::Cancelled{.send_id = packet.send_id});
+        drop(*message);
+    }
+    return true;
+}
+
+bool Messenger::handle(Connection& from, const packet::Cancelled& packet, ConstBytes /*rest*/) {
+    Request* request = awaiting(from, packet.send_id);
+    if (request == nullptr) {
+        return false;
+    }
+    request->outcome.cancelled = true;
+    finish(*request);
+    return true;
+}
+
+void Messenger::drop(Message& message) {
+    Connection& from = connection(message.sender);
+    from.storing = from.storing == &message ? nullptr : from.storing;
+    repay(from, message.with_data ? cost_of(message.size) : 0);
+    unexpected_.remove(message);
+    messages_.destroy(message);
+}
+
+// An offer's sender completes as if its message had been buffered and never received.
+void Messenger::discard(uint32_t context, uint32_t mask) {
+    for (Message& message : unexpected_.messages()) {
+        if ((message.envelope.context & mask) == (context & mask)) {
+            acknowledge(connection(message.sender), message.send_id);
+            drop(message);
+        }
+    }
+}
+
+PeerId Messenger::lost_among(PeerId peer, const Group* senders) const {
+    const auto found = std::ranges::find_if(lost_, [&](PeerId lost) {
+        return peer != no_peer ? lost == peer : senders != nullptr && senders->rank_of(lost) >= 0;
+    });
+    return found == lost_.end() ? no_peer : *found;
+}
+
+void Messenger::lose(PeerId peer) {
+    Connection& gone = connection(peer);
+    if (gone.lost) {
+        return;
+    }
+    lost_.push_back(peer);
+    finish_sent();
+    gone.lost = true;
+    gone.credit = 0;
+    gone.storing = nullptr;
+    gone.route.transport->abandon(gone.route.address);
+    news_ = true;
+
+    for (Notice& notice : gone.notices) {
+        notice.unlink();
+        notices_.destroy(notice);
+    }
+    for (List<Request>* queue : {&gone.sends, &gone.streams}) {
+        for (Request& request : *queue) {
+            List<Request>::remove(request);
+            fail(request, METHANE_PEER_LOST);
+        }
+    }
+    if (Request* request = std::exchange(gone.filling, nullptr)) {
+        fail(*request, METHANE_PEER_LOST);
+    }
+    in_rendezvous_.for_each([&](Request& request) {
+        if (request.peer == peer) {
+            fail(request, METHANE_PEER_LOST);
+        }
+    });
+    for (Request& request : posted_.receives()) {
+        if (lost_among(request.peer, request.senders) != no_peer) {
+            posted_.remove(request);
+            fail(request, METHANE_PEER_LOST);
+        }
+    }
+}
+
+}  // namespace methane

@@ -1,0 +1,41 @@
+// What one VCI keeps about a peer that it has exchanged packets with.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "ch4/message.hpp"
+#include "ch4/transport.hpp"
+#include "request/request.hpp"
+
+namespace methane {
+
+// A packet without payload that found no room.
+struct Notice : Link<> {
+    size_t size;
+    std::array<std::byte, Transport::header_room> packet;
+};
+
+// Linked into its messenger's backlog while it has anything to send.
+struct Connection : Link<> {
+    [[nodiscard]] bool idle() const { return sends.empty() && streams.empty() && notices.empty(); }
+
+    Route route;
+    PeerId peer;
+    bool lost = false;
+
+    // Flow control, in bytes.
+    int64_t credit;     // What may still be sent without an Accept.
+    uint64_t owed = 0;  // What has been received, and not yet credited back.
+
+    // Waiting for room.
+    List<Request> sends;    // In MPI's order.
+    List<Request> streams;  // Accepted payloads, which nothing has to wait for.
+    List<Notice> notices;
+
+    // Where the More packets of an eager message go. With neither, they are dropped.
+    Request* filling = nullptr;
+    Message* storing = nullptr;
+};
+
+}  // namespace methane

@@ -1,0 +1,36 @@
+#include "ch4/group.hpp"
+
+#include <utility>
+
+#include "base/hash.hpp"
+
+namespace methane {
+
+Group::Group(std::vector<PeerId> peers) : size_(static_cast<int>(peers.size())) {
+    first_ = size_ > 0 ? peers[0] : 0;
+    stride_ = size_ > 1 ? peers[1] - peers[0] : 1;
+    for (int rank = 2; rank < size_; ++rank) {
+        if (peers[rank] - peers[rank - 1] != stride_) {
+            table_ = std::move(peers);
+            return;
+        }
+    }
+}
+
+uint64_t Group::hash() const {
+    uint64_t hash = mix(mix(size_, first_), stride_);
+    for (const PeerId peer : table_) {
+        hash = mix(hash, peer);
+    }
+    return hash;
+}
+
+int Group::rank_of(PeerId peer) const {
+    int rank = size_ - 1;
+    while (rank >= 0 && (*this)[rank] != peer) {
+        --rank;
+    }
+    return rank;
+}
+
+}  // namespace methane

@@ -1,0 +1,36 @@
+// Maps the ranks of a communicator to peers.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/peer.hpp"
+
+namespace methane {
+
+// Evenly spaced peers, the usual case, need no table.
+class Group {
+public:
+    Group(PeerId first, int size) : first_(first), size_(size) {}
+    explicit Group(std::vector<PeerId> peers);
+
+    [[nodiscard]] int size() const { return size_; }
+
+    [[nodiscard]] PeerId operator[](int rank) const {
+        return table_.empty() ? first_ + stride_ * static_cast<PeerId>(rank) : table_[rank];
+    }
+
+    // Equal in every process for the same members in the same order.
+    [[nodiscard]] uint64_t hash() const;
+
+    // Negative if the peer is no member. Takes time linear in the group's size.
+    [[nodiscard]] int rank_of(PeerId peer) const;
+
+private:
+    PeerId first_ = 0;
+    PeerId stride_ = 1;  // Wraps around for a descending group.
+    int size_;
+    std::vector<PeerId> table_;
+};
+
+}  // namespace methane

@@ -1,0 +1,81 @@
+// Connections, and the packets without payload that every protocol sends.
+#include "ch4/messenger.hpp"
+
+#include <algorithm>
+
+#include "ch4/group.hpp"
+
+namespace methane {
+namespace {
+
+// MPICH's collectives, like most programs, count on a little buffering.
+constexpr uint64_t least_unexpected_limit = uint64_t{64} << 10;
+
+}  // namespace
+
+Messenger::Messenger(Router& router, uint64_t unexpected_limit)
+    : unexpected_limit_(std::max(unexpected_limit, least_unexpected_limit)), router_(router) {}
+
+Messenger::~Messenger() {
+    for (Message& message : unexpected_.messages()) {
+        messages_.destroy(message);
+    }
+}
+
+Connection& Messenger::connect(PeerId peer) {
+    connections_.resize(std::max<size_t>(connections_.size(), peer + size_t{1}));
+    auto connection = std::make_unique<Connection>();
+    connection->peer = peer;
+    connection->route = router_.route_to(peer);
+    connection->credit = static_cast<int64_t>(unexpected_limit_);
+    connections_[peer] = std::move(connection);
+    return *connections_[peer];
+}
+
+void Messenger::fail(Request& request, Error error) {
+    // Whoever words the error wants to name the peer.
+    if (request.peer == no_peer) {
+        request.peer = lost_among(no_peer, request.senders);
+    }
+    request.outcome.error = error;
+    request.outcome.size = 0;
+    request.outcome.lost_peer = request.peer;
+    finish(request);
+}
+
+// Allocates all that answering one packet can need, while it is still safe to throw.
+void Messenger::prepare_answer() {
+    notices_.reserve();
+    in_rendezvous_.reserve();
+}
+
+bool Messenger::transmit(Connection& to, ConstBytes header, ConstBytes payload) {
+    std::byte* room = to.route.transport->reserve(to.route.address, header.size() + payload.size());
+    if (room == nullptr) {
+        return false;
+    }
+    copy_bytes(room + header.size(), payload);
+    copy_bytes(room, header);
+    to.route.transport->commit(to.route.address);
+    return true;
+}
+
+void Messenger::notify_bytes(Connection& to, ConstBytes packet) {
+    if (to.lost || (to.notices.empty() && transmit(to, packet))) {
+        return;
+    }
+    Notice& notice = notices_.make();
+    notice.size = packet.size();
+    copy_bytes(notice.packet.data(), packet);
+    to.notices.push_back(notice);
+    flush(to);
+}
+
+// Without room the debt stands, and is tried again at the sender's next message of any kind.
+void Messenger::return_credit(Connection& to) {
+    if (to.lost || transmit(to, bytes_of(packet::Credit{.bytes = to.owed}))) {
+        to.owed = 0;
+    }
+}
+
+}  // namespace methane

@@ -1,0 +1,154 @@
+// The two-sided protocols of one VCI: matching, eager delivery, rendezvous and flow control.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/id_table.hpp"
+#include "base/pool.hpp"
+#include "ch4/connection.hpp"
+#include "ch4/packet.hpp"
+#include "ch4/posted_queue.hpp"
+#include "ch4/unexpected_queue.hpp"
+#include "request/completion_count.hpp"
+
+namespace methane {
+
+// Knows no threads: its VCI's lock guards it. A function that runs out of memory throws before it
+// has changed anything, so the caller may try again.
+class Messenger final : public TransportSink {
+public:
+    // `unexpected_limit` bounds the bytes that each sender can have waiting here.
+    Messenger(Router& router, uint64_t unexpected_limit);
+    ~Messenger();
+
+    // Sending: send.cpp. A request comes with its envelope, peer and buffer.
+
+    // Sends a contiguous message now or not at all. Calls on a `Likely` transport are inlined.
+    template <class Likely>
+    bool try_send(Likely& likely, PeerId peer, const Envelope& envelope, ConstBytes payload);
+    void send(Request& request, bool synchronous);
+    // Whether the message would go eagerly but for credit, which a poll may find.
+    bool short_of_credit(const Request& request);
+    // Retries what found no room. Returns whether anything left.
+    bool flush() { return has_backlog() && flush_backlog(); }
+    // The same without calling the host: it packs nothing, and leaves completions to `flush`.
+    bool flush_unattended();
+    [[nodiscard]] bool has_backlog() const { return !backlog_.empty() || !sent_.empty(); }
+    [[nodiscard]] bool has_unsent() const { return !backlog_.empty(); }
+    void wake_on_room();
+
+    // Receiving: receive.cpp. A request comes with its envelope, buffer, and peer or senders.
+
+    void receive(Request& request);
+    Message* probe(const Envelope& envelope) { return unexpected_.find(envelope); }
+    // Takes a probed message out of matching, for the `receive` below.
+    void claim(Message& message) { unexpected_.remove(message); }
+    void receive(Request& request, Message& claimed);
+    bool deliver(PeerId sender, ConstBytes packet) override;
+
+    // Rendezvous: rendezvous.cpp.
+
+    void bulk_finished(uint64_t token, bool succeeded) override;
+
+    // Operations that end early: cancel.cpp.
+
+    // The request completes either way, and its outcome says whether this came in time.
+    void cancel(Request& request);
+    // Takes back a request that no peer knows of, without completing it. Returns whether it could.
+    bool withdraw(Request& request);
+    // Drops the waiting messages whose context, under `mask`, is that of a freed communicator.
+    void discard(uint32_t context, uint32_t mask);
+    // Fails whatever needs a peer that is gone, now and from now on.
+    void lose(PeerId peer);
+    // The lost peer, if any, that a receive from `peer`, or else from any of `senders`, could need.
+    [[nodiscard]] PeerId lost_among(PeerId peer, const Group* senders) const;
+
+    void count_completion() {
+        completions_.advance_locked();
+        news_ = true;
+    }
+    [[nodiscard]] const CompletionCount& completions() const { return completions_; }
+    [[nodiscard]] uint64_t dropped_packets() const { return dropped_packets_; }
+
+    // Whether anything has happened since the last call that a sleeping thread should see.
+    bool take_news() { return std::exchange(news_, false); }
+
+private:
+    using Step = Request::Step;
+
+    // Flow control counts a message as its payload and what it takes to keep one.
+    static uint64_t cost_of(uint64_t size) { return size + sizeof(Message); }
+
+    // messenger.cpp
+    Connection& connection(PeerId peer);
+    Connection& connect(PeerId peer);
+    void finish(Request& request);
+    void fail(Request& request, Error error);
+    void prepare_answer();
+    template <class Packet>
+    void notify(Connection& to, const Packet& packet) {
+        notify_bytes(to, bytes_of(packet));
+    }
+    void notify_bytes(Connection& to, ConstBytes packet);
+    static bool transmit(Connection& to, ConstBytes header, ConstBytes payload = {});
+    void repay(Connection& to, uint64_t cost);
+    void return_credit(Connection& to);
+
+    // send.cpp
+    template <class Via>
+    bool send_short(Via& via, Connection& to, const Envelope& envelope, ConstBytes payload);
+    bool flush_backlog();
+    bool finish_sent();
+    bool flush(Connection& to);
+    bool send_next(Connection& to, Request& request);
+    template <class Packet>
+    bool send_piece(Connection& to, Request& request, Packet packet);
+
+    // receive.cpp
+    template <class Packet>
+    bool decode(Connection& from, ConstBytes packet);
+    bool deliver_other(Connection& from, ConstBytes packet);
+    bool handle(Connection& from, const packet::Short& packet, ConstBytes payload);
+    bool handle(Connection& from, const packet::Eager& packet, ConstBytes piece);
+    bool handle(Connection& from, const packet::More& packet, ConstBytes piece);
+    static bool handle(Connection& from, const packet::Credit& packet, ConstBytes rest);
+    Message& keep(Connection& from, const Envelope& envelope, uint64_t size, bool with_data);
+    void hand_over(Message& message, Request& request);
+    static void bind(Request& request, PeerId sender, const Envelope& envelope, uint64_t size);
+    bool fill(Request& request, ConstBytes piece, bool damaged);
+
+    // rendezvous.cpp
+    bool handle(Connection& from, const packet::Offer& packet, ConstBytes payload);
+    bool handle(Connection& from, const packet::Accept& packet, ConstBytes rest);
+    bool handle(Connection& from, const packet::Data& packet, ConstBytes piece);
+    void acknowledge(Connection& to, uint64_t send_id);
+    void accept(Connection& from, Request& request, uint64_t send_id, uint64_t address);
+    Request* awaiting(const Connection& from, uint64_t id) const;
+
+    // cancel.cpp
+    bool handle(Connection& from, const packet::Cancel& packet, ConstBytes rest);
+    bool handle(Connection& from, const packet::Cancelled& packet, ConstBytes rest);
+    void drop(Message& message);
+
+    std::vector<std::unique_ptr<Connection>> connections_;  // By peer.
+    PostedQueue posted_;
+    UnexpectedQueue unexpected_;
+    List<Connection> backlog_;
+    List<Request> sent_;  // Out, but not yet completed.
+    bool unattended_ = false;
+    CompletionCount completions_;
+    bool news_ = false;
+    uint64_t unexpected_limit_;
+    Router& router_;
+    IdTable<Request> in_rendezvous_;
+    Pool<Message> messages_;
+    Pool<Notice> notices_;
+    std::vector<PeerId> lost_;
+    uint64_t dropped_packets_ = 0;
+};
+
+}  // namespace methane
+
+#include "ch4/messenger_short.hpp"

@@ -1,0 +1,114 @@
+// The path of a short message through the messenger, inline so that it compiles into its callers.
+#pragma once
+
+#include <algorithm>
+
+#include "ch4/messenger.hpp"
+
+namespace methane {
+
+inline Connection& Messenger::connection(PeerId peer) {
+    if (peer < connections_.size() && connections_[peer]) [[likely]] {
+        return *connections_[peer];
+    }
+    return connect(peer);
+}
+
+inline void Messenger::finish(Request& request) {
+    if (request.id != 0) [[unlikely]] {
+        in_rendezvous_.remove(std::exchange(request.id, 0));
+    }
+    request.complete();
+    count_completion();
+}
+
+inline void Messenger::repay(Connection& to, uint64_t cost) {
+    to.owed += cost;
+    if (to.owed > unexpected_limit_ / 4) [[unlikely]] {
+        return_credit(to);
+    }
+}
+
+template <class Likely>
+[[gnu::always_inline]] inline bool Messenger::try_send(Likely& likely, PeerId peer,
+                                                       const Envelope& envelope,
+                                                       ConstBytes payload) {
+    if (peer >= connections_.size() || !connections_[peer]) [[unlikely]] {
+        return false;
+    }
+    Connection& to = *connections_[peer];
+    if (to.route.transport == &likely) [[likely]] {
+        return send_short(likely, to, envelope, payload);
+    }
+    return send_short(*to.route.transport, to, envelope, payload);
+}
+
+// A lost peer has no credit, so it is refused here too.
+template <class Via>
+[[gnu::always_inline]] inline bool Messenger::send_short(Via& via, Connection& to,
+                                                         const Envelope& envelope,
+                                                         ConstBytes payload) {
+    const auto cost = static_cast<int64_t>(cost_of(payload.size()));
+    if (payload.size() > via.limits().whole || to.credit < cost || !to.sends.empty()) [[unlikely]] {
+        return false;
+    }
+    const packet::Short header{.envelope = envelope};
+    std::byte* room = via.reserve(to.route.address, sizeof header + payload.size());
+    if (room == nullptr) [[unlikely]] {
+        return false;
+    }
+    // The receiver polls the header's line, so that is written last, and all at once.
+    copy_bytes(room + sizeof header, payload);
+    std::memcpy(room, &header, sizeof header);
+    via.commit(to.route.address);
+    to.credit -= cost;
+    return true;
+}
+
+inline void Messenger::receive(Request& request) {
+    if (Message* message = unexpected_.find(request.envelope)) {
+        prepare_answer();
+        unexpected_.remove(*message);
+        hand_over(*message, request);
+    } else if (!lost_.empty() && lost_among(request.peer, request.senders) != no_peer)
+        [[unlikely]] {
+        fail(request, METHANE_PEER_LOST);
+    } else {
+        request.step = Step::posted;
+        posted_.push(request);
+    }
+}
+
+inline void Messenger::bind(Request& request, PeerId sender, const Envelope& envelope,
+                            uint64_t size) {
+    request.step = Step::receiving;
+    request.peer = sender;
+    request.outcome.size = size;
+    request.outcome.source = envelope.source;
+    request.outcome.tag = envelope.tag;
+    if (size > request.buffer.size) [[unlikely]] {
+        request.outcome.error = METHANE_TRUNCATED;
+    }
+}
+
+[[gnu::always_inline]] inline bool Messenger::deliver(PeerId sender, ConstBytes packet) {
+    Connection& from = connection(sender);
+    packet::Short header;
+    ConstBytes payload = packet;
+    if (take(payload, header) && header.header.kind == packet::Kind::short_message) [[likely]] {
+        Request* request = posted_.find(header.envelope);
+        if (request != nullptr && contiguous(request->buffer) &&
+            payload.size() <= request->buffer.size) [[likely]] {
+            posted_.remove(*request);
+            bind(*request, sender, header.envelope, payload.size());
+            copy_bytes(contents(request->buffer).data(), payload);
+            finish(*request);
+            repay(from, cost_of(payload.size()));
+            // With no receive left, the next message is better off in the ring than copied aside.
+            return !posted_.empty();
+        }
+    }
+    return deliver_other(from, packet);
+}
+
+}  // namespace methane

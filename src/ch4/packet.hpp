@@ -1,0 +1,100 @@
+// The packets of the message protocols.
+//
+//   short message     Short
+//   medium message    Eager, More, More ...
+//   long message      Offer ->   <- Accept   then a bulk transfer, or Data, Data ...
+//   synchronous       Offer with its data ->   <- Accept
+#pragma once
+
+#include <cstdint>
+
+#include "ch4/transport.hpp"
+#include "request/envelope.hpp"
+
+namespace methane::packet {
+
+enum class Kind : uint8_t {
+    short_message,
+    eager,
+    more,
+    offer,
+    accept,
+    data,
+    cancel,
+    cancelled,
+    credit
+};
+
+struct Header {
+    Kind kind;
+    uint8_t unused = 0;   // Bytes at the packet's end that an element did not fit into.
+    uint8_t damaged = 0;  // The sender could not pack this piece.
+    uint8_t with_data = 0;
+};
+
+// The whole payload follows.
+struct Short {
+    Header header{Kind::short_message};
+    Envelope envelope;
+};
+
+// The first piece follows. The sender's next message waits until the last has gone.
+struct Eager {
+    Header header{Kind::eager};
+    Envelope envelope;
+    uint64_t size;
+};
+
+struct More {
+    Header header{Kind::more};
+    uint32_t padding = 0;
+};
+
+struct Offer {
+    Header header{Kind::offer};
+    Envelope envelope;
+    uint64_t size;
+    uint64_t send_id;
+    uint64_t address;  // Of a contiguous payload, for the transport alone; else zero.
+};
+
+enum class Delivery : uint32_t { none_needed, stream, bulk };
+
+struct Accept {
+    Header header{Kind::accept};
+    Delivery delivery;
+    uint64_t send_id;
+    uint64_t receive_id = 0;
+    uint64_t bulk_size = 0;
+    BulkTicket ticket{};
+};
+
+struct Data {
+    Header header{Kind::data};
+    uint32_t padding = 0;
+    uint64_t receive_id;
+};
+
+// Asks to withdraw an offer. The answer is Cancelled, or the Accept that is already on its way.
+struct Cancel {
+    Header header{Kind::cancel};
+    Envelope envelope;
+    uint64_t send_id;
+};
+
+struct Cancelled {
+    Header header{Kind::cancelled};
+    uint32_t padding = 0;
+    uint64_t send_id;
+};
+
+// Lets the sender have this many more bytes unreceived.
+struct Credit {
+    Header header{Kind::credit};
+    uint32_t padding = 0;
+    uint64_t bytes;
+};
+
+static_assert(sizeof(Offer) <= Transport::header_room && sizeof(Accept) <= Transport::header_room);
+
+}  // namespace methane::packet

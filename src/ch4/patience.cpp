@@ -1,0 +1,67 @@
+#include "ch4/patience.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace methane {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint32_t polls_between_looks = 128;  // At the clock.
+constexpr Duration spin_limit = 20us;
+constexpr Duration crowded_awake_limit = 200us;
+constexpr Duration first_sleep = 1ms;
+constexpr Duration longest_sleep = 500ms;
+
+// Whether this thread's last yield ran something else. That shows the competition that the node's
+// count of ranks cannot: threads, other jobs, and two ranks that have landed on one core.
+thread_local bool core_is_shared = false;
+
+void yield(Clock::time_point now) {
+    constexpr Duration two_switches = 2500ns;
+    std::this_thread::yield();
+    core_is_shared = Clock::now() - now > two_switches;
+}
+
+}  // namespace
+
+bool Patience::look() {
+    const bool crowded = core_is_shared || node_.crowded();
+    const bool first = idle_polls_ == 1;
+    if (first) {
+        idle_since_ = {};
+        sleep_ = first_sleep / 2;
+    }
+    next_look_ = idle_polls_ + polls_between_looks;
+    // Most waits end before they have cost a look at the clock.
+    if (first && !crowded && awake_limit_ > 0us) {
+        return true;
+    }
+    const Clock::time_point now = Clock::now();
+    idle_since_ = idle_since_ == Clock::time_point() ? now : idle_since_;
+    const Duration idle = now - idle_since_;
+    if (idle >= (crowded ? std::min(awake_limit_, crowded_awake_limit) : awake_limit_)) {
+        next_look_ = 0;
+        return false;
+    }
+    if (crowded || idle >= spin_limit) {
+        yield(now);
+        next_look_ = crowded ? 0 : next_look_;
+    }
+    return true;
+}
+
+Duration Patience::next_sleep() { return sleep_ = std::min(2 * sleep_, longest_sleep); }
+
+void Patience::give_way(const shm::Node& node, uint32_t idle_polls) {
+    // A few empty polls are normal between pieces of real work, and should not cost the core.
+    constexpr uint32_t polls_before_yielding = 4;
+    constexpr uint32_t polls_before_trying = 1024;
+    const bool crowded = core_is_shared || node.crowded();
+    if (idle_polls % (crowded ? polls_before_yielding : polls_before_trying) == 0) {
+        yield(Clock::now());
+    }
+}
+
+}  // namespace methane

@@ -1,0 +1,37 @@
+// Paces a thread that polls and finds nothing: it spins, then yields, then should sleep.
+#pragma once
+
+#include "base/clock.hpp"
+#include "ch4/shm/posix/node.hpp"
+
+namespace methane {
+
+class Patience {
+public:
+    Patience(const shm::Node& node, Duration awake_limit)
+        : node_(node), awake_limit_(awake_limit) {}
+
+    // Something moved.
+    void renew() { idle_polls_ = 0; }
+
+    // Follows a poll that found nothing. Returns false once it is time to sleep.
+    bool endure() { return (idle_polls_++ < next_look_ && idle_polls_ != 1) || look(); }
+
+    // How long the next sleep may last. Each is longer, since time-outs only back the doorbell up.
+    Duration next_sleep();
+
+    // For a caller that polls in a loop of its own: lets others run if they need this core.
+    static void give_way(const shm::Node& node, uint32_t idle_polls);
+
+private:
+    bool look();
+
+    const shm::Node& node_;
+    Duration awake_limit_;
+    uint64_t idle_polls_ = 0;
+    uint64_t next_look_ = 0;
+    Clock::time_point idle_since_;
+    Duration sleep_{};
+};
+
+}  // namespace methane

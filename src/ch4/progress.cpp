@@ -1,0 +1,142 @@
+#include "ch4/progress.hpp"
+
+#include <poll.h>
+
+namespace methane {
+
+Progress::Progress(const shm::Node& node, const Settings& settings, const methane_host& host)
+    : node_(node),
+      settings_(settings),
+      host_(host),
+      awake_limit_(std::chrono::microseconds(settings.spin_us)),
+      sleepers_(node),
+      service_([this] { return serve(); }) {}
+
+Vci& Progress::vci(uint32_t lane) {
+    const uint32_t index = lane % node_.geometry().vcis;
+    const std::lock_guard lock(making_);
+    if (by_index_[index] == nullptr) {
+        const uint32_t count = vci_count_.load();
+        vcis_[count] =
+            std::make_unique<Vci>(node_, index, settings_, host_.threaded, sleepers_, service_);
+        by_index_[index] = vcis_[count].get();
+        vci_count_.store(count + 1);
+        deaths_seen_.store(0);
+        // Packets may have been waiting for it since before the poller went to sleep.
+        if (sleepers_.any()) {
+            sleepers_.wake_all();
+        }
+    }
+    return *by_index_[index];
+}
+
+Progress::Pass Progress::poll(Turn turn) {
+    Pass pass;
+    try {
+        for (const auto& vci : vcis()) {
+            pass.moved |= turn == Turn::if_free ? vci->try_poll() : Vci::Access(*vci).poll();
+        }
+    } catch (const std::bad_alloc&) {
+        pass.error = METHANE_NO_MEMORY;
+        return pass;
+    }
+    if (host_work_.load(std::memory_order_relaxed) != 0) {
+        bool moved = false;
+        pass.error = host_.progress(&moved);
+        pass.moved |= moved;
+    }
+    return pass;
+}
+
+Error Progress::test() {
+    constexpr uint32_t polls_between_roll_calls = 4096;
+    thread_local uint32_t idle_polls = 0;
+    thread_local uint32_t polls = 0;
+    const Pass pass = poll(Turn::if_free);
+    idle_polls = pass.moved ? 0 : idle_polls + 1;
+    if (idle_polls != 0) {
+        Patience::give_way(node_, idle_polls);
+    }
+    if (++polls % polls_between_roll_calls == 0) {
+        bury_the_dead();
+    }
+    return pass.error;
+}
+
+Progress::Pass Progress::sleep(const std::function<bool()>& done, Duration limit) {
+    if (bury_the_dead()) {
+        return {.moved = true};
+    }
+    const Sleepers::Stay stay(sleepers_);
+    if (stay.poller()) {
+        node_.arm();
+        for (const auto& vci : vcis()) {
+            Vci::Access(*vci)->wake_on_room();
+        }
+        node_.fence().heavy();
+    }
+    // What came before the doorbell was armed has rung nothing, so look once more.
+    const Pass pass = poll(Turn::always);
+    const bool idle = !pass.moved && pass.error == METHANE_OK && !done();
+    if (stay.poller()) {
+        pollfd doorbell{node_.doorbell(), POLLIN, 0};
+        const timespec timeout = to_timespec(limit);
+        node_.disarm(idle && ppoll(&doorbell, 1, &timeout, nullptr) > 0);
+    } else if (idle) {
+        stay.follow(limit);
+    }
+    return pass;
+}
+
+// Returns whether it had a death to tell.
+bool Progress::bury_the_dead() {
+    const uint32_t deaths = node_.call_roll();
+    if (deaths == deaths_seen_.exchange(deaths)) {
+        return false;
+    }
+    try {
+        const std::vector<PeerId> dead = node_.dead_peers();
+        for (const auto& vci : vcis()) {
+            // What a peer sent before it died is still delivered. A ring holds no more than this.
+            const Vci::Access access(*vci);
+            for (uint64_t polls = 2 * shm::Ring::capacity; polls > 0 && access.poll(); --polls) {
+            }
+            for (const PeerId peer : dead) {
+                access->lose(peer);
+            }
+        }
+    } catch (const std::bad_alloc&) {
+        deaths_seen_.store(0);
+        return false;
+    }
+    return true;
+}
+
+Service::Round Progress::serve() {
+    Service::Round round = Service::Round::finished;
+    for (const auto& vci : vcis()) {
+        round = std::max(round, vci->serve());
+    }
+    return round;
+}
+
+uint64_t Progress::completions() const {
+    uint64_t count = host_completions_.read();
+    for (const auto& vci : vcis()) {
+        count += vci->completions();
+    }
+    return count;
+}
+
+void Progress::note_host_completion() {
+    if (!host_.threaded) {
+        host_completions_.advance_locked();
+        return;
+    }
+    host_completions_.advance();
+    if (sleepers_.any()) {
+        sleepers_.wake_all();
+    }
+}
+
+}  // namespace methane

@@ -1,0 +1,83 @@
+// The progress engine: polls every VCI and the host, counts completions, and sleeps when idle.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "ch4/host.h"
+#include "ch4/patience.hpp"
+#include "ch4/vci.hpp"
+
+namespace methane {
+
+class Progress {
+public:
+    Progress(const shm::Node& node, const Settings& settings, const methane_host& host);
+
+    // The VCI that `lane` falls to, made when first needed.
+    Vci& vci(uint32_t lane);
+
+    // One pass over everything, for a caller that may not block.
+    [[nodiscard]] Error test();
+
+    // Polls until `done()`, or until an error stops it. `done` runs with no lock held.
+    template <class Done>
+    [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done) {
+        for (Patience patience(node_, awake_limit_); !done();) {
+            Pass pass = poll(Turn::if_free);
+            if (!pass.moved && pass.error == METHANE_OK && !patience.endure()) [[unlikely]] {
+                pass = sleep(std::ref(done), patience.next_sleep());
+            }
+            if (pass.error != METHANE_OK) [[unlikely]] {
+                return done() ? METHANE_OK : pass.error;
+            }
+            if (pass.moved) {
+                patience.renew();
+            }
+        }
+        return METHANE_OK;
+    }
+
+    [[nodiscard]] uint64_t completions() const;
+
+    // Counts a completion that the host has made on its own, and wakes whoever may wait for it.
+    void note_host_completion();
+
+    // The host's progress function runs only while it has claimed more work than it has given up.
+    void add_host_work(int change) { host_work_.fetch_add(change); }
+
+private:
+    enum class Turn : bool { if_free, always };
+    struct Pass {
+        bool moved = false;
+        Error error = METHANE_OK;
+    };
+
+    [[nodiscard]] std::span<const std::unique_ptr<Vci>> vcis() const {
+        return std::span(vcis_).first(vci_count_.load(std::memory_order_acquire));
+    }
+    Pass poll(Turn turn);
+    Pass sleep(const std::function<bool()>& done, Duration limit);
+    bool bury_the_dead();
+    Service::Round serve();
+
+    const shm::Node& node_;
+    const Settings& settings_;
+    const methane_host host_;
+    const Duration awake_limit_;
+    std::atomic<int> host_work_{0};
+    std::atomic<uint32_t> vci_count_{0};
+    std::array<std::unique_ptr<Vci>, max_vcis> vcis_;  // In the order of their making.
+
+    std::mutex making_;
+    std::array<Vci*, max_vcis> by_index_{};
+    std::atomic<uint32_t> deaths_seen_{0};
+    alignas(shm::apart) CompletionCount host_completions_;
+    Sleepers sleepers_;
+    Service service_;  // Last, so that its thread ends before anything that it uses.
+};
+
+}  // namespace methane

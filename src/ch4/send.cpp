@@ -1,0 +1,173 @@
+// The sender's side: choosing a protocol, and emitting packets as room allows.
+#include <algorithm>
+
+#include "ch4/messenger.hpp"
+
+namespace methane {
+namespace {
+
+// A stream gives the other connections, and its own new messages, a turn after this many pieces.
+constexpr int pieces_per_turn = 16;
+
+// A few pieces let the receiver copy one while the sender copies the next; more cost more headers.
+size_t piece_size(const Transport::Limits& limits, uint64_t message_size) {
+    constexpr uint64_t line = 64;
+    const uint64_t quarter = (message_size / 4 + line - 1) / line * line;
+    return std::clamp<uint64_t>(quarter, limits.whole, limits.piece);
+}
+
+}  // namespace
+
+bool Messenger::short_of_credit(const Request& request) {
+    const Connection& to = connection(request.peer);
+    return request.buffer.size <= to.route.transport->limits().eager &&
+           to.credit < static_cast<int64_t>(cost_of(request.buffer.size));
+}
+
+void Messenger::send(Request& request, bool synchronous) {
+    Connection& to = connection(request.peer);
+    if (to.lost) {
+        fail(request, METHANE_PEER_LOST);
+        return;
+    }
+    const Transport::Limits& limits = to.route.transport->limits();
+    const uint64_t size = request.buffer.size;
+    const auto cost = static_cast<int64_t>(cost_of(size));
+    const bool fits =
+        synchronous ? size <= limits.whole && contiguous(request.buffer) : size <= limits.eager;
+    const bool eager = fits && cost <= to.credit;
+    if (synchronous || !eager) {
+        request.id = in_rendezvous_.add(request);
+        request.step = eager ? Step::send_offer_with_data : Step::send_offer;
+    } else {
+        request.step = Step::send_eager;
+    }
+    to.credit -= eager ? cost : 0;
+    to.sends.push_back(request);
+    flush(to);
+}
+
+bool Messenger::flush_backlog() {
+    bool moved = !unattended_ && finish_sent();
+    for (Connection& to : backlog_) {
+        moved |= flush(to);
+    }
+    return moved;
+}
+
+bool Messenger::flush_unattended() {
+    unattended_ = true;
+    const bool moved = flush_backlog();
+    unattended_ = false;
+    return moved;
+}
+
+bool Messenger::finish_sent() {
+    const bool any = !sent_.empty();
+    for (Request& request : sent_) {
+        List<Request>::remove(request);
+        finish(request);
+    }
+    return any;
+}
+
+void Messenger::wake_on_room() {
+    for (Connection& to : backlog_) {
+        to.route.transport->wake_on_room(to.route.address);
+    }
+}
+
+bool Messenger::flush(Connection& to) {
+    int sent = 0;
+    for (Notice& notice : to.notices) {
+        if (!transmit(to, std::span(notice.packet).first(notice.size))) {
+            break;
+        }
+        notice.unlink();
+        notices_.destroy(notice);
+        ++sent;
+    }
+    while (!to.sends.empty() && send_next(to, to.sends.front())) {
+        ++sent;
+    }
+    // A stream that jumped the queue could take all the room that the head of it waits for.
+    for (int turn = pieces_per_turn;
+         turn > 0 && to.sends.empty() && !to.streams.empty() && send_next(to, to.streams.front());
+         --turn) {
+        ++sent;
+    }
+    if (to.idle() && to.linked()) {
+        to.unlink();
+    } else if (!to.idle() && !to.linked()) {
+        backlog_.push_back(to);
+        news_ = true;
+    }
+    return sent != 0;
+}
+
+// Emits the request's next packet if there is room, and unlinks the request after its last.
+bool Messenger::send_next(Connection& to, Request& request) {
+    const Buffer& buffer = request.buffer;
+    switch (request.step) {
+        case Step::send_eager:
+            return send_piece(to, request,
+                              packet::Eager{.envelope = request.envelope, .size = buffer.size});
+        case Step::send_more:
+            return send_piece(to, request, packet::More{});
+        case Step::send_stream:
+            return send_piece(to, request, packet::Data{.receive_id = request.partner_id});
+        default:
+            break;
+    }
+    const bool with_data = request.step == Step::send_offer_with_data;
+    packet::Offer offer{
+        .envelope = request.envelope,
+        .size = buffer.size,
+        .send_id = request.id,
+        .address = contiguous(buffer) ? reinterpret_cast<uint64_t>(buffer.base) : 0};
+    offer.header.with_data = with_data ? 1 : 0;
+    if (!transmit(to, bytes_of(offer), with_data ? contents(buffer) : Bytes{})) {
+        return false;
+    }
+    List<Request>::remove(request);
+    request.step = Step::offered;
+    return true;
+}
+
+template <class Packet>
+bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
+    Transport& transport = *to.route.transport;
+    const size_t size = std::min<uint64_t>(piece_size(transport.limits(), request.buffer.size),
+                                           request.buffer.size - request.cursor.offset());
+    if (unattended_ && !contiguous(request.buffer)) {
+        return false;
+    }
+    std::byte* room = transport.reserve(to.route.address, sizeof packet + size);
+    if (room == nullptr) {
+        return false;
+    }
+    if (const auto packed = request.cursor.read(request.buffer, {room + sizeof packet, size})) {
+        packet.header.unused = static_cast<uint8_t>(size - *packed);
+    } else {
+        packet.header.damaged = 1;
+        request.note(METHANE_NO_MEMORY);
+    }
+    std::memcpy(room, &packet, sizeof packet);
+    transport.commit(to.route.address);
+
+    if (request.cursor.offset() < request.buffer.size) {
+        request.step = request.step == Step::send_eager ? Step::send_more : request.step;
+        return true;
+    }
+    List<Request>::remove(request);
+    if (unattended_) {
+        request.step = Step::sent;
+        sent_.push_back(request);
+        news_ = true;
+    } else {
+        finish(request);
+    }
+    return true;
+}
+
+}  // namespace methane

@@ -1,0 +1,37 @@
+// The service thread, which finishes what the program has left undone while the program computes.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace methane {
+
+// The thread starts when first needed. Below MPI_THREAD_MULTIPLE the host's locks are off, so its
+// chores may never call the host.
+class Service {
+public:
+    enum class Round { finished, stuck, moved };  // In order of urgency.
+
+    explicit Service(std::function<Round()> chores) : chores_(std::move(chores)) {}
+    Service(const Service&) = delete;
+    Service& operator=(const Service&) = delete;
+    ~Service();
+
+    // Has the chores done about every millisecond until they are finished.
+    void call();
+
+private:
+    enum State : uint32_t { asleep, working, called, stopping };
+
+    void run();
+    void start();
+
+    std::function<Round()> chores_;
+    std::atomic<uint32_t> state_{asleep};
+    std::once_flag started_;
+    std::thread thread_;
+};
+
+}  // namespace methane

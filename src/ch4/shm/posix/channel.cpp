@@ -1,0 +1,88 @@
+#include "ch4/shm/posix/channel.hpp"
+
+#include <bit>
+
+namespace methane::shm {
+namespace {
+
+constexpr size_t whole_limit = 2048;
+constexpr size_t piece_limit = 16384;
+static_assert(Transport::header_room + piece_limit <= Ring::max_size);
+
+}  // namespace
+
+Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy)
+    : Transport({.whole = std::min(whole_limit, std::max(eager_limit, line_size)),
+                 .piece = piece_limit,
+                 .eager = eager_limit}),
+      node_(node),
+      peers_(node.peers()),
+      self_(static_cast<uint16_t>(node.self())),
+      vci_(vci),
+      inbox_(node.inbox(node.self(), vci)),
+      single_copy_(node, vci, single_copy) {
+    paths_.reserve(peers_.size());
+    for (Address peer = 0; peer < peers_.size(); ++peer) {
+        paths_.push_back({RingWriter(node.inbox(peer, vci).ring(0), true), &node.rank(peer),
+                          packets_before_own_ring});
+    }
+    readers_.reserve(node.geometry().rings + 1);
+    readers_.emplace_back(inbox_.ring(0));
+}
+
+void Channel::count_towards_own_ring(Address peer) {
+    Path& path = paths_[peer];
+    if (--path.until_own_ring != 0) {
+        return;
+    }
+    Inbox& inbox = node_.inbox(peer, vci_);
+    const uint32_t rings = node_.geometry().rings;
+    if (inbox.rings_taken.load(std::memory_order_relaxed) >= rings) {
+        return;
+    }
+    std::byte* room = path.writer.reserve(sizeof(uint32_t));
+    if (room == nullptr) {
+        path.until_own_ring = 1;
+        return;
+    }
+    const uint32_t index = inbox.rings_taken.fetch_add(1, std::memory_order_relaxed) + 1;
+    std::memcpy(room, &index, sizeof index);
+    path.writer.commit(move_label);
+    if (index <= rings) {
+        path.writer = RingWriter(inbox.ring(index), false);
+    }
+    // Other senders' records may be waiting behind this one.
+    node_.wake(*path.receiver);
+}
+
+// A sender that lost the race for the last ring names one that does not exist.
+void Channel::follow_move(ConstBytes record) {
+    uint32_t index = 0;
+    if (take(record, index) && index != 0 && index <= node_.geometry().rings &&
+        readers_.size() < readers_.capacity()) {
+        readers_.emplace_back(inbox_.ring(index));
+    }
+}
+
+void Channel::wake_on_room(Address peer) {
+    Inbox& inbox = node_.inbox(peer, vci_);
+    inbox.waiting_for_room[self_ / 64].fetch_or(uint64_t{1} << self_ % 64);
+    inbox.room_wanted.store(1);
+}
+
+void Channel::announce_room() {
+    // Pairs with the heavy fence that a sleeper passes after `wake_on_room`.
+    node_.fence().light();
+    if (inbox_.room_wanted.load(std::memory_order_relaxed) == 0 ||
+        inbox_.room_wanted.exchange(0) == 0) {
+        return;
+    }
+    for (size_t first = 0; first < peers_.size(); first += 64) {
+        for (uint64_t bits = inbox_.waiting_for_room[first / 64].exchange(0); bits != 0;
+             bits &= bits - 1) {
+            node_.wake(node_.rank(first + std::countr_zero(bits)));
+        }
+    }
+}
+
+}  // namespace methane::shm

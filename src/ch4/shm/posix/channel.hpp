@@ -1,0 +1,115 @@
+// The shared-memory transport of one VCI.
+//
+// Every sender starts on the receiver's shared ring. A busy one takes a ring of its own while any
+// are left, and says so in its last record on the shared ring, which keeps its packets in order.
+#pragma once
+
+#include <vector>
+
+#include "ch4/shm/posix/node.hpp"
+#include "ch4/shm/posix/single_copy.hpp"
+#include "ch4/transport.hpp"
+
+namespace methane::shm {
+
+// An address is a rank's number within the node.
+class Channel final : public Transport {
+public:
+    static constexpr uint32_t packets_before_own_ring = 16;
+
+    Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy);
+
+    [[gnu::always_inline]] std::byte* reserve(Address peer, size_t size) override {
+        Path& path = paths_[peer];
+        if (path.until_own_ring != 0) [[unlikely]] {
+            count_towards_own_ring(peer);
+        }
+        return path.writer.reserve(size);
+    }
+
+    [[gnu::always_inline]] void commit(Address peer) override {
+        Path& path = paths_[peer];
+        path.writer.commit(self_);
+        node_.wake(*path.receiver);
+    }
+
+    bool poll(TransportSink& sink) override { return poll_into(sink); }
+
+    // `poll`, with the calls on a final sink inlined.
+    template <class Sink>
+    [[gnu::always_inline]] bool poll_into(Sink& sink) {
+        bool moved = false;
+        // A record on the shared ring may add a reader, which has its place reserved.
+        for (size_t index = 0; index < readers_.size();
+             ++index) {  // NOLINT(modernize-loop-convert)
+            if (readers_[index].peek() != nullptr) {
+                drain(readers_[index], sink);
+                moved = true;
+            }
+        }
+        return single_copy_.poll(sink) || moved;
+    }
+
+    void wake_on_room(Address peer) override;
+
+    std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,
+                                           uint64_t token) override {
+        return single_copy_.receive(peer, from, to, token);
+    }
+    void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
+                   uint64_t token) override {
+        single_copy_.send(peer, ticket, from, token);
+    }
+    void abandon(Address peer) override { single_copy_.abandon(peer); }
+
+    [[nodiscard]] size_t rings_polled() const { return readers_.size(); }
+
+private:
+    struct Path {
+        RingWriter writer;
+        RankState* receiver;
+        uint32_t until_own_ring;  // Zero once that is settled.
+    };
+
+    // A record's label is its sender's address, or this for a move to the ring that it names.
+    static constexpr uint16_t move_label = UINT16_MAX;
+    // One ring does not keep the others waiting for longer than this.
+    static constexpr int records_per_turn = 64;
+
+    template <class Sink>
+    [[gnu::always_inline]] void drain(RingReader& reader, Sink& sink) {
+        bool go_on = true;
+        for (int turn = records_per_turn; turn > 0 && go_on; --turn) {
+            Ring::Header* header = reader.peek();
+            if (header == nullptr) {
+                return;
+            }
+            const ConstBytes record(Ring::body_of(*header),
+                                    std::min<size_t>(header->size, Ring::max_size));
+            const uint16_t label = header->label;
+            if (label < peers_.size()) [[likely]] {
+                go_on = sink.deliver(peers_[label], record);
+            } else {
+                follow_move(record);
+            }
+            if (reader.pop(record.size())) [[unlikely]] {
+                announce_room();
+            }
+        }
+    }
+
+    void count_towards_own_ring(Address peer);
+    void follow_move(ConstBytes record);
+    void announce_room();
+
+    const Node& node_;
+    std::span<const PeerId> peers_;
+    std::vector<Path> paths_;
+    std::vector<RingReader> readers_;
+    uint16_t self_;
+    uint32_t vci_;
+    Inbox& inbox_;
+    SingleCopy single_copy_;
+};
+
+}  // namespace methane::shm

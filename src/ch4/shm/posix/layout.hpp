@@ -1,0 +1,100 @@
+// What lies where in the segment that a node's ranks share. All of it starts out as zeroes.
+//
+//   NodeState | RankState for each rank | Inbox and its rings for each VCI of each rank
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "ch4/shm/posix/ring.hpp"
+#include "ch4/shm/posix/socket.hpp"
+
+namespace methane::shm {
+
+inline constexpr uint32_t max_ranks = 4096;
+inline constexpr size_t page_size = 4096;
+
+struct Geometry {
+    uint32_t ranks;
+    uint32_t vcis;
+    uint32_t rings;  // In each inbox, beside the one that all senders share.
+};
+
+struct alignas(apart) NodeState {
+    // The node's first rank writes these before it hands out the segment.
+    Geometry geometry;
+    uint32_t cores;
+    bool all_enrolled;  // For `SplitFence`.
+
+    alignas(apart) std::atomic<int32_t> resting;  // Ranks that sleep, or have left.
+    alignas(apart) std::atomic<int64_t> next_roll_call;
+    std::atomic<uint32_t> deaths;
+};
+
+struct Identity {
+    SocketName socket;
+    pid_t pid;
+    uint64_t pid_namespace;  // Zero if unknown.
+};
+
+enum class Life : uint32_t { running, left, dead };
+
+struct alignas(apart) RankState {
+    std::atomic<uint32_t> armed;  // Whoever clears it rings the doorbell.
+    std::atomic<Life> life;
+    Identity identity;
+};
+
+// One payload that sender and receiver copy together, in chunks. Each word starts with the
+// generation of the transfer, so a sender that comes late cannot touch the next one.
+struct alignas(line_size) CopySlot {
+    std::atomic<uint64_t> unclaimed;  // Generation, first chunk, end of chunks: 32, 16, 16 bits.
+    std::atomic<uint64_t> unsettled;  // Generation, chunks failed, chunks to go: 32, 16, 16 bits.
+};
+
+// Where one VCI of one rank receives. Its rings follow it, the shared one first.
+struct alignas(page_size) Inbox {
+    Ring& ring(uint32_t index) { return reinterpret_cast<Ring*>(this + 1)[index]; }
+
+    alignas(apart) std::atomic<uint32_t> rings_taken;
+    alignas(apart) std::atomic<uint32_t> room_wanted;  // Some bit below is set.
+    std::array<std::atomic<uint64_t>, max_ranks / 64> waiting_for_room;
+    std::array<CopySlot, 112> copies;
+};
+
+class Layout {
+public:
+    explicit Layout(const Geometry& geometry)
+        : ranks_(geometry.ranks),
+          first_inbox_(whole_pages(sizeof(NodeState) + ranks_ * sizeof(RankState))),
+          inbox_size_(whole_pages(sizeof(Inbox) + (geometry.rings + size_t{1}) * sizeof(Ring))),
+          size_(first_inbox_ + ranks_ * geometry.vcis * inbox_size_) {}
+
+    [[nodiscard]] size_t size() const { return size_; }
+
+    static NodeState& node(std::byte* segment) { return *reinterpret_cast<NodeState*>(segment); }
+
+    static RankState& rank(std::byte* segment, uint32_t index) {
+        return reinterpret_cast<RankState*>(segment + sizeof(NodeState))[index];
+    }
+
+    [[nodiscard]] Inbox& inbox(std::byte* segment, uint32_t rank, uint32_t vci) const {
+        return *reinterpret_cast<Inbox*>(segment + first_inbox_ +
+                                         (vci * ranks_ + rank) * inbox_size_);
+    }
+
+private:
+    static size_t whole_pages(size_t size) {
+        return (size + page_size - 1) / page_size * page_size;
+    }
+
+    size_t ranks_;
+    size_t first_inbox_;
+    size_t inbox_size_;
+    size_t size_;
+};
+
+}  // namespace methane::shm

@@ -1,0 +1,89 @@
+#include "ch4/shm/posix/node.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+
+namespace methane::shm {
+namespace {
+
+constexpr Duration between_roll_calls = std::chrono::milliseconds(500);
+
+}  // namespace
+
+std::optional<uint32_t> Node::rank_of(PeerId peer) const {
+    const auto found = std::ranges::lower_bound(peers_, peer);
+    if (found == peers_.end() || *found != peer) {
+        return std::nullopt;
+    }
+    return found - peers_.begin();
+}
+
+void Node::leave() {
+    rank(self_).life.store(Life::left);
+    state().resting.fetch_add(1, std::memory_order_relaxed);
+}
+
+bool Node::crowded() const {
+    const NodeState& node = state();
+    const auto excess = static_cast<int32_t>(node.geometry.ranks - node.cores);
+    return excess > 0 && excess > node.resting.load(std::memory_order_relaxed);
+}
+
+void Node::arm() const {
+    state().resting.fetch_add(1, std::memory_order_relaxed);
+    rank(self_).armed.store(1);
+}
+
+void Node::disarm(bool readable) const {
+    clear(rank(self_));
+    if (readable) {
+        socket_.drain();
+    }
+}
+
+// A rank counts as awake from the moment that it is rung, since it wants a core from then on.
+bool Node::clear(RankState& sleeper) const {
+    const bool was_armed = sleeper.armed.exchange(0) != 0;
+    if (was_armed) {
+        state().resting.fetch_sub(1, std::memory_order_relaxed);
+    }
+    return was_armed;
+}
+
+void Node::ring(RankState& sleeper) const {
+    if (clear(sleeper)) {
+        socket_.ring(sleeper.identity.socket);
+    }
+}
+
+uint32_t Node::call_roll() const {
+    NodeState& node = state();
+    const Duration now = Clock::now().time_since_epoch();
+    int64_t due = node.next_roll_call.load(std::memory_order_relaxed);
+    if (now.count() >= due &&
+        node.next_roll_call.compare_exchange_strong(due, (now + between_roll_calls).count())) {
+        for (uint32_t index = 0; index < peers_.size(); ++index) {
+            // A rank leaves before it closes its socket, so the exchange fails for one that left.
+            RankState& other = rank(index);
+            Life expected = Life::running;
+            if (other.life.load() == expected && !Socket::exists(other.identity.socket) &&
+                other.life.compare_exchange_strong(expected, Life::dead)) {
+                node.deaths.fetch_add(1);
+            }
+        }
+    }
+    return node.deaths.load();
+}
+
+std::vector<PeerId> Node::dead_peers() const {
+    std::vector<PeerId> dead;
+    for (uint32_t index = 0; index < peers_.size(); ++index) {
+        if (rank(index).life.load() == Life::dead) {
+            dead.push_back(peers_[index]);
+        }
+    }
+    return dead;
+}
+
+}  // namespace methane::shm

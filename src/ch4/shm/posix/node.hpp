@@ -1,0 +1,77 @@
+// One rank's view of the ranks that it shares memory with: who they are, and who sleeps or has
+// died.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/fence.hpp"
+#include "base/peer.hpp"
+#include "ch4/shm/posix/layout.hpp"
+#include "ch4/shm/posix/segment.hpp"
+
+namespace methane::shm {
+
+// Ranks are numbered from zero within the node. After `join`, any thread may use it.
+class Node {
+public:
+    // Copies bytes from the node's first rank to its others.
+    using Broadcast = std::function<Status(Bytes)>;
+
+    // Set-up: join.cpp. All ranks of the node call it, with `peers` in ascending order. The first
+    // rank's `wanted` holds for all, unless memory is too short for it.
+    Status join(std::vector<PeerId> peers, uint32_t self, Geometry wanted, const Broadcast& share);
+    // Tells the others that this rank's end is no failure.
+    void leave();
+
+    [[nodiscard]] uint32_t self() const { return self_; }
+    [[nodiscard]] const Geometry& geometry() const { return state().geometry; }
+    [[nodiscard]] std::span<const PeerId> peers() const { return peers_; }
+    [[nodiscard]] std::optional<uint32_t> rank_of(PeerId peer) const;
+    [[nodiscard]] RankState& rank(uint32_t index) const {
+        return Layout::rank(segment_.base(), index);
+    }
+    [[nodiscard]] Inbox& inbox(uint32_t rank, uint32_t vci) const {
+        return Layout(geometry()).inbox(segment_.base(), rank, vci);
+    }
+    [[nodiscard]] const SplitFence& fence() const { return fence_; }
+
+    // Whether the ranks that are awake outnumber the cores.
+    [[nodiscard]] bool crowded() const;
+
+    // The doorbell. A sleeper arms it, passes the heavy fence, looks for work once more, waits
+    // until the descriptor is readable, and disarms it. Whoever has stored work calls `wake`.
+    void arm() const;
+    void disarm(bool readable) const;
+    [[nodiscard]] int doorbell() const { return socket_.descriptor(); }
+    void wake(RankState& sleeper) const {
+        fence_.light();
+        if (sleeper.armed.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+            ring(sleeper);
+        }
+    }
+
+    // Looks for ranks that ended without leaving, unless a rank has just done so. Returns how many
+    // have been found in all.
+    [[nodiscard]] uint32_t call_roll() const;
+    [[nodiscard]] std::vector<PeerId> dead_peers() const;
+
+private:
+    struct Invitation;
+
+    [[nodiscard]] NodeState& state() const { return Layout::node(segment_.base()); }
+    Status host(Geometry wanted, const Invitation& invitation);
+    Status attend(const Invitation& invitation);
+    void ring(RankState& sleeper) const;
+    bool clear(RankState& sleeper) const;
+
+    Segment segment_;
+    SplitFence fence_;
+    Socket socket_;
+    std::vector<PeerId> peers_;
+    uint32_t self_ = 0;
+};
+
+}  // namespace methane::shm

@@ -1,0 +1,146 @@
+// A queue of variable-sized records in shared memory, with one reader and one or many writers.
+//
+// A record starts on a cache line with a stamp, which its writer stores last. The reader polls the
+// stamp, so a short record arrives in the very line that announces it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "base/bytes.hpp"
+
+namespace methane::shm {
+
+inline constexpr size_t line_size = 64;
+// Words that different cores write stay this far apart, because lines are prefetched in pairs.
+inline constexpr size_t apart = 128;
+
+// Zeroed memory is an empty ring. Positions count lines, and never wrap.
+struct Ring {
+    struct Header {
+        std::atomic<uint32_t> stamp;
+        uint16_t size;
+        uint16_t label;  // The writer's to choose.
+    };
+    struct alignas(line_size) Line {
+        Header header;
+        std::array<std::byte, line_size - sizeof(Header)> rest;
+    };
+
+    static constexpr uint64_t capacity = 2048;
+    static constexpr uint64_t longest = 258;  // Lines in one record.
+    static constexpr size_t max_size = longest * line_size - sizeof(Header);
+
+    static uint64_t lines_for(size_t size) {
+        return (sizeof(Header) + size + line_size - 1) / line_size;
+    }
+    static uint32_t stamp_for(uint64_t position) { return static_cast<uint32_t>(position + 1); }
+    static std::byte* body_of(Header& header) { return reinterpret_cast<std::byte*>(&header + 1); }
+    Header& header_at(uint64_t position) { return lines[position % capacity].header; }
+
+    alignas(apart) std::atomic<uint64_t> reserved;  // Only where there are many writers.
+    alignas(apart) std::atomic<uint64_t> released;  // The reader is done with all before this.
+    // A record is never split: at the end it runs on into spare lines, and those that it would
+    // have wrapped onto go unused for a lap.
+    alignas(apart) std::array<Line, capacity + longest> lines;
+};
+
+class RingWriter {
+public:
+    RingWriter() = default;
+    RingWriter(Ring& ring, bool shared, uint64_t position = 0)
+        : ring_(&ring), position_(position), shared_(shared) {}
+
+    [[nodiscard]] bool shared() const { return shared_; }
+
+    // Null if the ring is full. Until the commit, the reader sees no later record either.
+    [[gnu::always_inline]] std::byte* reserve(size_t size) {
+        const uint64_t lines = Ring::lines_for(size);
+        if (!(shared_ ? claim(lines) : has_room(lines))) [[unlikely]] {
+            return nullptr;
+        }
+        size_ = static_cast<uint16_t>(size);
+        return Ring::body_of(ring_->header_at(position_));
+    }
+
+    [[gnu::always_inline]] void commit(uint16_t label) {
+        Ring::Header& header = ring_->header_at(position_);
+        header.size = size_;
+        header.label = label;
+        // Pairs with the reader's load in `peek`.
+        header.stamp.store(Ring::stamp_for(position_), std::memory_order_release);
+        position_ += Ring::lines_for(size_);
+    }
+
+private:
+    bool has_room(uint64_t lines) {
+        if (position_ + lines > limit_) [[unlikely]] {
+            // Pairs with the store in `release`: the reader has finished with those lines.
+            limit_ = ring_->released.load(std::memory_order_acquire) + Ring::capacity;
+        }
+        return position_ + lines <= limit_;
+    }
+
+    bool claim(uint64_t lines) {
+        position_ = ring_->reserved.load(std::memory_order_relaxed);
+        while (has_room(lines)) {
+            if (ring_->reserved.compare_exchange_weak(position_, position_ + lines,
+                                                      std::memory_order_relaxed)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    Ring* ring_ = nullptr;
+    uint64_t position_ = 0;
+    uint64_t limit_ = 0;
+    uint16_t size_ = 0;
+    bool shared_ = true;
+};
+
+class RingReader {
+public:
+    explicit RingReader(Ring& ring, uint64_t position = 0)
+        : ring_(&ring), position_(position), released_(position) {}
+
+    // The next record, if it is there.
+    [[nodiscard]] Ring::Header* peek() const {
+        Ring::Header& header = ring_->header_at(position_);
+        const bool there =
+            header.stamp.load(std::memory_order_acquire) == Ring::stamp_for(position_);
+        return there ? &header : nullptr;
+    }
+
+    // Passes a record of `size` bytes. Returns whether that gave room back to the writers.
+    [[gnu::always_inline]] bool pop(size_t size) {
+        const uint64_t end = position_ + Ring::lines_for(size);
+        while (++position_ < end) {
+            scrub(position_);
+        }
+        // In batches, to keep the line here. A writer lacks room only if far more is unread.
+        if (position_ - released_ < Ring::capacity / 8) [[likely]] {
+            return false;
+        }
+        released_ = position_;
+        ring_->released.store(position_, std::memory_order_release);
+        return true;
+    }
+
+private:
+    // Old payload must not pass for the stamp that its line will need in the next lap.
+    void scrub(uint64_t position) {
+        std::atomic<uint32_t>& word = ring_->header_at(position).stamp;
+        const uint32_t next_lap = Ring::stamp_for(position + Ring::capacity);
+        if (word.load(std::memory_order_relaxed) == next_lap) [[unlikely]] {
+            word.store(~next_lap, std::memory_order_relaxed);
+        }
+    }
+
+    Ring* ring_;
+    uint64_t position_;
+    uint64_t released_;
+};
+
+}  // namespace methane::shm

@@ -1,0 +1,139 @@
+#include "ch4/shm/posix/socket.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <thread>
+
+namespace methane::shm {
+namespace {
+
+constexpr socklen_t path_offset = offsetof(sockaddr_un, sun_path);
+
+struct SocketAddress {
+    SocketAddress() = default;
+    explicit SocketAddress(const SocketName& name) : size(path_offset + name.size) {
+        std::ranges::copy(name.path, local.sun_path);
+    }
+    sockaddr* generic() { return reinterpret_cast<sockaddr*>(&local); }
+
+    sockaddr_un local{AF_UNIX, {}};
+    socklen_t size = sizeof local;
+};
+
+// A datagram with room for one descriptor.
+struct Datagram {
+    Datagram(const std::byte* bytes, size_t size) : body{const_cast<std::byte*>(bytes), size} {
+        header.msg_iov = &body;
+        header.msg_iovlen = 1;
+    }
+    Datagram(const Datagram&) = delete;
+    Datagram& operator=(const Datagram&) = delete;
+
+    cmsghdr& add_control() {
+        header.msg_control = control.data();
+        header.msg_controllen = control.size();
+        return *reinterpret_cast<cmsghdr*>(control.data());
+    }
+
+    iovec body;
+    msghdr header{};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+};
+
+Descriptor new_socket() { return Descriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)); }
+
+bool knock(const Descriptor& from, const SocketName& to) {
+    SocketAddress address(to);
+    return sendto(from.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL, address.generic(),
+                  address.size) == 1;
+}
+
+}  // namespace
+
+Status Socket::open() {
+    constexpr auto purpose = "open the local socket that wakes this rank";
+    socket_ = new_socket();
+    if (!socket_.valid()) {
+        return Status::from_errno(purpose, "socket");
+    }
+    // Binding to no name makes the kernel choose one.
+    SocketAddress address;
+    if (bind(socket_.get(), address.generic(), path_offset) != 0) {
+        return Status::from_errno(purpose, "bind");
+    }
+    if (getsockname(socket_.get(), address.generic(), &address.size) != 0) {
+        return Status::from_errno(purpose, "getsockname");
+    }
+    name_.size = std::min<uint32_t>(address.size - path_offset, name_.path.size());
+    std::copy_n(address.local.sun_path, name_.size, name_.path.begin());
+    return {};
+}
+
+Status Socket::send(const SocketName& to, ConstBytes bytes, const Descriptor& attached) const {
+    SocketAddress address(to);
+    Datagram datagram(bytes.data(), bytes.size());
+    datagram.header.msg_name = address.generic();
+    datagram.header.msg_namelen = address.size;
+    if (attached.valid()) {
+        cmsghdr& control = datagram.add_control();
+        control.cmsg_len = CMSG_LEN(sizeof(int));
+        control.cmsg_level = SOL_SOCKET;
+        control.cmsg_type = SCM_RIGHTS;
+        const int number = attached.get();
+        std::memcpy(CMSG_DATA(&control), &number, sizeof number);
+    }
+    while (sendmsg(socket_.get(), &datagram.header, MSG_NOSIGNAL) < 0) {
+        // Descriptors in flight count against the sender's limit until they are received.
+        if (errno != EINTR && errno != ETOOMANYREFS) {
+            return Status::from_errno(
+                "reach another rank of this node (they must share a network namespace)", "sendmsg");
+        }
+        std::this_thread::yield();
+    }
+    return {};
+}
+
+Status Socket::receive(Bytes bytes, Descriptor& attached) const {
+    for (;;) {
+        Datagram datagram(bytes.data(), bytes.size());
+        cmsghdr& control = datagram.add_control();
+        const ssize_t size = recvmsg(socket_.get(), &datagram.header, MSG_CMSG_CLOEXEC | MSG_TRUNC);
+        if (size < 0 && errno != EINTR) {
+            return Status::from_errno("hear from the other ranks of this node", "recvmsg");
+        }
+        int number = -1;
+        if (size >= 0 && datagram.header.msg_controllen != 0 && control.cmsg_type == SCM_RIGHTS) {
+            std::memcpy(&number, CMSG_DATA(&control), sizeof number);
+        }
+        attached = Descriptor(number);
+        if (size == static_cast<ssize_t>(bytes.size())) {
+            return {};
+        }
+    }
+}
+
+void Socket::ring(const SocketName& to) const {
+    // Either the other's queue is full, which wakes it as well, or too many of this socket's
+    // earlier rings are still unread.
+    if (!knock(socket_, to) && errno == EAGAIN) {
+        knock(new_socket(), to);
+    }
+}
+
+void Socket::drain() const {
+    std::array<mmsghdr, 4> rings{};
+    while (recvmmsg(socket_.get(), rings.data(), rings.size(), MSG_DONTWAIT, nullptr) ==
+           static_cast<int>(rings.size())) {
+    }
+}
+
+bool Socket::exists(const SocketName& name) {
+    SocketAddress address(name);
+    const Descriptor probe = new_socket();
+    return connect(probe.get(), address.generic(), address.size) == 0 || errno != ECONNREFUSED;
+}
+
+}  // namespace methane::shm

@@ -1,0 +1,45 @@
+// A local datagram socket: it hands the segment round at start-up, and is the doorbell from then
+// on.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/bytes.hpp"
+#include "base/descriptor.hpp"
+#include "base/status.hpp"
+
+namespace methane::shm {
+
+// In Linux's abstract namespace, so it leaves no file and goes with its process.
+struct SocketName {
+    uint32_t size;
+    std::array<char, 12> path;
+};
+
+// One of these reaches every peer, so a rank holds one descriptor however large the node is.
+class Socket {
+public:
+    Status open();
+
+    [[nodiscard]] const SocketName& name() const { return name_; }
+    [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+    // Both block. `attached` is a descriptor that travels with the bytes, or an invalid one.
+    Status send(const SocketName& to, ConstBytes bytes, const Descriptor& attached) const;
+    // Skips datagrams of any other size.
+    Status receive(Bytes bytes, Descriptor& attached) const;
+
+    // Makes the other socket readable. Never blocks.
+    void ring(const SocketName& to) const;
+    void drain() const;
+
+    // False only if the socket has certainly been closed. Its owner notices nothing.
+    static bool exists(const SocketName& name);
+
+private:
+    Descriptor socket_;
+    SocketName name_{};
+};
+
+}  // namespace methane::shm

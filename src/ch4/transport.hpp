@@ -1,0 +1,92 @@
+// What the message protocols need from a way of moving bytes, and what they offer it in return.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "base/bytes.hpp"
+#include "base/peer.hpp"
+
+namespace methane {
+
+// No transport may have a higher eager limit.
+inline constexpr uint64_t max_eager_size = uint64_t{16} << 20;
+
+// A transport's own number for a peer.
+using Address = uint32_t;
+
+// What a transport's receiving side tells its sending side about one bulk transfer.
+using BulkTicket = std::array<uint64_t, 2>;
+
+// Takes what a transport has to report. Either function may send, but not poll. If one throws, the
+// transport reports the same thing again at its next poll.
+class TransportSink {
+public:
+    // Returns false if further packets from this source had better wait for the next poll.
+    virtual bool deliver(PeerId sender, ConstBytes packet) = 0;
+
+    // After a failure the receiver asks for the payload in packets instead.
+    virtual void bulk_finished(uint64_t token, bool succeeded) = 0;
+
+protected:
+    ~TransportSink() = default;
+};
+
+// Carries packets to each peer reliably and in order. One VCI owns it, and that VCI's lock guards
+// it.
+class Transport {
+public:
+    struct Limits {
+        size_t whole;  // Longer messages are cut into pieces, so that both sides work at once.
+        size_t piece;  // The most payload in one packet, after at most `header_room` bytes.
+        size_t eager;  // Longer messages wait for their receive.
+    };
+    static constexpr size_t header_room = 56;
+
+    explicit Transport(const Limits& limits) : limits_(limits) {}
+    Transport(const Transport&) = delete;
+    Transport& operator=(const Transport&) = delete;
+    virtual ~Transport() = default;
+
+    [[nodiscard]] const Limits& limits() const { return limits_; }
+
+    // Room for a packet, or null for "retry later". The caller fills it and commits it at once.
+    virtual std::byte* reserve(Address peer, size_t size) = 0;
+    virtual void commit(Address peer) = 0;
+
+    // Returns whether anything moved.
+    virtual bool poll(TransportSink& sink) = 0;
+
+    // Before a sleep: asks to be woken when a `reserve` for this peer might succeed.
+    virtual void wake_on_room(Address peer) = 0;
+
+    // Starts to move a payload straight into `to` from the sender's address `from`. Returns nothing
+    // if it cannot. Otherwise the sender passes the ticket to `bulk_send`.
+    virtual std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,
+                                                   uint64_t token) = 0;
+    virtual void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
+                           uint64_t token) = 0;
+
+    // Gives up all bulk transfers with a peer that is gone, without reporting them.
+    virtual void abandon(Address peer) = 0;
+
+private:
+    Limits limits_;
+};
+
+struct Route {
+    Transport* transport;
+    Address address;
+};
+
+// Chooses the transport for each peer, when it is first contacted.
+class Router {
+public:
+    virtual Route route_to(PeerId peer) = 0;
+
+protected:
+    ~Router() = default;
+};
+
+}  // namespace methane

@@ -1,0 +1,77 @@
+#include "ch4/vci.hpp"
+
+namespace methane {
+
+Vci::Vci(const shm::Node& node, uint32_t index, const Settings& settings, bool threaded,
+         Sleepers& sleepers, Service& service)
+    : threaded_(threaded),
+      index_(index),
+      shared_(threaded),
+      sleepers_(sleepers),
+      service_(service),
+      node_(node),
+      shm_(node, index, settings.shm_eager_limit, settings.single_copy != 0),
+      messenger_(*this, settings.unexpected_limit) {
+    if (!shared_) {
+        lock_.lock();
+    }
+}
+
+void Vci::release() {
+    const bool unsent = messenger_.has_unsent();
+    const bool call = unsent && !needs_service_.load(std::memory_order_relaxed);
+    needs_service_.store(unsent, std::memory_order_relaxed);
+    if (threaded_) {
+        unlock();
+    } else if ((shared_ = unsent)) {
+        lock_.unlock();
+    }
+    if (call) [[unlikely]] {
+        service_.call();
+    }
+}
+
+void Vci::unlock() {
+    const bool wake = messenger_.take_news() && sleepers_.any();
+    lock_.unlock();
+    if (wake) [[unlikely]] {
+        sleepers_.wake_all();
+    }
+}
+
+Service::Round Vci::serve() {
+    if (!needs_service_.load(std::memory_order_relaxed)) {
+        return Service::Round::finished;
+    }
+    if (!lock_.try_lock()) {
+        return Service::Round::moved;
+    }
+    const bool moved = messenger_.flush_unattended();
+    const bool unsent = messenger_.has_unsent();
+    needs_service_.store(unsent, std::memory_order_relaxed);
+    unlock();
+    if (!unsent) {
+        return Service::Round::finished;
+    }
+    return moved ? Service::Round::moved : Service::Round::stuck;
+}
+
+Route Vci::route_to(PeerId peer) { return {&shm_, node_.rank_of(peer).value()}; }
+
+// A rank that only sends never polls otherwise, and so would not see its credit come back.
+void Vci::Access::send(Request& request, bool synchronous) const {
+    while (vci_.messenger_.short_of_credit(request) && poll()) {
+    }
+    vci_.messenger_.send(request, synchronous);
+}
+
+bool Vci::run_sequels() {
+    while (!sequels_.empty()) {
+        Sequel& sequel = sequels_.front();
+        sequel.unlink();
+        sequel.resume();
+    }
+    return true;
+}
+
+}  // namespace methane

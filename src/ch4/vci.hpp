@@ -1,0 +1,100 @@
+// A virtual communication interface: one independent message path, with its own lock.
+#pragma once
+
+#include <mutex>
+
+#include "base/lock.hpp"
+#include "ch4/messenger.hpp"
+#include "ch4/service.hpp"
+#include "ch4/settings.hpp"
+#include "ch4/shm/posix/channel.hpp"
+#include "ch4/sleepers.hpp"
+
+namespace methane {
+
+// Work that a completion leads to, but may not do itself, because it would call the messenger.
+struct Sequel : Link<> {
+    virtual void resume() = 0;
+
+protected:
+    ~Sequel() = default;
+};
+
+class alignas(shm::apart) Vci final : Router {
+public:
+    // Holds the lock, and on its way out tells sleepers of any news and the service thread of any
+    // backlog. A process with one thread keeps the lock for good, except while it has a backlog.
+    class Access {
+    public:
+        [[gnu::always_inline]] explicit Access(Vci& vci) : vci_(vci) {
+            if (vci.shared_) {
+                vci.lock_.lock();
+            }
+        }
+        Access(Vci& vci, std::adopt_lock_t /*locked*/) : vci_(vci) {}
+        Access(const Access&) = delete;
+        Access& operator=(const Access&) = delete;
+        [[gnu::always_inline]] ~Access() {
+            if (vci_.shared_ || vci_.messenger_.has_unsent()) {
+                vci_.release();
+            }
+        }
+
+        Messenger* operator->() const { return &vci_.messenger_; }
+
+        [[gnu::always_inline]] bool try_send(PeerId peer, const Envelope& envelope,
+                                             ConstBytes payload) const {
+            return vci_.messenger_.try_send(vci_.shm_, peer, envelope, payload);
+        }
+        void send(Request& request, bool synchronous) const;
+
+        // Returns whether anything moved.
+        [[gnu::always_inline]] bool poll() const {
+            bool moved = vci_.shm_.poll_into(vci_.messenger_);
+            moved |= vci_.messenger_.flush();
+            return (!vci_.sequels_.empty() && vci_.run_sequels()) || moved;
+        }
+
+    private:
+        Vci& vci_;
+    };
+
+    Vci(const shm::Node& node, uint32_t index, const Settings& settings, bool threaded,
+        Sleepers& sleepers, Service& service);
+
+    // As `Access::poll`, but leaves the VCI alone if another thread has it.
+    [[gnu::always_inline]] bool try_poll() {
+        return (!shared_ || lock_.try_lock()) && Access(*this, std::adopt_lock).poll();
+    }
+
+    // The service thread's chore.
+    Service::Round serve();
+
+    [[nodiscard]] uint32_t index() const { return index_; }
+    [[nodiscard]] uint64_t completions() const { return messenger_.completions().read(); }
+
+    // For code that runs under the lock without an `Access` at hand, as completions do.
+    Messenger& messenger_locked() { return messenger_; }
+    void defer_locked(Sequel& sequel) { sequels_.push_back(sequel); }
+
+private:
+    Route route_to(PeerId peer) override;
+    bool run_sequels();
+
+    void release();
+    void unlock();
+
+    const bool threaded_;
+    const uint32_t index_;
+    Lock lock_;
+    bool shared_;  // Whether the program's threads must take the lock. Only they use this.
+    std::atomic<bool> needs_service_{false};  // Written under the lock.
+    Sleepers& sleepers_;
+    Service& service_;
+    const shm::Node& node_;
+    List<Sequel> sequels_;
+    shm::Channel shm_;
+    Messenger messenger_;
+};
+
+}  // namespace methane

@@ -1,0 +1,48 @@
+/* What the C adapter sees of requests. */
+#ifndef METHANE_REQUEST_REQUEST_H
+#define METHANE_REQUEST_REQUEST_H
+
+#include "base/types.h"
+
+enum {
+    METHANE_ANY = -1,     /* As a source or a tag: the wildcard. */
+    METHANE_TAG_BITS = 29 /* Higher bits of a tag are delivered, but take no part in matching. */
+};
+
+/* How an operation ended, or what a probe found. */
+typedef struct methane_outcome {
+    uint64_t size; /* Of the whole message, even if the receive buffer holds less. */
+    int32_t source;
+    int32_t tag;
+    methane_error error;
+    uint32_t lost_peer; /* With METHANE_PEER_LOST. */
+    bool cancelled;
+} methane_outcome;
+
+/* Storage for the core's part of a request. Its owner keeps it in place until it completes. */
+typedef struct methane_request {
+    uint64_t opaque[27];
+} methane_request;
+
+/* Runs once, under a VCI's lock, so it may not call the core. */
+typedef void methane_completion(methane_request* request, const methane_outcome* outcome);
+
+typedef enum methane_request_state {
+    METHANE_INACTIVE, /* Null, or persistent and not started. */
+    METHANE_PENDING,
+    METHANE_COMPLETE
+} methane_request_state;
+
+typedef enum methane_quorum { METHANE_ALL, METHANE_ANY_ONE, METHANE_SOME } methane_quorum;
+
+/* The requests of one Test or Wait call, and how many of them it needs. */
+typedef struct methane_request_set {
+    void* requests;
+    methane_request_state (*state_of)(void* requests, int index);
+    int count;
+    methane_quorum quorum;
+    int* chosen; /* Receives the indices of complete requests, unless the quorum is all. */
+    int found;   /* Starts at zero, and counts those indices; for all, the requests passed. */
+} methane_request_set;
+
+#endif
