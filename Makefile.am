@@ -71,12 +71,14 @@ uninstall-local:
 	for pair in $(debian_aliases); do rm -f '$(DESTDIR)$(libdir)'/lib$${pair#*:}.so.12; done
 
 ## Shortcuts for work on the device, after one full `make install`.
+device_objects = src/mpid/methane/objects
+
 device: mpich-configure
 	+$(make_mpich) methane-objects
 
 install-lib: mpich-configure
-	+$(make_mpich) lib/libmpi.la
-	$(INSTALL_PROGRAM) $(mpich)/obj/lib/.libs/libmpi.so.12.*.* '$(DESTDIR)$(libdir)'
+	+$(make_mpich) $(device_objects)/libmpi.la
+	$(INSTALL_PROGRAM) $(mpich)/obj/$(device_objects)/.libs/libmpi.so.12.*.* '$(DESTDIR)$(libdir)'
 
 ## Unit tests: the core and GoogleTest in one program, with no MPICH -------------------------------
 
