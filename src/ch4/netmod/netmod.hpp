@@ -1,0 +1,135 @@
+// The interface that a network module implements. It is all of Methane that a module sees.
+//
+// A module is a shared object with its own copy of the C++ library, so no exception and no owning
+// library type crosses this interface. The core numbers, checks and batches frames, and retries.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/bytes.hpp"
+
+namespace methane::netmod {
+
+// Raised with every change to this file. The loader refuses a module of another version.
+inline constexpr uint32_t interface_version = 1;
+
+// A sentence for the user, ended by a zero. A failure names the provider, the interface, the
+// setting that is to blame, and what there is to choose from.
+using Text = std::array<char, 400>;
+
+// A channel's own name for a peer that it has connected to.
+using Endpoint = uint64_t;
+
+// The core's name for a post that is pending.
+using Token = void*;
+
+// Only the low bits of a bulk tag are used.
+inline constexpr unsigned tag_bits = 48;
+
+enum class Post {
+    done,     // The buffer is free again, and no completion follows.
+    pending,  // Exactly one completion follows, from `poll`. The buffer stays until then.
+    retry,    // Nothing happened. The core polls, and posts again.
+    failed,   // Nothing happened, and the peer cannot be reached: see `Channel::last_error`.
+};
+
+// What `poll` reports to. None of these calls the channel.
+class Events {
+  public:
+    // The frame may lie at any alignment, and is valid only during the call.
+    virtual void received(ConstBytes frame) noexcept = 0;
+    virtual void completed(Token token, bool succeeded) noexcept = 0;
+    // The connection has broken. Its pending sends still complete, with or without success.
+    virtual void disconnected(Endpoint peer) noexcept = 0;
+
+  protected:
+    ~Events() = default;
+};
+
+// An endpoint or a worker. Calls on one channel never overlap, though they come from different
+// threads. Calls on different channels may overlap. A peer that vanishes, at any time, makes a
+// channel neither print, nor abort, nor block.
+class Channel {
+  public:
+    enum class Rest {
+        busy,   // There is work already: poll again.
+        armed,  // `descriptor` becomes readable when there is.
+        timed,  // Nothing will tell: poll again after a short sleep.
+    };
+
+    Channel() = default;
+    Channel(const Channel&) = delete;
+    Channel& operator=(const Channel&) = delete;
+    // Returns within a second or two. Pending posts are dropped without completions.
+    virtual ~Channel() = default;
+
+    // As short as can be, since a port name holds at most 150 bytes of it.
+    [[nodiscard]] virtual ConstBytes address() const noexcept = 0;
+
+    // Prepares to send to another channel's address, without waiting for it.
+    [[nodiscard]] virtual bool connect(ConstBytes address, Endpoint& peer) noexcept = 0;
+
+    // Frames of 1 to `Limits::frame` bytes arrive whole and once, in any order, whether or not the
+    // receiver has connected. A frame that is done or completed needs no further call here.
+    [[nodiscard]] virtual Post send(Endpoint peer, ConstBytes frame, Token token) noexcept = 0;
+
+    // Move 1 to `Limits::bulk` bytes between any two buffers, without a copy where the fabric can.
+    // The receive is posted first, with the same size, and no two pending ones share a tag.
+    [[nodiscard]] virtual Post bulk_receive(Bytes to, uint64_t tag, Token token) noexcept = 0;
+    [[nodiscard]] virtual Post bulk_send(Endpoint peer, ConstBytes from, uint64_t tag,
+                                         Token token) noexcept = 0;
+    // Hurries a pending bulk receive, whose sender is gone, to its completion.
+    virtual void cancel_receive(Token token) noexcept = 0;
+
+    // Does a bounded amount of work. Returns whether any was done.
+    virtual bool poll(Events& events) noexcept = 0;
+
+    // Called before every sleep.
+    [[nodiscard]] virtual Rest arm() noexcept = 0;
+    [[nodiscard]] virtual int descriptor() const noexcept = 0;
+
+    // Why the last call, completion or connection failed.
+    [[nodiscard]] virtual const Text& last_error() const noexcept = 0;
+};
+
+struct Limits {
+    size_t frame;  // From 1 KiB to 64 KiB, and the same in every process of a job.
+    size_t eager;  // Longer messages are better off as a bulk transfer.
+    size_t bulk;
+};
+
+// An open fabric. It outlives its channels.
+class Netmod {
+  public:
+    Netmod() = default;
+    Netmod(const Netmod&) = delete;
+    Netmod& operator=(const Netmod&) = delete;
+    virtual ~Netmod() = default;
+
+    [[nodiscard]] virtual Limits limits() const noexcept = 0;
+
+    // The library's version, and the provider or transports and the device in use.
+    [[nodiscard]] virtual const Text& description() const noexcept = 0;
+
+    // The caller deletes the channel. Null on failure.
+    [[nodiscard]] virtual Channel* open_channel(Text& error) noexcept = 0;
+};
+
+struct Options {
+    uint32_t job_size;
+    uint32_t node_rank;  // Spreads a node's ranks over NICs that are equally near.
+
+    // How far a NIC is from this rank's cores, in any unit; lower is nearer. `name` is the system's
+    // name for it, such as "eth0" or "mlx5_0". The first call is slow: ask only if there is a choice.
+    unsigned (*distance_to)(const char* name) noexcept;
+};
+
+// A module exports one of these, with C linkage, as `methane_netmod`.
+struct Module {
+    uint32_t interface_version;
+    // The caller deletes the netmod. Null on failure.
+    Netmod* (*open)(const Options& options, Text& error) noexcept;
+};
+
+}  // namespace methane::netmod
