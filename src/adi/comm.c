@@ -56,9 +56,9 @@ static int gather_members(const MPIR_Comm* comm, bool remote, methane_members* m
 }
 
 static const methane_comm* parent_of(const MPIR_Comm* comm) {
-    const MPIR_Context_id_t id = comm->recvcontext_id;
-    const bool inner =
-        MPIR_CONTEXT_READ_FIELD(SUBCOMM, id) != 0 || MPIR_CONTEXT_READ_FIELD(IS_LOCALCOMM, id) != 0;
+    const bool inner = comm->hierarchy_kind == MPIR_COMM_HIERARCHY_KIND__NODE ||
+                       comm->hierarchy_kind == MPIR_COMM_HIERARCHY_KIND__NODE_ROOTS ||
+                       MPIR_CONTEXT_READ_FIELD(IS_LOCALCOMM, comm->recvcontext_id) != 0;
     return inner ? comm->mapper_head->src_comm->dev : NULL;
 }
 

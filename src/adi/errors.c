@@ -11,8 +11,9 @@ int methane_adi_fail(int error_class, const char* format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(text + prefix, sizeof text - prefix, format, arguments);
     va_end(arguments);
+    /* A key that is not among MPICH's messages serves as the format. */
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, "methane", __LINE__, error_class,
-                                "**fail", "**fail %s", text);
+                                "**fail", "%s", text);
 }
 
 int methane_adi_unsupported(const char* feature) {

@@ -1,4 +1,6 @@
 /* Starting, finishing and aborting a process, and what it knows of its job. */
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "adi/comm.h"
@@ -88,6 +90,19 @@ int MPID_Finalize(void) {
     return MPI_SUCCESS;
 }
 
+/* A launcher that hears of an abort drops the output that it has not yet read. */
+static void wait_until_read(int descriptor) {
+    struct stat facts;
+    const bool piped = fstat(descriptor, &facts) == 0 && S_ISFIFO(facts.st_mode);
+    int unread = 0;
+    for (int waited_ms = 0; piped && waited_ms < 1000; ++waited_ms) {
+        if (ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0) {
+            return;
+        }
+        usleep(1000);
+    }
+}
+
 /* Ends the whole job, whatever the communicator: its other ranks could only wait for this one. */
 int MPID_Abort(MPIR_Comm* comm ATTRIBUTE((unused)), int mpi_errno, int exit_code,
                const char* message) {
@@ -104,6 +119,8 @@ int MPID_Abort(MPIR_Comm* comm ATTRIBUTE((unused)), int mpi_errno, int exit_code
     if (MPIR_CVAR_COREDUMP_ON_ABORT) {
         abort();
     }
+    wait_until_read(STDOUT_FILENO);
+    wait_until_read(STDERR_FILENO);
     if (stage == RUNNING && MPIR_Process.size > 1) {
         MPIR_pmi_abort(exit_code, "");
     }
