@@ -1,0 +1,159 @@
+#include "conformance.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <thread>
+
+#include "base/hash.hpp"
+
+namespace methane::netmod {
+
+Data pattern(size_t size, uint64_t seed) {
+    Data data(size);
+    for (size_t at = 0; at < size; at += sizeof seed) {
+        const uint64_t word = mix(seed, at);
+        std::memcpy(&data[at], &word, std::min(sizeof word, size - at));
+    }
+    return data;
+}
+
+void repeat_until(const std::function<bool()>& step) {
+    const auto deadline = Clock::now() + patience;
+    while (!step()) {
+        if (Clock::now() > deadline) {
+            throw std::runtime_error("the netmod makes no progress");
+        }
+    }
+}
+
+Station::Station(Netmod& netmod) {
+    Text error{};
+    channel_.reset(netmod.open_channel(error));
+    if (!open()) {
+        throw std::runtime_error(error.data());
+    }
+    address_.assign(channel_->address().begin(), channel_->address().end());
+}
+
+Endpoint Station::connect(const Station& peer) {
+    Data address = peer.address_;
+    Endpoint endpoint = 0;
+    if (!channel_->connect(address, endpoint)) {
+        throw std::runtime_error(channel_->last_error().data());
+    }
+    std::ranges::fill(address, std::byte{0});  // The channel may not rely on it any longer.
+    return endpoint;
+}
+
+Transfer* Station::try_send(Endpoint peer, Data frame) {
+    Transfer& transfer = transfers_.emplace_back();
+    transfer.frame = std::move(frame);
+    return track(channel_->send(peer, transfer.frame, &transfer));
+}
+
+Transfer* Station::try_bulk_send(Endpoint peer, ConstBytes from, uint64_t tag) {
+    return track(channel_->bulk_send(peer, from, tag, &transfers_.emplace_back()));
+}
+
+Transfer* Station::try_bulk_receive(Bytes to, uint64_t tag) {
+    return track(channel_->bulk_receive(to, tag, &transfers_.emplace_back()));
+}
+
+// Takes the answer to the newest transfer.
+Transfer* Station::track(Post answer) {
+    Transfer& transfer = transfers_.back();
+    if (answer == Post::retry) {
+        transfers_.pop_back();
+        return nullptr;
+    }
+    if (answer == Post::pending) {
+        pending_.insert(&transfer);
+    } else {
+        finish(transfer, answer == Post::done);
+    }
+    return &transfer;
+}
+
+void Station::finish(Transfer& transfer, bool succeeded) {
+    transfer.state = succeeded ? Transfer::State::succeeded : Transfer::State::failed;
+    std::ranges::fill(transfer.frame, std::byte{0xee});
+    if (!succeeded) {
+        ++failures_;
+        EXPECT_STRNE(channel_->last_error().data(), "") << "a failure has no reason";
+    }
+}
+
+void Station::received(ConstBytes frame) noexcept { frames.emplace(frame.begin(), frame.end()); }
+
+void Station::completed(Token token, bool succeeded) noexcept {
+    ASSERT_EQ(pending_.erase(token), 1U) << "a completion for a post that is not pending";
+    finish(*static_cast<Transfer*>(token), succeeded);
+}
+
+void Station::disconnected(Endpoint peer) noexcept { lost_peers.insert(peer); }
+
+// All channels close at once, as at the end of a job.
+void Conformance::TearDown() {
+    std::vector<std::jthread> closers;
+    closers.reserve(stations_.size());
+    for (Station& station : stations_) {
+        closers.emplace_back(&Station::close, &station);
+    }
+}
+
+void Conformance::poll_until(const std::function<bool()>& condition) {
+    repeat_until([&] {
+        if (condition()) {
+            return true;
+        }
+        for (Station& station : stations_) {
+            if (station.open()) {
+                station.poll();
+            }
+        }
+        return false;
+    });
+}
+
+void Conformance::poll_for(Duration time) {
+    poll_until([end = Clock::now() + time] { return Clock::now() > end; });
+}
+
+Transfer& Conformance::insist(const std::function<Transfer*()>& post) {
+    Transfer* transfer = nullptr;
+    poll_until([&] { return (transfer = post()) != nullptr; });
+    return *transfer;
+}
+
+Transfer& Conformance::send(Station& from, Endpoint to, const Data& frame) {
+    return insist([&] { return from.try_send(to, frame); });
+}
+
+Transfer& Conformance::bulk_send(Station& from, Endpoint to, ConstBytes payload, uint64_t tag) {
+    return insist([&] { return from.try_bulk_send(to, payload, tag); });
+}
+
+Transfer& Conformance::bulk_receive(Station& at, Bytes to, uint64_t tag) {
+    return insist([&] { return at.try_bulk_receive(to, tag); });
+}
+
+Endpoint Conformance::introduce(Station& from, Station& to) {
+    const Endpoint endpoint = from.connect(to);
+    const Data greeting = pattern(24, 0);
+    const Transfer& transfer = send(from, endpoint, greeting);
+    poll_until([&] { return transfer.finished() && to.frames.contains(greeting); });
+    to.frames.erase(greeting);
+    return endpoint;
+}
+
+void Conformance::expect_delivery(Station& at, const std::multiset<Data>& frames) {
+    poll_until([&] {
+        return at.frames.size() >= frames.size() &&
+               std::ranges::all_of(stations_, [](auto& s) { return !s.open() || s.settled(); });
+    });
+    poll_for(std::chrono::milliseconds(2));
+    EXPECT_EQ(at.frames.size(), frames.size());
+    EXPECT_TRUE(at.frames == frames) << "the frames differ from those sent";
+}
+
+}  // namespace methane::netmod

@@ -1,0 +1,116 @@
+// What the conformance tests share: the netmod under test, and a stand-in for the core above it.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "ch4/netmod/netmod.hpp"
+
+namespace methane::netmod {
+
+using Data = std::vector<std::byte>;
+
+// No test waits this long unless it is failing.
+inline constexpr std::chrono::seconds patience{20};
+
+// Opens another instance of the netmod that the command line names, or throws.
+std::unique_ptr<Netmod> open_netmod();
+// The instance that all tests share.
+Netmod& shared_netmod();
+
+// Bytes that differ with the seed and the position.
+Data pattern(size_t size, uint64_t seed);
+
+// One post, and its own token.
+struct Transfer {
+    enum class State { pending, succeeded, failed };
+
+    [[nodiscard]] bool finished() const { return state != State::pending; }
+    [[nodiscard]] bool succeeded() const { return state == State::succeeded; }
+
+    State state = State::pending;
+    Data frame;  // Overwritten as soon as the netmod gives it back.
+};
+
+// A channel and all that it has reported. It fails the test at a completion that is not due.
+class Station final : Events {
+public:
+    explicit Station(Netmod& netmod = shared_netmod());
+
+    [[nodiscard]] Channel& channel() { return *channel_; }
+    [[nodiscard]] bool open() const { return channel_ != nullptr; }
+    void close() { channel_.reset(); }
+
+    Endpoint connect(const Station& peer);
+    bool poll() { return channel_->poll(*this); }
+
+    // Each posts once, and returns null if the answer is retry.
+    Transfer* try_send(Endpoint peer, Data frame);
+    Transfer* try_bulk_send(Endpoint peer, ConstBytes from, uint64_t tag);
+    Transfer* try_bulk_receive(Bytes to, uint64_t tag);
+
+    [[nodiscard]] bool settled() const { return pending_.empty(); }
+    [[nodiscard]] size_t failures() const { return failures_; }
+
+    std::multiset<Data> frames;
+    std::set<Endpoint> lost_peers;
+
+private:
+    void received(ConstBytes frame) noexcept override;
+    void completed(Token token, bool succeeded) noexcept override;
+    void disconnected(Endpoint peer) noexcept override;
+
+    Transfer* track(Post answer);
+    void finish(Transfer& transfer, bool succeeded);
+
+    Data address_;
+    std::deque<Transfer> transfers_;
+    std::set<Token> pending_;
+    size_t failures_ = 0;
+    std::unique_ptr<Channel> channel_;  // Last, so that the buffers outlive it.
+};
+
+// Calls `step` until it returns true. Throws, and so ends the test, when patience runs out.
+void repeat_until(const std::function<bool()>& step);
+
+// Two stations that have not yet met, and any more that a test adds.
+class Conformance : public testing::Test {
+protected:
+    void TearDown() override;
+
+    Station& add_station(Netmod& netmod = shared_netmod()) {
+        return stations_.emplace_back(netmod);
+    }
+    // Memory that outlives the channels, even if a test ends early.
+    Data& keep(Data data) { return buffers_.emplace_back(std::move(data)); }
+
+    // These poll every open station while they wait.
+    void poll_until(const std::function<bool()>& condition);
+    void poll_for(Duration time);
+    Transfer& send(Station& from, Endpoint to, const Data& frame);
+    Transfer& bulk_send(Station& from, Endpoint to, ConstBytes payload, uint64_t tag);
+    Transfer& bulk_receive(Station& at, Bytes to, uint64_t tag);
+    // Connects, and gets one frame across, which it then forgets.
+    Endpoint introduce(Station& from, Station& to);
+    // Waits for these frames and for all completions, then makes sure that nothing else comes.
+    void expect_delivery(Station& at, const std::multiset<Data>& frames);
+
+private:
+    Transfer& insist(const std::function<Transfer*()>& post);
+
+    std::deque<Data> buffers_;
+    std::deque<Station> stations_;
+
+protected:
+    const Limits limits = shared_netmod().limits();
+    Station& alice = add_station();
+    Station& bob = add_station();
+};
+
+}  // namespace methane::netmod

@@ -1,0 +1,311 @@
+// A netmod inside one process, which takes every liberty that the interface allows: it answers
+// retry, reads pending buffers late, and delays and reorders frames and completions.
+//
+// Delays are counted in polls, so a seed replays exactly as long as one thread makes all calls.
+#pragma once
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <deque>
+#include <mutex>
+#include <new>
+#include <random>
+#include <set>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "ch4/netmod/netmod.hpp"
+
+namespace methane::netmod {
+
+struct FakeBehaviour {
+    uint64_t seed = 1;
+    Limits limits{.frame = 4096, .eager = 16384, .bulk = size_t{8} << 20};
+    unsigned retry_percent = 20;
+    unsigned pending_percent = 50;  // Of the sends that are accepted.
+    unsigned timed_percent = 10;    // Of the times that an idle channel is armed.
+    unsigned longest_delay = 4;     // In polls. With 0, nothing overtakes within a channel's queue.
+};
+
+class FakeChannel;
+
+// What joins the channels of any number of fake netmods. It outlives them all.
+class FakeFabric {
+public:
+    explicit FakeFabric(const FakeBehaviour& behaviour = {})
+        : behaviour_(behaviour), random_(behaviour.seed) {}
+
+    [[nodiscard]] const FakeBehaviour& behaviour() const { return behaviour_; }
+
+    // Cuts a channel off as if its process had died. From then on it hears nothing.
+    void vanish(ConstBytes address) {
+        const std::lock_guard guard(lock_);
+        if (Endpoint name = 0; take(address, name)) {
+            remove(name);
+        }
+    }
+
+private:
+    friend FakeChannel;
+
+    unsigned draw(unsigned bound) { return random_() % bound; }
+    bool chance(unsigned percent) { return draw(100) < percent; }
+
+    FakeChannel* find(Endpoint name) {
+        return name >= 1 && name <= channels_.size() ? channels_[name - 1] : nullptr;
+    }
+    void remove(Endpoint name);
+
+    const FakeBehaviour behaviour_;
+    std::mutex lock_;  // Guards the rest, and the state of every channel.
+    std::mt19937_64 random_;
+    std::vector<FakeChannel*> channels_;  // By name, from 1. Null once vanished.
+};
+
+class FakeChannel final : public Channel {
+public:
+    explicit FakeChannel(FakeFabric& fabric) : fabric_(fabric) {
+        const std::lock_guard guard(fabric_.lock_);
+        fabric_.channels_.push_back(this);
+        name_ = fabric_.channels_.size();
+    }
+    ~FakeChannel() override { fabric_.vanish(address()); }
+
+    [[nodiscard]] ConstBytes address() const noexcept override { return bytes_of(name_); }
+
+    bool connect(ConstBytes address, Endpoint& peer) noexcept override {
+        const std::lock_guard guard(fabric_.lock_);
+        if (!take(address, peer) || !address.empty() || peer - 1 >= fabric_.channels_.size()) {
+            blame("that is no channel's address");
+            return false;
+        }
+        peers_.insert(peer);
+        return true;
+    }
+
+    Post send(Endpoint peer, ConstBytes frame, Token token) noexcept override {
+        return post({peer, frame, no_tag, token}, fabric_.behaviour_.limits.frame);
+    }
+
+    Post bulk_send(Endpoint peer, ConstBytes from, uint64_t tag, Token token) noexcept override {
+        return post({peer, from, tag & tag_mask, token}, fabric_.behaviour_.limits.bulk);
+    }
+
+    Post bulk_receive(Bytes to, uint64_t tag, Token token) noexcept override {
+        const std::lock_guard guard(fabric_.lock_);
+        if (fabric_.chance(fabric_.behaviour_.retry_percent)) {
+            return Post::retry;
+        }
+        const bool fresh = receives_.try_emplace(tag & tag_mask, Receive{to, token}).second;
+        require(fresh, "two pending bulk receives share a tag");
+        return Post::pending;
+    }
+
+    void cancel_receive(Token token) noexcept override {
+        const std::lock_guard guard(fabric_.lock_);
+        const auto named = [&](const auto& entry) { return entry.second.token == token; };
+        if (std::erase_if(receives_, named) != 0) {
+            schedule(Completion{token, false});
+        }
+    }
+
+    bool poll(Events& events) noexcept override {
+        const std::vector<Work> due = take_due_work();
+        for (const Work& work : due) {
+            if (const auto* frame = std::get_if<Frame>(&work)) {
+                events.received(ConstBytes(frame->storage).subspan(frame->offset));
+            } else if (const auto* completion = std::get_if<Completion>(&work)) {
+                if (!completion->succeeded) {
+                    blame("the transfer was cancelled, or the peer has vanished");
+                }
+                events.completed(completion->token, completion->succeeded);
+            } else {
+                blame("the peer has vanished");
+                events.disconnected(std::get<Loss>(work).peer);
+            }
+        }
+        return !due.empty();
+    }
+
+    Rest arm() noexcept override {
+        const std::lock_guard guard(fabric_.lock_);
+        if (!queue_.empty()) {
+            return Rest::busy;
+        }
+        eventfd_t rings = 0;
+        eventfd_read(doorbell_.get(), &rings);
+        armed_ = !fabric_.chance(fabric_.behaviour_.timed_percent);
+        return armed_ ? Rest::armed : Rest::timed;
+    }
+
+    [[nodiscard]] int descriptor() const noexcept override { return doorbell_.get(); }
+    [[nodiscard]] const Text& last_error() const noexcept override { return error_; }
+
+private:
+    friend FakeFabric;
+
+    static constexpr uint64_t tag_mask = (uint64_t{1} << tag_bits) - 1;
+    static constexpr uint64_t no_tag = ~uint64_t{0};
+    static constexpr size_t work_per_poll = 16;
+    static constexpr size_t queue_depth = 256;  // Posts are refused while this much is waiting.
+
+    struct Receive {
+        Bytes to;
+        Token token;
+    };
+    struct Send {
+        Endpoint peer;
+        ConstBytes from;
+        uint64_t tag;
+        Token token;
+    };
+    struct Frame {
+        std::vector<std::byte> storage;
+        size_t offset;  // Misaligns it.
+    };
+    struct Completion {
+        Token token;
+        bool succeeded;
+    };
+    struct Loss {
+        Endpoint peer;
+    };
+    using Work = std::variant<Send, Frame, Completion, Loss>;
+    struct Delayed {
+        Work work;
+        uint64_t due;  // A value of `polls_`.
+    };
+
+    // Stops a caller that breaks its own side of the interface.
+    static void require(bool condition, const char* breach) {
+        if (!condition) {
+            std::fprintf(stderr, "fake netmod: %s\n", breach);
+            std::abort();
+        }
+    }
+
+    void blame(const char* reason) {
+        std::snprintf(error_.data(), error_.size(), "fake netmod: %s", reason);
+    }
+
+    void schedule(Work work) {
+        const unsigned delay = fabric_.draw(fabric_.behaviour_.longest_delay + 1);
+        queue_.push_back({std::move(work), polls_ + delay});
+        if (std::exchange(armed_, false)) {
+            eventfd_write(doorbell_.get(), 1);
+        }
+    }
+
+    Post post(const Send& send, size_t limit) {
+        const std::lock_guard guard(fabric_.lock_);
+        require(peers_.contains(send.peer), "a send to a peer that was never connected");
+        require(!send.from.empty() && send.from.size() <= limit, "a send outside the limits");
+        if (queue_.size() >= queue_depth || fabric_.chance(fabric_.behaviour_.retry_percent)) {
+            return Post::retry;
+        }
+        if (fabric_.chance(fabric_.behaviour_.pending_percent)) {
+            schedule(send);
+            return Post::pending;
+        }
+        if (transmit(send)) {
+            return Post::done;
+        }
+        blame("the peer has vanished");
+        return Post::failed;
+    }
+
+    bool transmit(const Send& send) {
+        FakeChannel* target = fabric_.find(send.peer);
+        if (target == nullptr || fabric_.find(name_) == nullptr) {
+            return false;
+        }
+        if (send.tag == no_tag) {
+            target->accept_frame(send.from);
+        } else {
+            target->accept_bulk(send.from, send.tag);
+        }
+        return true;
+    }
+
+    void accept_frame(ConstBytes from) {
+        const size_t offset = fabric_.draw(8);
+        Frame frame{std::vector<std::byte>(offset + from.size()), offset};
+        copy_bytes(frame.storage.data() + offset, from);
+        schedule(std::move(frame));
+    }
+
+    // The payload is dropped if its receive has been cancelled.
+    void accept_bulk(ConstBytes from, uint64_t tag) {
+        if (const auto entry = receives_.extract(tag)) {
+            require(entry.mapped().to.size() == from.size(), "a bulk receive of another size");
+            copy_bytes(entry.mapped().to.data(), from);
+            schedule(Completion{entry.mapped().token, true});
+        }
+    }
+
+    // A pending send leaves here, and comes back as its completion.
+    std::vector<Work> take_due_work() {
+        const std::lock_guard guard(fabric_.lock_);
+        std::vector<Work> due;
+        for (auto at = queue_.begin(); at != queue_.end() && due.size() < work_per_poll;) {
+            if (at->due <= polls_) {
+                due.push_back(std::move(at->work));
+                at = queue_.erase(at);
+            } else {
+                ++at;
+            }
+        }
+        ++polls_;
+        for (Work& work : due) {
+            if (const auto* send = std::get_if<Send>(&work)) {
+                work = Completion{send->token, transmit(*send)};
+            }
+        }
+        return due;
+    }
+
+    FakeFabric& fabric_;
+    Endpoint name_;
+    Descriptor doorbell_{eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
+    bool armed_ = false;
+    uint64_t polls_ = 0;
+    std::deque<Delayed> queue_;
+    std::set<Endpoint> peers_;
+    std::unordered_map<uint64_t, Receive> receives_;  // By tag.
+    Text error_{};                                    // Only the channel's own caller touches it.
+};
+
+inline void FakeFabric::remove(Endpoint name) {
+    if (find(name) == nullptr) {
+        return;
+    }
+    channels_[name - 1] = nullptr;
+    for (FakeChannel* channel : channels_) {
+        if (channel != nullptr && channel->peers_.contains(name)) {
+            channel->schedule(FakeChannel::Loss{name});
+        }
+    }
+}
+
+class FakeNetmod final : public Netmod {
+public:
+    explicit FakeNetmod(FakeFabric& fabric) : fabric_(fabric) {}
+
+    [[nodiscard]] Limits limits() const noexcept override { return fabric_.behaviour().limits; }
+    [[nodiscard]] const Text& description() const noexcept override { return description_; }
+    Channel* open_channel(Text&) noexcept override {
+        return new (std::nothrow) FakeChannel(fabric_);
+    }
+
+private:
+    static constexpr Text description_{"the fake netmod, inside one process"};
+
+    FakeFabric& fabric_;
+};
+
+}  // namespace methane::netmod
