@@ -50,17 +50,20 @@ $(mpich)/configured.stamp: $(mpich)/added.stamp $(mpich)/options.txt
 	cd $(mpich)/obj && $(mpich)/src/configure --no-recursion $(mpich_options)
 	@touch $@
 
-.PHONY: mpich-source mpich-configure device install-lib
+.PHONY: mpich-source mpich-configure mpich-build device install-lib
 mpich-source: $(mpich)/added.stamp
 mpich-configure: $(mpich)/configured.stamp
 
-all-local: mpich-configure
+mpich-build: mpich-configure
 	+$(make_mpich) all
+
+## Automake makes `check` depend on `all`, but the unit tests need no MPICH.
+all-local: $(if $(filter-out check,$(or $(MAKECMDGOALS),all)),mpich-build)
 
 ## Debian renames MPICH's libraries. Programs built there find ours under the same names.
 debian_aliases = mpi:mpich mpifort:mpichfort mpicxx:mpichcxx
 
-install-exec-local: all-local
+install-exec-local: mpich-configure
 	+$(make_mpich) install
 	for pair in $(debian_aliases); do \
 	    ln -sf lib$${pair%:*}.so.12 '$(DESTDIR)$(libdir)'/lib$${pair#*:}.so.12 || exit; \
@@ -114,8 +117,7 @@ unit-tests:
 	@echo 'GoogleTest is missing: install libgtest-dev and libgmock-dev, then configure' >&2; exit 1
 endif
 
-## Automake's own check would build MPICH first.
-check: unit-tests
+check-local: unit-tests
 	$(unit)/tests --gtest_brief=1
 
 clean-local:

@@ -5,7 +5,7 @@ AC_INIT([Methane], [0.1.0])
 AC_CONFIG_SRCDIR([src/adi/subconfigure.m4])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign no-dependencies tar-ustar -Wall -Wno-portability -Wno-override])
+AM_INIT_AUTOMAKE([foreign no-dependencies tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 dnl Compilers. MPICH and the device choose their own optimisation, so the defaults are empty.
