@@ -134,9 +134,14 @@ static int split_type(MPIR_Comm* comm, int type, int key, MPIR_Info* info, MPIR_
     if (type != MPI_COMM_TYPE_SHARED) {
         return MPIR_Comm_split_type(comm, type, key, info, part);
     }
-    /* Ranks that pass MPI_UNDEFINED drop out in a first split, as they do in MPICH's function. */
+    /* Ranks that pass MPI_UNDEFINED drop out in a first split, as they do in MPICH's function. It
+     * also separates worlds, which share no memory. */
+    int first_of_world = 0;
+    while (methane_node_of(methane_comm_peer(comm->dev, first_of_world, false)) < 0) {
+        ++first_of_world;
+    }
     MPIR_Comm* willing = NULL;
-    int mpi_errno = MPIR_Comm_split_impl(comm, 0, key, &willing);
+    int mpi_errno = MPIR_Comm_split_impl(comm, first_of_world, key, &willing);
     if (mpi_errno == MPI_SUCCESS) {
         mpi_errno = MPIR_Comm_split_type_node_topo(willing, key, info, part);
         MPIR_Comm_free_impl(willing);

@@ -36,6 +36,8 @@ static int class_of(methane_error error) {
             return MPIX_ERR_PROC_FAILED;
         case METHANE_BAD_ARGUMENT:
             return MPI_ERR_ARG;
+        case METHANE_BAD_PORT:
+            return MPI_ERR_PORT;
         case METHANE_UNSUPPORTED:
             return MPI_ERR_UNSUPPORTED_OPERATION;
         default:
@@ -64,9 +66,8 @@ int methane_adi_outcome_error(const methane_outcome* outcome, uint64_t room) {
                                     "the receive's datatype",
                                     outcome->size, outcome->source, outcome->tag);
         case METHANE_PEER_LOST:
-            return methane_adi_fail(MPIX_ERR_PROC_FAILED,
-                                    "rank %" PRIu32 " of MPI_COMM_WORLD ended without finalizing",
-                                    outcome->lost_peer);
+            return methane_adi_fail(MPIX_ERR_PROC_FAILED, "%s",
+                                    methane_describe_loss(outcome->lost_peer));
         default:
             return methane_adi_check(outcome->error);
     }

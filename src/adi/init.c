@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include "adi/comm.h"
+#include "adi/counters.h"
+#include "adi/dynamic.h"
+#include "adi/launcher.h"
 #include "adi/progress.h"
 #include "adi/request.h"
 
@@ -46,10 +49,6 @@ int MPID_Linger(int users, bool world_model) {
     return users_left + (lingering != 0 ? 1 : 0);
 }
 
-static methane_error share_in_node(void* bytes, int size) {
-    return methane_adi_keep(MPIR_pmi_bcast(bytes, size, MPIR_PMI_DOMAIN_LOCAL));
-}
-
 int MPID_Init(int required, int* provided) {
     if (required < MPI_THREAD_SINGLE || required > MPI_THREAD_MULTIPLE) {
         return methane_adi_fail(MPI_ERR_ARG, "%d is no level of thread support", required);
@@ -67,17 +66,22 @@ int MPID_Init(int required, int* provided) {
     int error = 0;
     MPID_Thread_mutex_create(&methane_adi_schedule_mutex, &error);
     methane_adi_open_pools();
+    methane_adi_register_counters();
 
     const methane_host host = {.rank = MPIR_Process.rank,
                                .size = MPIR_Process.size,
                                .node_of = MPIR_Process.node_map,
                                .threaded = required == MPI_THREAD_MULTIPLE,
-                               .share_in_node = share_in_node,
+                               .share = methane_adi_share,
+                               .publish = methane_adi_publish,
+                               .look_up = methane_adi_look_up,
                                .progress = methane_adi_progress};
     return methane_adi_check(methane_start(&host));
 }
 
-int MPID_InitCompleted(void) { return MPI_SUCCESS; }
+int MPID_InitCompleted(void) {
+    return MPIR_Process.has_parent ? methane_adi_join_parent() : MPI_SUCCESS;
+}
 
 int MPID_Finalize(void) {
     methane_finish();
@@ -121,7 +125,7 @@ int MPID_Abort(MPIR_Comm* comm ATTRIBUTE((unused)), int mpi_errno, int exit_code
     }
     wait_until_read(STDOUT_FILENO);
     wait_until_read(STDERR_FILENO);
-    if (stage == RUNNING && MPIR_Process.size > 1) {
+    if (stage == RUNNING && (MPIR_Process.size > 1 || getenv("PMI_RANK") != NULL)) {
         MPIR_pmi_abort(exit_code, "");
     }
     MPL_exit(exit_code);

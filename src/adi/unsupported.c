@@ -5,7 +5,6 @@
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
 
 static int no_windows(void) { return methane_adi_unsupported("one-sided communication is"); }
-static int no_dynamic(void) { return methane_adi_unsupported("spawning and connecting jobs are"); }
 static int no_recovery(void) { return methane_adi_unsupported("recovery from failed ranks is"); }
 
 int MPID_Win_create(void* base, MPI_Aint size, MPI_Aint unit, MPIR_Info* info, MPIR_Comm* comm,
@@ -75,22 +74,6 @@ int MPID_Fetch_and_op(const void* origin, void* result, MPI_Datatype type, int r
 int MPID_Compare_and_swap(const void* origin, const void* expected, void* result, MPI_Datatype type,
                           int rank, MPI_Aint displacement, MPIR_Win* win) {
     return no_windows();
-}
-
-int MPID_Open_port(MPIR_Info* info, char* port) { return no_dynamic(); }
-int MPID_Close_port(const char* port) { return no_dynamic(); }
-int MPID_Comm_accept(const char* port, MPIR_Info* info, int root, MPIR_Comm* comm,
-                     MPIR_Comm** joined) {
-    return no_dynamic();
-}
-int MPID_Comm_connect(const char* port, MPIR_Info* info, int root, MPIR_Comm* comm,
-                      MPIR_Comm** joined) {
-    return no_dynamic();
-}
-int MPID_Comm_spawn_multiple(int count, char* commands[], char** arguments[], const int sizes[],
-                             MPIR_Info* infos[], int root, MPIR_Comm* comm, MPIR_Comm** joined,
-                             int errors[]) {
-    return no_dynamic();
 }
 
 int MPID_Comm_failure_ack(MPIR_Comm* comm) { return no_recovery(); }

@@ -21,8 +21,9 @@ std::optional<size_t> Cursor::read(const Buffer& buffer, Bytes piece) {
         copy_bytes(piece.data(), contents(buffer).subspan(offset_, size));
     } else if (size != 0) {
         const int64_t packed =
-            buffer.packer->pack(&buffer, buffer.start + offset_, piece.data(), size);
-        if (packed <= 0) {
+            failed_ ? -1 : buffer.packer->pack(&buffer, buffer.start + offset_, piece.data(), size);
+        failed_ = packed <= 0;
+        if (failed_) {
             offset_ += size;
             return std::nullopt;
         }
@@ -39,7 +40,8 @@ Error Cursor::write(const Buffer& buffer, ConstBytes piece) {
     }
     piece = piece.first(std::min<uint64_t>(piece.size(), buffer.size - offset));
     if (!contiguous(buffer)) {
-        return unpack(buffer, buffer.start + offset, piece);
+        failed_ = failed_ || unpack(buffer, buffer.start + offset, piece) != METHANE_OK;
+        return failed_ ? METHANE_NO_MEMORY : METHANE_OK;
     }
     copy_bytes(contents(buffer).data() + offset, piece);
     return METHANE_OK;

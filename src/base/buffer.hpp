@@ -45,6 +45,7 @@ private:
     Error unpack(const Buffer& buffer, uint64_t offset, ConstBytes piece);
 
     uint64_t offset_ = 0;
+    bool failed_ = false;  // The packer may then be left inside an element, where it cannot resume.
     uint8_t carried_ = 0;
     std::array<std::byte, largest_element - 1> carry_;  // The start of a split element.
 };

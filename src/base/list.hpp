@@ -45,18 +45,19 @@ public:
     Iterator begin() { return Iterator(head_.next); }
     Iterator end() { return Iterator(&head_); }
 
-    void push_back(Item& item) {
-        Link<Tag>& link = item;
-        link.previous = head_.previous;
-        link.next = &head_;
-        head_.previous->next = &link;
-        head_.previous = &link;
-    }
+    void push_back(Item& item) { insert(item, *head_.previous, head_); }
+    void push_front(Item& item) { insert(item, head_, *head_.next); }
 
-    static bool holds(const Item& item) { return static_cast<const Link<Tag>&>(item).linked(); }
     static void remove(Item& item) { static_cast<Link<Tag>&>(item).unlink(); }
 
 private:
+    static void insert(Link<Tag>& link, Link<Tag>& previous, Link<Tag>& next) {
+        link.previous = &previous;
+        link.next = &next;
+        previous.next = &link;
+        next.previous = &link;
+    }
+
     Link<Tag> head_;
 };
 

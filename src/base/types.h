@@ -13,6 +13,7 @@ typedef enum methane_error {
     METHANE_PEER_LOST,
     METHANE_SYSTEM, /* The system or a library refused something. */
     METHANE_BAD_ARGUMENT,
+    METHANE_BAD_PORT,
     METHANE_UNSUPPORTED,
     METHANE_HOST /* A callback into MPICH failed, and the adapter has kept its error. */
 } methane_error;

@@ -20,7 +20,37 @@ void methane_finish(void);
 /* Why this thread's last call failed. */
 const char* methane_explain(methane_error error);
 
-/* Communicators: api_device.cpp. Peers are numbered as the ranks of the world. */
+/* Packets received so far, from this node or over the network. */
+uint64_t methane_packets_received(bool network);
+
+/* Other worlds: api_worlds.cpp. Peers are numbered as the ranks of this world, and then in the
+ * order in which this process hears of them. */
+
+typedef struct methane_name {
+    uint64_t world;
+    uint64_t rank;
+} methane_name;
+
+methane_name methane_name_of(uint32_t peer);
+/* Valid until this thread's next call. */
+const char* methane_describe_loss(uint32_t peer);
+
+/* What a process of another world needs to reach this one. This opens the network. */
+methane_error methane_own_card(const void** card, int* size);
+methane_error methane_add_peer(const void* card, int size, uint32_t* peer);
+
+typedef struct methane_meeting {
+    double seconds;    /* How long to wait for the other side; negative for ever. */
+    uint32_t our_word; /* The two sides swap these. */
+    uint32_t their_word;
+    uint32_t peer;
+} methane_meeting;
+
+methane_error methane_open_port(char* name, int capacity);
+methane_error methane_close_port(const char* name);
+methane_error methane_meet(const char* port, bool accepting, methane_meeting* meeting);
+
+/* Communicators: api_device.cpp. */
 
 typedef struct methane_members {
     /* One of the groups of `like`, or else the `size` peers, or else the first `size` peers. */

@@ -65,6 +65,18 @@ void methane_finish() {
     delete std::exchange(device, nullptr);
 }
 
+uint64_t methane_packets_received(bool network) {
+    if (device == nullptr) {
+        return 0;
+    }
+    Progress& progress = device->progress();
+    if (!network) {
+        return progress.shm_packets_received();
+    }
+    const Vci::Access access(progress.vci(0));
+    return progress.network() == nullptr ? 0 : progress.network()->packets_received();
+}
+
 methane_error methane_comm_create(const methane_comm_plan* plan, methane_comm** comm) {
     return guarded([&] {
         const auto local = group_of(plan->local);

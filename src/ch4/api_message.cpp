@@ -27,7 +27,7 @@ void begin_send(const methane_address& to, const Buffer& buffer, bool synchronou
 }
 
 [[gnu::always_inline]] inline void conclude(Vci& vci, Request& request, Outcome& outcome) {
-    request.note(device->await(vci, request));
+    request.note(device->progress().await(vci, request));
     outcome = request.outcome;
 }
 

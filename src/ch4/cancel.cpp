@@ -68,9 +68,9 @@ void Messenger::drop(Message& message) {
 }
 
 // An offer's sender completes as if its message had been buffered and never received.
-void Messenger::discard(uint32_t context, uint32_t mask) {
+void Messenger::discard(const std::function<bool(uint32_t context)>& freed) {
     for (Message& message : unexpected_.messages()) {
-        if ((message.envelope.context & mask) == (context & mask)) {
+        if (freed(message.envelope.context)) {
             acknowledge(connection(message.sender), message.send_id);
             drop(message);
         }

@@ -5,6 +5,7 @@
 
 #include "ch4/communicator.hpp"
 #include "ch4/generations.hpp"
+#include "ch4/ports.hpp"
 #include "ch4/progress.hpp"
 
 namespace methane {
@@ -21,8 +22,16 @@ public:
     Status start(const methane_host& host, const Settings& settings);
     void finish();
 
+    // Loads the netmod, unless that has been done.
+    Status open_network();
+
     Progress& progress() { return *progress_; }
-    [[nodiscard]] int node_of(PeerId peer) const { return host_.node_of[peer]; }
+    Directory& directory() { return *directory_; }
+    Ports& ports() { return *ports_; }
+    // Negative for a process of another world.
+    [[nodiscard]] int node_of(PeerId peer) const {
+        return directory_->foreign(peer) ? -1 : host_.node_of[peer];
+    }
 
     // `parent` is set for a communicator that the host keeps inside another one.
     Communicator make_communicator(std::shared_ptr<const Group> local,
@@ -30,21 +39,22 @@ public:
                                    Label in, const Communicator* parent);
     static void retire(const Communicator& communicator);
 
-    // Waits for a request on the caller's stack, which is out of the messenger's hands afterwards.
-    [[nodiscard]] [[gnu::always_inline]] Error await(Vci& vci, Request& request) {
-        const Error error = progress_->wait([&] { return request.done(); });
-        return error == METHANE_OK ? error : give_up(vci, request, error);
-    }
-
 private:
-    static Error give_up(Vci& vci, Request& request, Error error);
+    Status join_node(std::vector<PeerId> neighbours, Directory::Job& job);
+    [[nodiscard]] std::optional<Card> look_up(PeerId peer) const;
+    [[nodiscard]] bool within_node(const Group& group) const;
+    void wait_while_finishing(const std::function<bool()>& done);
     void barrier();
 
     methane_host host_{};
     Settings settings_;
     shm::Node node_;
     Generations generations_;
+    std::optional<Directory> directory_;
+    std::mutex opening_;
+    std::unique_ptr<netmod::Netmod> netmod_;
     std::optional<Progress> progress_;
+    std::optional<Ports> ports_;
 };
 
 }  // namespace methane

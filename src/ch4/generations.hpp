@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "base/hash.hpp"
-#include "ch4/group.hpp"
 
 namespace methane {
 
@@ -14,8 +13,9 @@ namespace methane {
 // left over on a freed communicator thus matches nothing on a later one.
 class Generations {
 public:
-    uint32_t next(uint32_t context_id, const Group& senders, const Group& receivers) {
-        const uint64_t key = mix(mix(context_id, senders.hash()), receivers.hash());
+    // `senders` and `receivers` are hashes of the two groups.
+    uint32_t next(uint32_t context_id, uint64_t senders, uint64_t receivers) {
+        const uint64_t key = mix(mix(context_id, senders), receivers);
         const std::lock_guard lock(mutex_);
         return static_cast<uint32_t>(key) + counts_[key]++;
     }

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "base/hash.hpp"
-
 namespace methane {
 
 Group::Group(std::vector<PeerId> peers) : size_(static_cast<int>(peers.size())) {
@@ -15,14 +13,6 @@ Group::Group(std::vector<PeerId> peers) : size_(static_cast<int>(peers.size())) 
             return;
         }
     }
-}
-
-uint64_t Group::hash() const {
-    uint64_t hash = mix(mix(size_, first_), stride_);
-    for (const PeerId peer : table_) {
-        hash = mix(hash, peer);
-    }
-    return hash;
 }
 
 int Group::rank_of(PeerId peer) const {

@@ -20,9 +20,6 @@ public:
         return table_.empty() ? first_ + stride_ * static_cast<PeerId>(rank) : table_[rank];
     }
 
-    // Equal in every process for the same members in the same order.
-    [[nodiscard]] uint64_t hash() const;
-
     // Negative if the peer is no member. Takes time linear in the group's size.
     [[nodiscard]] int rank_of(PeerId peer) const;
 

@@ -10,8 +10,13 @@ typedef struct methane_host {
     const int* node_of; /* A node number for each rank. */
     bool threaded;      /* Whether threads may call the core at once. */
 
-    /* Copies bytes from the first rank of each node to the others. All ranks call it. */
-    methane_error (*share_in_node)(void* bytes, int size);
+    /* Copies bytes from the first rank of the job, or of each node, to the others. All call it. */
+    methane_error (*share)(void* bytes, int size, bool whole_job);
+
+    /* In a job on several nodes each rank publishes one text while it starts. Once all have started
+     * they can look up each other's, from any of the program's threads. */
+    methane_error (*publish)(const char* text);
+    methane_error (*look_up)(int rank, char* text, int capacity);
 
     /* Advances the host's own operations. It runs with no lock held, and may call the core. */
     methane_error (*progress)(bool* moved);

@@ -23,13 +23,11 @@ Messenger::~Messenger() {
 }
 
 Connection& Messenger::connect(PeerId peer) {
-    connections_.resize(std::max<size_t>(connections_.size(), peer + size_t{1}));
     auto connection = std::make_unique<Connection>();
     connection->peer = peer;
     connection->route = router_.route_to(peer);
     connection->credit = static_cast<int64_t>(unexpected_limit_);
-    connections_[peer] = std::move(connection);
-    return *connections_[peer];
+    return connections_.insert(peer, std::move(connection));
 }
 
 void Messenger::fail(Request& request, Error error) {

@@ -1,12 +1,13 @@
 // The two-sided protocols of one VCI: matching, eager delivery, rendezvous and flow control.
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <utility>
 #include <vector>
 
 #include "base/id_table.hpp"
 #include "base/pool.hpp"
+#include "base/sparse_table.hpp"
 #include "ch4/connection.hpp"
 #include "ch4/packet.hpp"
 #include "ch4/posted_queue.hpp"
@@ -58,10 +59,14 @@ public:
     void cancel(Request& request);
     // Takes back a request that no peer knows of, without completing it. Returns whether it could.
     bool withdraw(Request& request);
-    // Drops the waiting messages whose context, under `mask`, is that of a freed communicator.
-    void discard(uint32_t context, uint32_t mask);
+    // Forgets a waiting message, without answering its sender.
+    void drop(Message& message);
+    // Drops the waiting messages whose context is that of a freed communicator.
+    void discard(const std::function<bool(uint32_t context)>& freed);
     // Fails whatever needs a peer that is gone, now and from now on.
-    void lose(PeerId peer);
+    void lose(PeerId peer) override;
+    // Whether any send or answer is still under way to a peer that `matters`.
+    bool sending_to(const std::function<bool(PeerId)>& matters);
     // The lost peer, if any, that a receive from `peer`, or else from any of `senders`, could need.
     [[nodiscard]] PeerId lost_among(PeerId peer, const Group* senders) const;
 
@@ -130,9 +135,8 @@ private:
     // cancel.cpp
     bool handle(Connection& from, const packet::Cancel& packet, ConstBytes rest);
     bool handle(Connection& from, const packet::Cancelled& packet, ConstBytes rest);
-    void drop(Message& message);
 
-    std::vector<std::unique_ptr<Connection>> connections_;  // By peer.
+    SparseTable<Connection> connections_;  // By peer.
     PostedQueue posted_;
     UnexpectedQueue unexpected_;
     List<Connection> backlog_;

@@ -8,10 +8,8 @@
 namespace methane {
 
 inline Connection& Messenger::connection(PeerId peer) {
-    if (peer < connections_.size() && connections_[peer]) [[likely]] {
-        return *connections_[peer];
-    }
-    return connect(peer);
+    Connection* known = connections_.find(peer);
+    return known != nullptr ? *known : connect(peer);
 }
 
 inline void Messenger::finish(Request& request) {
@@ -33,10 +31,11 @@ template <class Likely>
 [[gnu::always_inline]] inline bool Messenger::try_send(Likely& likely, PeerId peer,
                                                        const Envelope& envelope,
                                                        ConstBytes payload) {
-    if (peer >= connections_.size() || !connections_[peer]) [[unlikely]] {
+    Connection* known = connections_.find(peer);
+    if (known == nullptr) [[unlikely]] {
         return false;
     }
-    Connection& to = *connections_[peer];
+    Connection& to = *known;
     if (to.route.transport == &likely) [[likely]] {
         return send_short(likely, to, envelope, payload);
     }
@@ -95,7 +94,8 @@ inline void Messenger::bind(Request& request, PeerId sender, const Envelope& env
     Connection& from = connection(sender);
     packet::Short header;
     ConstBytes payload = packet;
-    if (take(payload, header) && header.header.kind == packet::Kind::short_message) [[likely]] {
+    if (take(payload, header) && header.header.kind == packet::Kind::short_message &&
+        header.envelope.of_a_message() && !from.lost) [[likely]] {
         Request* request = posted_.find(header.envelope);
         if (request != nullptr && contiguous(request->buffer) &&
             payload.size() <= request->buffer.size) [[likely]] {

@@ -8,7 +8,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint32_t polls_between_looks = 128;  // At the clock.
 constexpr Duration spin_limit = 20us;
 constexpr Duration crowded_awake_limit = 200us;
 constexpr Duration first_sleep = 1ms;
@@ -33,7 +32,7 @@ bool Patience::look() {
         idle_since_ = {};
         sleep_ = first_sleep / 2;
     }
-    next_look_ = idle_polls_ + polls_between_looks;
+    next_look_ = idle_polls_ + polls_per_look_;
     // Most waits end before they have cost a look at the clock.
     if (first && !crowded && awake_limit_ > 0us) {
         return true;

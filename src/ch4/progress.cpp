@@ -30,6 +30,14 @@ Vci& Progress::vci(uint32_t lane) {
     return *by_index_[index];
 }
 
+void Progress::attach(std::unique_ptr<netmod::Network> network) {
+    Vci::Access(vci(0)).attach(*network);
+    owned_network_ = std::move(network);
+    network_.store(owned_network_.get());
+    service_.keep_watch();
+    sleepers_.wake_all();
+}
+
 Progress::Pass Progress::poll(Turn turn) {
     Pass pass;
     try {
@@ -48,6 +56,19 @@ Progress::Pass Progress::poll(Turn turn) {
     return pass;
 }
 
+Error Progress::give_up(Vci& vci, Request& request, Error error) {
+    const Vci::Access access(vci);
+    if (request.done()) {
+        return METHANE_OK;
+    }
+    if (!access->withdraw(request)) {
+        fatal(error == METHANE_NO_MEMORY
+                  ? "ran out of memory for incoming messages in the middle of a blocking transfer"
+                  : "a nonblocking collective failed in the middle of a blocking transfer");
+    }
+    return error;
+}
+
 Error Progress::test() {
     constexpr uint32_t polls_between_roll_calls = 4096;
     thread_local uint32_t idle_polls = 0;
@@ -58,13 +79,13 @@ Error Progress::test() {
         Patience::give_way(node_, idle_polls);
     }
     if (++polls % polls_between_roll_calls == 0) {
-        bury_the_dead();
+        keep_house();
     }
     return pass.error;
 }
 
 Progress::Pass Progress::sleep(const std::function<bool()>& done, Duration limit) {
-    if (bury_the_dead()) {
+    if (keep_house()) {
         return {.moved = true};
     }
     const Sleepers::Stay stay(sleepers_);
@@ -75,39 +96,66 @@ Progress::Pass Progress::sleep(const std::function<bool()>& done, Duration limit
         }
         node_.fence().heavy();
     }
+    if (network() != nullptr) {
+        Vci::Access(vci(0)).expect_network();
+    }
     // What came before the doorbell was armed has rung nothing, so look once more.
     const Pass pass = poll(Turn::always);
     const bool idle = !pass.moved && pass.error == METHANE_OK && !done();
-    if (stay.poller()) {
-        pollfd doorbell{node_.doorbell(), POLLIN, 0};
-        const timespec timeout = to_timespec(limit);
-        node_.disarm(idle && ppoll(&doorbell, 1, &timeout, nullptr) > 0);
+    if (idle && stay.poller()) {
+        wait_for_doorbell(limit);
     } else if (idle) {
         stay.follow(limit);
+    } else if (stay.poller()) {
+        node_.disarm(false);
     }
     return pass;
 }
 
-// Returns whether it had a death to tell.
+// One sleep covers the node's ranks, this process's other threads, and the network.
+void Progress::wait_for_doorbell(Duration limit) {
+    using Rest = netmod::Channel::Rest;
+    constexpr Duration longest_blind_sleep = std::chrono::milliseconds(4);
+    std::array<pollfd, 2> sources{{{node_.doorbell(), POLLIN, 0}, {-1, POLLIN, 0}}};
+    netmod::Network* net = network();
+    const Rest rest = net == nullptr ? Rest::armed : net->arm();
+    if (rest != Rest::busy) {
+        sources[1].fd = net != nullptr && rest == Rest::armed ? net->descriptor() : -1;
+        const timespec timeout =
+            to_timespec(rest == Rest::timed ? std::min(limit, longest_blind_sleep) : limit);
+        ppoll(sources.data(), sources.size(), &timeout, nullptr);
+    }
+    node_.disarm(sources[0].revents != 0);
+    if (net != nullptr) {
+        Vci::Access(vci(0)).expect_network();
+    }
+}
+
+// Returns whether it did anything that a waiter should look at.
+bool Progress::keep_house() {
+    try {
+        housekeeping_();
+        return bury_the_dead();
+    } catch (const std::bad_alloc&) {
+        deaths_seen_.store(0);
+        return false;
+    }
+}
+
 bool Progress::bury_the_dead() {
     const uint32_t deaths = node_.call_roll();
     if (deaths == deaths_seen_.exchange(deaths)) {
         return false;
     }
-    try {
-        const std::vector<PeerId> dead = node_.dead_peers();
-        for (const auto& vci : vcis()) {
-            // What a peer sent before it died is still delivered. A ring holds no more than this.
-            const Vci::Access access(*vci);
-            for (uint64_t polls = 2 * shm::Ring::capacity; polls > 0 && access.poll(); --polls) {
-            }
-            for (const PeerId peer : dead) {
-                access->lose(peer);
-            }
+    const std::vector<PeerId> dead = node_.dead_peers();
+    for (const auto& vci : vcis()) {
+        // What a peer sent before it died is still delivered. A ring holds no more than this.
+        const Vci::Access access(*vci);
+        for (uint64_t polls = 2 * shm::Ring::capacity; polls > 0 && access.poll(); --polls) {
         }
-    } catch (const std::bad_alloc&) {
-        deaths_seen_.store(0);
-        return false;
+        for (const PeerId peer : dead) {
+            access->lose(peer);
+        }
     }
     return true;
 }
@@ -117,7 +165,24 @@ Service::Round Progress::serve() {
     for (const auto& vci : vcis()) {
         round = std::max(round, vci->serve());
     }
+    if (netmod::Network* net = network()) {
+        const auto [unfinished, moved] = net->serve();
+        if (moved && sleepers_.any()) {
+            sleepers_.wake_all();
+        }
+        if (unfinished) {
+            round = std::max(round, moved ? Service::Round::moved : Service::Round::stuck);
+        }
+    }
     return round;
+}
+
+uint64_t Progress::shm_packets_received() const {
+    uint64_t count = 0;
+    for (const auto& vci : vcis()) {
+        count += Vci::Access(*vci).shm_packets_received();
+    }
+    return count;
 }
 
 uint64_t Progress::completions() const {

@@ -20,13 +20,25 @@ public:
     // The VCI that `lane` falls to, made when first needed.
     Vci& vci(uint32_t lane);
 
+    // The network joins the first VCI, and stays until this engine goes.
+    void attach(std::unique_ptr<netmod::Network> network);
+    [[nodiscard]] netmod::Network* network() const {
+        return network_.load(std::memory_order_acquire);
+    }
+    void call_service() { service_.call(); }
+
+    // Runs now and then in a waiting or testing thread, with no lock held. Set before any waits.
+    void set_housekeeping(std::function<void()> chore) { housekeeping_ = std::move(chore); }
+
+    [[nodiscard]] uint64_t shm_packets_received() const;
+
     // One pass over everything, for a caller that may not block.
     [[nodiscard]] Error test();
 
     // Polls until `done()`, or until an error stops it. `done` runs with no lock held.
     template <class Done>
     [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done) {
-        for (Patience patience(node_, awake_limit_); !done();) {
+        for (Patience patience(node_, awake_limit_, network() == nullptr ? 128 : 8); !done();) {
             Pass pass = poll(Turn::if_free);
             if (!pass.moved && pass.error == METHANE_OK && !patience.endure()) [[unlikely]] {
                 pass = sleep(std::ref(done), patience.next_sleep());
@@ -39,6 +51,12 @@ public:
             }
         }
         return METHANE_OK;
+    }
+
+    // Waits for a request on the caller's stack, which is out of the messenger's hands afterwards.
+    [[nodiscard]] [[gnu::always_inline]] Error await(Vci& vci, Request& request) {
+        const Error error = wait([&] { return request.done(); });
+        return error == METHANE_OK ? error : give_up(vci, request, error);
     }
 
     [[nodiscard]] uint64_t completions() const;
@@ -59,8 +77,11 @@ private:
     [[nodiscard]] std::span<const std::unique_ptr<Vci>> vcis() const {
         return std::span(vcis_).first(vci_count_.load(std::memory_order_acquire));
     }
+    static Error give_up(Vci& vci, Request& request, Error error);
     Pass poll(Turn turn);
     Pass sleep(const std::function<bool()>& done, Duration limit);
+    void wait_for_doorbell(Duration limit);
+    bool keep_house();
     bool bury_the_dead();
     Service::Round serve();
 
@@ -72,6 +93,10 @@ private:
     std::atomic<uint32_t> vci_count_{0};
     std::array<std::unique_ptr<Vci>, max_vcis> vcis_;  // In the order of their making.
 
+    std::atomic<netmod::Network*> network_{nullptr};
+
+    std::unique_ptr<netmod::Network> owned_network_;
+    std::function<void()> housekeeping_ = [] {};
     std::mutex making_;
     std::array<Vci*, max_vcis> by_index_{};
     std::atomic<uint32_t> deaths_seen_{0};

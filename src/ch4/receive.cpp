@@ -2,11 +2,6 @@
 #include "ch4/messenger.hpp"
 
 namespace methane {
-namespace {
-
-bool well_formed(const Envelope& envelope) { return envelope.source >= 0 && envelope.tag >= 0; }
-
-}  // namespace
 
 // Each `handle` returns whether its packet made sense.
 template <class Packet>
@@ -16,7 +11,7 @@ bool Messenger::decode(Connection& from, ConstBytes packet) {
         return false;
     }
     if constexpr (requires { fields.envelope; }) {
-        if (!well_formed(fields.envelope)) {
+        if (!fields.envelope.of_a_message()) {
             return false;
         }
     }

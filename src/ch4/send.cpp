@@ -71,6 +71,17 @@ bool Messenger::finish_sent() {
     return any;
 }
 
+bool Messenger::sending_to(const std::function<bool(PeerId)>& matters) {
+    bool sending = false;
+    for (const Connection& to : backlog_) {
+        sending = sending || matters(to.peer);
+    }
+    in_rendezvous_.for_each([&](const Request& request) {
+        sending = sending || (request.step == Step::offered && matters(request.peer));
+    });
+    return sending;
+}
+
 void Messenger::wake_on_room() {
     for (Connection& to : backlog_) {
         to.route.transport->wake_on_room(to.route.address);

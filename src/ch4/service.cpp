@@ -11,7 +11,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration shortest_pause = 500us;
+constexpr Duration shortest_pause = 800us;
+constexpr Duration watch_period = 250ms;
+// Staying a little longer spares the program a system call for each burst of a series.
+constexpr int rounds_before_sleep = 3;
 constexpr Duration longest_pause = 16ms;
 
 }  // namespace
@@ -32,6 +35,11 @@ void Service::call() {
     }
 }
 
+void Service::keep_watch() {
+    watching_.store(true);
+    call();
+}
+
 // If there can be no thread, what is left undone waits for the program's next call.
 void Service::start() {
     // The thread inherits a full mask, so the program's signals go to the program's threads.
@@ -49,22 +57,26 @@ void Service::start() {
 
 void Service::run() {
     Duration pause = shortest_pause;
+    int idle_rounds = 0;
     for (uint32_t state = state_.load(); state != stopping; state = state_.load()) {
         if (state == asleep) {
-            futex_wait(state_, asleep, 1h);
+            futex_wait(state_, asleep, watching_.load() ? watch_period : 1h);
+            if (state_.load() == asleep && watching_.load() && chores_() != Round::finished) {
+                state_.compare_exchange_strong(state, called);
+            }
             continue;
         }
         if (state == called) {
             pause = shortest_pause;
-            if (!state_.compare_exchange_strong(state, working)) {
-                continue;
-            }
+            idle_rounds = 0;
+            state_.compare_exchange_strong(state, working);
         }
         // The program is usually back within this time, and does the work itself.
         std::this_thread::sleep_for(pause);
         const Round round = chores_();
         pause = round == Round::stuck ? std::min(2 * pause, longest_pause) : shortest_pause;
-        if (uint32_t expected = working; round == Round::finished) {
+        idle_rounds = round == Round::finished ? idle_rounds + 1 : 0;
+        if (uint32_t expected = working; idle_rounds >= rounds_before_sleep) {
             state_.compare_exchange_strong(expected, asleep);
         }
     }

@@ -22,6 +22,9 @@ public:
     // Has the chores done about every millisecond until they are finished.
     void call();
 
+    // From now on the chores are also done a few times a second without a call.
+    void keep_watch();
+
 private:
     enum State : uint32_t { asleep, working, called, stopping };
 
@@ -30,6 +33,7 @@ private:
 
     std::function<Round()> chores_;
     std::atomic<uint32_t> state_{asleep};
+    std::atomic<bool> watching_{false};
     std::once_flag started_;
     std::thread thread_;
 };

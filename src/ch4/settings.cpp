@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "ch4/netmod/loader.hpp"
 #include "ch4/transport.hpp"
 
 namespace methane {
@@ -15,6 +16,10 @@ namespace {
 using Kind = Setting::Kind;
 
 constexpr std::array table{
+    Setting{"METHANE_CONNECT_TIMEOUT", &Settings::connect_timeout, Kind::number, 0, 1'000'000,
+            "Seconds that a peer has to answer a first contact over the network; 0 for no limit."},
+    Setting{"METHANE_NETMOD", &Settings::netmod, Kind::netmod, 0, UINT32_MAX,
+            "The netmod that reaches other nodes and other jobs."},
     Setting{"METHANE_SHM_EAGER_LIMIT", &Settings::shm_eager_limit, Kind::size, 0, max_eager_size,
             "Within a node, longer messages wait for their receive."},
     Setting{"METHANE_SHM_RINGS", &Settings::shm_rings, Kind::number, 0, 256,
@@ -62,6 +67,11 @@ std::optional<uint64_t> parse(Kind kind, std::string_view text) {
     if (kind == Kind::boolean) {
         return parse_boolean(text);
     }
+    if (kind == Kind::netmod) {
+        const auto names = netmod::built();
+        const auto found = std::ranges::find(names, text);
+        return found == names.end() ? std::nullopt : std::optional<uint64_t>(found - names.begin());
+    }
     uint64_t number = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
     const std::string unit = lower_case_trimmed({end, text.end()});
@@ -72,11 +82,21 @@ std::optional<uint64_t> parse(Kind kind, std::string_view text) {
     return number << *shift;
 }
 
+std::string netmod_list() {
+    std::string list;
+    for (const std::string& name : netmod::built()) {
+        list += (list.empty() ? "" : ", ") + name;
+    }
+    return list.empty() ? "there are none" : list;
+}
+
 std::string range_of(const Setting& setting) {
     const std::string range = std::to_string(setting.least) + " to " + std::to_string(setting.most);
     switch (setting.kind) {
         case Kind::boolean:
             return "yes or no (also 1, 0, true, false, on, off)";
+        case Kind::netmod:
+            return "one of the netmods built: " + netmod_list();
         case Kind::number:
             return "a whole number from " + range;
         default:

@@ -13,6 +13,8 @@ inline constexpr unsigned max_vcis = 32;
 
 // The defaults.
 struct Settings {
+    uint64_t connect_timeout = 25;
+    uint64_t netmod = 0;
     uint64_t shm_eager_limit = 32 << 10;
     uint64_t shm_rings = 16;
     uint64_t single_copy = 1;
@@ -22,7 +24,7 @@ struct Settings {
 };
 
 struct Setting {
-    enum class Kind { boolean, number, size };
+    enum class Kind { boolean, number, size, netmod };  // A netmod is its place among those built.
 
     const char* name;
     uint64_t Settings::*value;

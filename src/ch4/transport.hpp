@@ -19,7 +19,7 @@ using Address = uint32_t;
 // What a transport's receiving side tells its sending side about one bulk transfer.
 using BulkTicket = std::array<uint64_t, 2>;
 
-// Takes what a transport has to report. Either function may send, but not poll. If one throws, the
+// Takes what a transport has to report. Each function may send, but not poll. If one throws, the
 // transport reports the same thing again at its next poll.
 class TransportSink {
 public:
@@ -28,6 +28,9 @@ public:
 
     // After a failure the receiver asks for the payload in packets instead.
     virtual void bulk_finished(uint64_t token, bool succeeded) = 0;
+
+    // The peer is gone, and all that came from it has been delivered.
+    virtual void lose(PeerId peer) = 0;
 
 protected:
     ~TransportSink() = default;

@@ -56,7 +56,28 @@ Service::Round Vci::serve() {
     return moved ? Service::Round::moved : Service::Round::stuck;
 }
 
-Route Vci::route_to(PeerId peer) { return {&shm_, node_.rank_of(peer).value()}; }
+Route Vci::route_to(PeerId peer) {
+    if (const auto rank = node_.rank_of(peer)) {
+        return {&shm_, *rank};
+    }
+    return {network_, network_->address_of(peer)};
+}
+
+// Polling the network takes many times as long as polling the rings. So that it does not slow the
+// messages within a node, a network that has been quiet for a while is polled less often.
+bool Vci::poll_network() {
+    constexpr uint32_t long_quiet = 256;
+    constexpr uint32_t polls_per_turn = 16;
+    if (++network_quiet_ > long_quiet && network_quiet_ % polls_per_turn != 0 &&
+        node_.peers().size() > 1) {
+        return false;
+    }
+    const bool moved = network_->poll(messenger_);
+    network_quiet_ = moved ? 0 : network_quiet_;
+    return moved;
+}
+
+void Vci::Access::expect_network() const { vci_.network_quiet_ = 0; }
 
 // A rank that only sends never polls otherwise, and so would not see its credit come back.
 void Vci::Access::send(Request& request, bool synchronous) const {

@@ -5,6 +5,7 @@
 
 #include "base/lock.hpp"
 #include "ch4/messenger.hpp"
+#include "ch4/netmod/network.hpp"
 #include "ch4/service.hpp"
 #include "ch4/settings.hpp"
 #include "ch4/shm/posix/channel.hpp"
@@ -47,10 +48,16 @@ public:
             return vci_.messenger_.try_send(vci_.shm_, peer, envelope, payload);
         }
         void send(Request& request, bool synchronous) const;
+        // Every peer that shares no memory with this process is reached through `network`.
+        void attach(netmod::Network& network) const { vci_.network_ = &network; }
+        // Makes sure that the next polls include the network.
+        void expect_network() const;
+        [[nodiscard]] uint64_t shm_packets_received() const { return vci_.shm_.packets_received(); }
 
         // Returns whether anything moved.
         [[gnu::always_inline]] bool poll() const {
             bool moved = vci_.shm_.poll_into(vci_.messenger_);
+            moved |= vci_.network_ != nullptr && vci_.poll_network();
             moved |= vci_.messenger_.flush();
             return (!vci_.sequels_.empty() && vci_.run_sequels()) || moved;
         }
@@ -79,6 +86,7 @@ public:
 
 private:
     Route route_to(PeerId peer) override;
+    bool poll_network();
     bool run_sequels();
 
     void release();
@@ -92,6 +100,8 @@ private:
     Sleepers& sleepers_;
     Service& service_;
     const shm::Node& node_;
+    netmod::Network* network_ = nullptr;
+    uint32_t network_quiet_ = 0;  // Polls since the network last moved.
     List<Sequel> sequels_;
     shm::Channel shm_;
     Messenger messenger_;

@@ -19,6 +19,9 @@ struct Envelope {
     int32_t source;  // The sender's rank in its communicator.
     int32_t tag;
 
+    // A message has no wildcards.
+    [[nodiscard]] bool of_a_message() const { return (source | tag) >= 0; }
+
     // Whether a receive with this envelope takes `message`.
     [[nodiscard]] bool matches(const Envelope& message) const {
         return context == message.context && (source == message.source || source == METHANE_ANY) &&

@@ -62,6 +62,7 @@ public:
     }
     void abandon(Address peer) override { single_copy_.abandon(peer); }
 
+    [[nodiscard]] uint64_t packets_received() const { return packets_received_; }
     [[nodiscard]] size_t rings_polled() const { return readers_.size(); }
 
 private:
@@ -89,6 +90,7 @@ private:
             const uint16_t label = header->label;
             if (label < peers_.size()) [[likely]] {
                 go_on = sink.deliver(peers_[label], record);
+                ++packets_received_;
             } else {
                 follow_move(record);
             }
@@ -106,6 +108,7 @@ private:
     std::span<const PeerId> peers_;
     std::vector<Path> paths_;
     std::vector<RingReader> readers_;
+    uint64_t packets_received_ = 0;
     uint16_t self_;
     uint32_t vci_;
     Inbox& inbox_;

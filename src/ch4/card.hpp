@@ -1,0 +1,43 @@
+// Who a process is among all jobs, and what it takes to reach it.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace methane {
+
+// A world is the processes of one launch. Its number is random.
+struct Name {
+    uint64_t world;
+    uint32_t rank;
+
+    auto operator<=>(const Name&) const = default;
+};
+
+struct Card {
+    Name name;
+    uint64_t key;  // Its world's secret. Frames without it are dropped.
+    std::string netmod;
+    std::vector<std::byte> address;
+
+    [[nodiscard]] std::vector<std::byte> encode() const;
+    // Ignores any bytes after the card.
+    static std::optional<Card> decode(ConstBytes bytes);
+};
+
+// What MPI_Open_port gives out.
+struct PortName {
+    uint32_t port;
+    Card owner;
+
+    [[nodiscard]] std::string format() const;
+    static std::optional<PortName> parse(std::string_view text);
+};
+
+}  // namespace methane

@@ -1,0 +1,67 @@
+#include "ch4/directory.hpp"
+
+#include "base/hash.hpp"
+
+namespace methane {
+
+Name Directory::name_of(PeerId peer) const {
+    if (!foreign(peer)) {
+        return {job_.world, peer};
+    }
+    const std::lock_guard lock(mutex_);
+    return foreigners_[peer - world_size_].name;
+}
+
+PeerId Directory::number(const Name& name) {
+    if (name.world == job_.world) {
+        return name.rank < world_size_ ? name.rank : no_peer;
+    }
+    const std::lock_guard lock(mutex_);
+    if (const auto known = numbers_.find(name); known != numbers_.end()) {
+        return known->second;
+    }
+    foreigners_.push_back({name, 0, {}, {}});
+    return numbers_[name] = world_size_ + static_cast<PeerId>(foreigners_.size() - 1);
+}
+
+PeerId Directory::add(const Card& card) {
+    const PeerId peer = number(card.name);
+    if (peer != no_peer && foreign(peer)) {
+        const std::lock_guard lock(mutex_);
+        foreigners_[peer - world_size_] = card;
+    }
+    return peer;
+}
+
+std::optional<Card> Directory::card_of(PeerId peer) const {
+    if (!foreign(peer)) {
+        return lookup_(peer);
+    }
+    const std::lock_guard lock(mutex_);
+    const Card& card = foreigners_[peer - world_size_];
+    return card.address.empty() ? std::nullopt : std::optional(card);
+}
+
+uint64_t Directory::hash(const Group& group) const {
+    uint64_t hash = 0;
+    for (int rank = 0; rank < group.size(); ++rank) {
+        const Name name = name_of(group[rank]);
+        hash = mix(hash, name.world + name.rank);
+    }
+    return hash;
+}
+
+void Directory::record_loss(PeerId peer, std::string cause) {
+    const std::lock_guard lock(mutex_);
+    causes_.emplace(peer, std::move(cause));
+}
+
+std::string Directory::describe_loss(PeerId peer) const {
+    const std::string who = "rank " + std::to_string(name_of(peer).rank) +
+                            (foreign(peer) ? " of a connected job " : " of MPI_COMM_WORLD ");
+    const std::lock_guard lock(mutex_);
+    const auto cause = causes_.find(peer);
+    return who + (cause == causes_.end() ? "ended without finalizing" : cause->second);
+}
+
+}  // namespace methane

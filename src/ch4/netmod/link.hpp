@@ -1,0 +1,84 @@
+// What the network transport keeps for one peer, and the frames that it exchanges with it.
+//
+// A frame is a header and then records, each a 4-byte size and that many bytes, padded to 4. A
+// link's first frame holds the sender's card, and a frame with no record is its last.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "base/clock.hpp"
+#include "base/list.hpp"
+#include "ch4/card.hpp"
+#include "ch4/netmod/netmod.hpp"
+#include "ch4/transport.hpp"
+
+namespace methane::netmod {
+
+struct FrameHeader {
+    uint64_t key;  // The receiver's.
+    uint64_t world;
+    uint32_t rank;
+    uint32_t sequence;
+};
+
+using RecordSize = uint32_t;
+
+constexpr size_t record_span(size_t size) { return sizeof(RecordSize) + (size + 3) / 4 * 4; }
+
+using Storage = std::unique_ptr<std::byte[]>;  // NOLINT(modernize-avoid-c-arrays)
+
+struct PeerLink;
+
+// Something that is handed to the channel. Its address is its token.
+struct Posting : Link<> {
+    enum class Kind { frame, bulk_send, bulk_receive };
+
+    Kind kind = Kind::frame;
+    PeerLink* link = nullptr;
+    Bytes bytes;
+    Storage frame;       // Holds a frame's bytes, and stays when the posting is reused.
+    uint64_t tag = 0;    // Of a bulk transfer.
+    uint64_t token = 0;  // The sink's name for a bulk transfer.
+};
+
+// A frame's records, copied out of the channel.
+struct Arrival {
+    PeerLink* link;
+    Storage storage;
+    ConstBytes unread;
+};
+
+// Linked into the transport's list while it has something to post.
+struct PeerLink : Link<> {
+    PeerId peer;
+    Address address;
+    std::optional<Card> card;
+    std::optional<Endpoint> endpoint;
+
+    // Outgoing.
+    Posting* batch = nullptr;  // The frame that packets are being added to.
+    List<Posting> queued;
+    unsigned frames = 0;  // Sealed, and not yet done with.
+    uint32_t next_out = 0;
+    bool introduced = false;
+    bool said_goodbye = false;
+    std::optional<Clock::time_point> calling_since;  // Until a first frame has left.
+
+    // For telling a burst from a lone packet.
+    Clock::time_point last_packet;
+    Clock::time_point batch_began;
+    uint64_t last_poll = 0;
+
+    // Incoming.
+    uint32_t next_in = 0;
+    std::map<uint32_t, Arrival> early;
+    bool heard_card = false;
+    bool heard_goodbye = false;
+
+    bool watched = false;
+    bool broken = false;
+    bool loss_reported = false;
+};
+
+}  // namespace methane::netmod

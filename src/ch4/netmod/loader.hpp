@@ -1,0 +1,23 @@
+// Finds a netmod beside the installed library, and opens it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/status.hpp"
+#include "ch4/netmod/netmod.hpp"
+
+namespace methane::netmod {
+
+// The names of the netmods that were built. The first is the default.
+std::vector<std::string> built();
+
+// Opens the netmod and its first channel.
+Status load(const std::string& name, const Options& options, std::unique_ptr<Netmod>& netmod,
+            std::unique_ptr<Channel>& channel);
+
+// For `Options::distance_to`.
+unsigned distance_to_nic(const char* name) noexcept;
+
+}  // namespace methane::netmod

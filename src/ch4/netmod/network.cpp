@@ -1,0 +1,147 @@
+// The life of the network transport and of its links.
+#include "ch4/netmod/network.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/random.hpp"
+
+namespace methane::netmod {
+namespace {
+
+Transport::Limits packet_limits(const Limits& limits) {
+    const size_t piece =
+        (limits.frame - sizeof(FrameHeader) - record_span(Transport::header_room)) / 8 * 8;
+    return {
+        .whole = piece, .piece = piece, .eager = std::min<size_t>(limits.eager, max_eager_size)};
+}
+
+}  // namespace
+
+Network::Network(std::unique_ptr<Channel> channel, Directory& directory, Setup setup)
+    : Transport(packet_limits(setup.limits)),
+      directory_(directory),
+      setup_(std::move(setup)),
+      card_{directory.self(),
+            directory.key(),
+            setup_.name,
+            {channel->address().begin(), channel->address().end()}},
+      next_tag_(random_key()),
+      channel_(std::move(channel)) {}
+
+Network::~Network() = default;
+
+Address Network::address_of(PeerId peer) {
+    std::unique_lock guard(lock_);
+    PeerLink& link = link_to(peer);
+    if (!link.card) {
+        guard.unlock();
+        std::optional<Card> card = directory_.card_of(peer);
+        guard.lock();
+        link.card = link.card ? link.card : card;
+    }
+    if (!link.card) {
+        break_link(link, "its address is unknown");
+    } else if (link.card->netmod != setup_.name) {
+        break_link(link, "it uses the " + link.card->netmod + " netmod (see METHANE_NETMOD)");
+    }
+    return link.address;
+}
+
+PeerLink& Network::link_to(PeerId peer) {
+    if (PeerLink* link = links_by_peer_.find(peer)) {
+        return *link;
+    }
+    // Breaking a link may not fail for want of room in a list.
+    links_.reserve(std::bit_ceil(links_.size() + 1));
+    unsettled_.reserve(links_.capacity());
+    PeerLink& link = links_by_peer_.insert(peer, std::make_unique<PeerLink>());
+    link.peer = peer;
+    link.address = static_cast<Address>(links_.size());
+    links_.push_back(&link);
+    return link;
+}
+
+void Network::watch(PeerLink& link) {
+    if (!std::exchange(link.watched, true)) {
+        unsettled_.push_back(&link);
+    }
+}
+
+void Network::break_link(PeerLink& link, std::string_view cause) {
+    if (std::exchange(link.broken, true)) {
+        return;
+    }
+    watch(link);
+    try {
+        directory_.record_loss(link.peer, "cannot be reached over " + setup_.name + " (" +
+                                              setup_.description + "): " + std::string(cause));
+    } catch (const std::bad_alloc&) {
+        // The loss is still reported, without its cause.
+    }
+}
+
+// Does what had to wait until the channel's poll was over. Returns whether there was any of it.
+bool Network::check_links() {
+    bool moved = false;
+    for (size_t index = 0; index < unsettled_.size();) {
+        PeerLink& link = *unsettled_[index];
+        if (link.calling_since && setup_.connect_limit != Duration::zero() &&
+            Clock::now() - *link.calling_since > setup_.connect_limit) {
+            break_link(link, "no answer in time (see METHANE_CONNECT_TIMEOUT)");
+        }
+        if (link.heard_goodbye) {
+            say_goodbye(link);
+        } else if (link.broken && !link.loss_reported) {
+            news_.losses.push_back(link.peer);
+            link.loss_reported = moved = true;
+        }
+        if (link.calling_since && !link.broken) {
+            ++index;
+        } else {
+            link.watched = false;
+            unsettled_[index] = unsettled_.back();
+            unsettled_.pop_back();
+        }
+    }
+    return moved;
+}
+
+void Network::say_goodbye(PeerLink& link) {
+    if (!link.said_goodbye && !link.broken && link.card) {
+        seal(link);
+        open_batch(link);
+        seal(link);
+        link.said_goodbye = true;
+        need_service();
+    }
+}
+
+void Network::say_goodbye() {
+    const Guard guard(lock_);
+    for (PeerLink* link : links_) {
+        say_goodbye(*link);
+    }
+}
+
+bool Network::drained() {
+    const Guard guard(lock_);
+    return std::ranges::all_of(links_, [](const PeerLink* link) {
+        return link->broken || link->heard_goodbye || (link->frames == 0 && link->batch == nullptr);
+    });
+}
+
+bool Network::all_said_goodbye() {
+    const Guard guard(lock_);
+    return std::ranges::all_of(links_, [](const PeerLink* link) {
+        return link->broken || (link->heard_goodbye && link->said_goodbye && link->frames == 0);
+    });
+}
+
+bool Network::has_left(PeerId peer) {
+    const Guard guard(lock_);
+    const PeerLink* link = links_by_peer_.find(peer);
+    return link != nullptr && link->heard_goodbye;
+}
+
+}  // namespace methane::netmod

@@ -1,0 +1,146 @@
+// The transport over one netmod channel: it connects on first use, batches, retries and keeps
+// order.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <utility>
+
+#include "base/lock.hpp"
+#include "base/sparse_table.hpp"
+#include "ch4/directory.hpp"
+#include "ch4/netmod/link.hpp"
+
+namespace methane::netmod {
+
+// It has a lock of its own, at every thread level, because the service thread works here too: it
+// sends a burst's tail and answers new connections while the program computes. Frames are only
+// collected under that lock, and delivered outside it.
+class Network final : public Transport, Events {
+public:
+    struct Setup {
+        std::string name;         // Of the netmod.
+        std::string description;  // Of its fabric.
+        netmod::Limits limits;
+        Duration connect_limit;  // Zero for none.
+        // Asks for `serve` to be called soon, and until it has nothing left to do.
+        std::function<void()> call_service;
+    };
+    struct Service {
+        bool unfinished;
+        bool moved;
+    };
+
+    // Set-up and shut-down: network.cpp.
+
+    Network(std::unique_ptr<Channel> channel, Directory& directory, Setup setup);
+    ~Network() override;
+
+    [[nodiscard]] const Card& card() const { return card_; }
+    // May ask the host for the peer's card.
+    Address address_of(PeerId peer);
+
+    // Whether every frame has left.
+    bool drained();
+    // Tells every peer that nothing more will come. Each answers in kind, and only then is it
+    // certain that closing the channel loses nothing.
+    void say_goodbye();
+    bool all_said_goodbye();
+    bool has_left(PeerId peer);
+
+    // Sending: network_send.cpp. The lock is held from `reserve` to `commit`.
+
+    std::byte* reserve(Address peer, size_t size) override;
+    void commit(Address peer) override;
+    void wake_on_room(Address /*peer*/) override {}
+    std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,
+                                           uint64_t token) override;
+    void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
+                   uint64_t token) override;
+    void abandon(Address peer) override;
+
+    // Polling and receiving: network_receive.cpp.
+
+    bool poll(TransportSink& sink) override;
+    Service serve();
+    Channel::Rest arm();
+    [[nodiscard]] int descriptor() const { return channel_->descriptor(); }
+
+    [[nodiscard]] uint64_t packets_received() const { return packets_received_; }
+    [[nodiscard]] uint64_t frames_dropped() const { return frames_dropped_.load(); }
+
+private:
+    using Guard = std::lock_guard<Lock>;
+
+    // What a poll has to tell the sink, in this order.
+    struct News {
+        [[nodiscard]] bool empty() const {
+            return frames.empty() && bulks.empty() && tokens.empty() && losses.empty();
+        }
+
+        std::deque<Arrival> frames;
+        List<Posting> bulks;          // Finished transfers, as the channel reports them,
+        std::deque<uint64_t> tokens;  // and once their postings have been recycled.
+        std::deque<PeerId> losses;
+    };
+
+    // network.cpp
+    PeerLink& link_to(PeerId peer);
+    void watch(PeerLink& link);
+    void break_link(PeerLink& link, std::string_view cause);
+    void say_goodbye(PeerLink& link);
+    bool check_links();
+
+    // network_send.cpp
+    Posting& new_posting(Posting::Kind kind, PeerLink& link);
+    void recycle(Posting& posting);
+    void open_batch(PeerLink& link);
+    static std::byte* add_record(PeerLink& link, size_t size);
+    void seal(PeerLink& link);
+    bool post_queued(PeerLink& link);
+    void connect(PeerLink& link);
+    bool post_all();
+    void conclude(Posting& posting, bool succeeded);
+    void need_service();
+
+    // network_receive.cpp
+    bool pump();
+    void collect_bulks();
+    void tell(TransportSink& sink);
+    bool accept(ConstBytes frame);
+    void take_in_order(Arrival arrival);
+    void received(ConstBytes frame) noexcept override;
+    void completed(Token token, bool succeeded) noexcept override;
+    void disconnected(Endpoint peer) noexcept override;
+
+    Directory& directory_;
+    const Setup setup_;
+    Card card_;
+
+    Lock lock_;  // Guards all from here to `news_`.
+    SparseTable<PeerLink> links_by_peer_;
+    std::vector<PeerLink*> links_;  // By address.
+    List<PeerLink> busy_;
+    std::vector<PeerLink*>
+        unsettled_;  // Links that are being called, are broken, or owe a goodbye.
+    std::deque<Posting> postings_;
+    List<Posting> free_postings_;
+    List<Posting> pending_;
+    unsigned frames_out_ = 0;  // Sealed, and not yet done with.
+    unsigned spare_frames_ = 0;
+    uint64_t polls_ = 1;
+    uint64_t next_tag_;
+    size_t reserved_ = 0;
+    bool service_called_ = false;
+    News news_;
+
+    News telling_;  // Guarded by the VCI's lock.
+    uint64_t packets_received_ = 0;
+    std::atomic<uint64_t> frames_dropped_{0};
+    std::unique_ptr<Channel>
+        channel_;  // Last, so that it closes before the buffers that it uses go.
+};
+
+}  // namespace methane::netmod

@@ -1,0 +1,175 @@
+// Polling the channel: frames are checked, put in order, and handed to the sink as packets.
+#include <algorithm>
+
+#include "base/status.hpp"
+#include "ch4/netmod/network.hpp"
+
+namespace methane::netmod {
+namespace {
+
+// No netmod lets a frame overtake more than this many.
+constexpr uint32_t reorder_window = 1 << 16;
+
+// The record at the front of `frame`, if that is whole.
+std::optional<ConstBytes> first_record(ConstBytes frame) {
+    RecordSize size = 0;
+    if (!take(frame, size) || record_span(size) > sizeof size + frame.size()) {
+        return std::nullopt;
+    }
+    return frame.first(size);
+}
+
+}  // namespace
+
+bool Network::poll(TransportSink& sink) {
+    bool moved = false;
+    {
+        const Guard guard(lock_);
+        ++polls_;
+        moved = pump();
+        if (!news_.empty() && telling_.empty()) {
+            telling_.frames.swap(news_.frames);
+            telling_.losses.swap(news_.losses);
+            collect_bulks();
+        }
+    }
+    if (telling_.empty()) {
+        return moved;
+    }
+    tell(sink);
+    // The answers to what has just been delivered leave together.
+    const Guard guard(lock_);
+    post_all();
+    ++polls_;
+    return true;
+}
+
+void Network::collect_bulks() {
+    for (Posting& posting : news_.bulks) {
+        telling_.tokens.push_back(posting.token);
+        posting.unlink();
+        recycle(posting);
+    }
+}
+
+bool Network::pump() {
+    bool moved = !busy_.empty() && post_all();
+    moved |= channel_->poll(*this);
+    return (!unsettled_.empty() && check_links()) || moved;
+}
+
+// Each item stays until the sink has taken it without throwing.
+void Network::tell(TransportSink& sink) {
+    for (; !telling_.frames.empty(); telling_.frames.pop_front()) {
+        Arrival& arrival = telling_.frames.front();
+        while (const auto packet = first_record(arrival.unread)) {
+            sink.deliver(arrival.link->peer, *packet);
+            arrival.unread = arrival.unread.subspan(record_span(packet->size()));
+            ++packets_received_;
+        }
+        frames_dropped_ += arrival.unread.empty() ? 0 : 1;
+    }
+    for (; !telling_.tokens.empty(); telling_.tokens.pop_front()) {
+        sink.bulk_finished(telling_.tokens.front(), true);
+    }
+    for (; !telling_.losses.empty(); telling_.losses.pop_front()) {
+        sink.lose(telling_.losses.front());
+    }
+}
+
+Network::Service Network::serve() {
+    const std::unique_lock guard(lock_, std::try_to_lock);
+    if (!guard) {
+        return {.unfinished = true, .moved = true};
+    }
+    bool moved = false;
+    try {
+        constexpr int most_polls = 64;
+        for (int polls = 0; polls < most_polls && pump(); ++polls) {
+            moved = true;
+        }
+    } catch (const std::bad_alloc&) {
+        // The program's next poll meets it too, and can report it.
+    }
+    service_called_ = !busy_.empty() || frames_out_ != 0;
+    return {.unfinished = service_called_ || moved, .moved = moved};
+}
+
+Channel::Rest Network::arm() {
+    const Guard guard(lock_);
+    if (!news_.empty()) {
+        return Channel::Rest::busy;
+    }
+    // Nothing tells when a post that was refused may be tried again.
+    const Channel::Rest rest = channel_->arm();
+    return rest == Channel::Rest::armed && !busy_.empty() ? Channel::Rest::timed : rest;
+}
+
+void Network::received(ConstBytes frame) noexcept {
+    try {
+        frames_dropped_ += accept(frame) ? 0 : 1;
+    } catch (const std::bad_alloc&) {
+        fatal("ran out of memory for a message from the network");
+    }
+}
+
+bool Network::accept(ConstBytes frame) {
+    FrameHeader header{};
+    if (!take(frame, header) || header.key != card_.key) {
+        return false;
+    }
+    const PeerId peer = directory_.number({header.world, header.rank});
+    if (peer == no_peer) {
+        return false;
+    }
+    PeerLink& link = link_to(peer);
+    const uint32_t ahead = header.sequence - link.next_in;
+    if (ahead >= reorder_window || link.heard_goodbye) {
+        return false;
+    }
+    Arrival arrival{&link, Storage(new std::byte[frame.size()]), {}};
+    copy_bytes(arrival.storage.get(), frame);
+    arrival.unread = {arrival.storage.get(), frame.size()};
+    if (ahead != 0) {
+        return link.early.emplace(header.sequence, std::move(arrival)).second;
+    }
+    take_in_order(std::move(arrival));
+    while (auto next = link.early.extract(link.next_in)) {
+        take_in_order(std::move(next.mapped()));
+    }
+    return true;
+}
+
+void Network::take_in_order(Arrival arrival) {
+    PeerLink& link = *arrival.link;
+    ++link.next_in;
+    if (!std::exchange(link.heard_card, true)) {
+        const auto card = Card::decode(first_record(arrival.unread).value_or(ConstBytes()));
+        if (card && directory_.add(*card) == link.peer) {
+            link.card = card;
+        } else {
+            break_link(link, "it sent a malformed address");
+        }
+    } else if (arrival.unread.empty()) {
+        link.heard_goodbye = true;
+        watch(link);
+    } else if (link.card) {
+        news_.frames.push_back(std::move(arrival));
+    }
+}
+
+void Network::completed(Token token, bool succeeded) noexcept {
+    Posting& posting = *static_cast<Posting*>(token);
+    posting.unlink();
+    conclude(posting, succeeded);
+}
+
+void Network::disconnected(Endpoint peer) noexcept {
+    for (PeerLink* link : links_) {
+        if (link->endpoint == peer) {
+            break_link(*link, channel_->last_error().data());
+        }
+    }
+}
+
+}  // namespace methane::netmod

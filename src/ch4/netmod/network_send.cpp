@@ -1,0 +1,263 @@
+// Packets into frames, and frames and bulk transfers into the channel.
+#include "ch4/netmod/network.hpp"
+
+namespace methane::netmod {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Posting::Kind;
+
+constexpr unsigned frames_per_link = 8;
+constexpr unsigned most_spare_frames = 16;
+
+// A packet joins a batch if it is small and follows the last one this closely, with no poll
+// between.
+constexpr Duration burst_gap = 5us;
+constexpr Duration longest_batch = 200us;
+constexpr size_t largest_batched = 4096;
+
+}  // namespace
+
+Posting& Network::new_posting(Kind kind, PeerLink& link) {
+    if (free_postings_.empty()) {
+        free_postings_.push_back(postings_.emplace_back());
+    }
+    Posting& posting = free_postings_.front();
+    if (posting.frame) {
+        --spare_frames_;
+    } else if (kind == Kind::frame) {
+        posting.frame.reset(new std::byte[setup_.limits.frame]);
+    }
+    posting.unlink();
+    posting.kind = kind;
+    posting.link = &link;
+    return posting;
+}
+
+// The most recently used frame is the next one taken, since its memory is warm.
+void Network::recycle(Posting& posting) {
+    if (spare_frames_ == most_spare_frames) {
+        posting.frame.reset();
+    }
+    if (posting.frame) {
+        ++spare_frames_;
+        free_postings_.push_front(posting);
+    } else {
+        free_postings_.push_back(posting);
+    }
+}
+
+void Network::open_batch(PeerLink& link) {
+    const std::vector<std::byte> card = link.introduced ? std::vector<std::byte>() : card_.encode();
+    link.batch = &new_posting(Kind::frame, link);
+    link.batch->bytes = {link.batch->frame.get(), sizeof(FrameHeader)};
+    if (!link.linked()) {
+        busy_.push_back(link);
+    }
+    if (!std::exchange(link.introduced, true)) {
+        copy_bytes(add_record(link, card.size()), card);
+        seal(link);
+        link.calling_since = Clock::now();
+        watch(link);
+        open_batch(link);
+    }
+}
+
+std::byte* Network::add_record(PeerLink& link, size_t size) {
+    Bytes& frame = link.batch->bytes;
+    std::byte* record = frame.data() + frame.size();
+    frame = {frame.data(), frame.size() + record_span(size)};
+    // The padding may not carry what the buffer held before.
+    std::memset(record + record_span(size) - sizeof(RecordSize), 0, sizeof(RecordSize));
+    copy_bytes(record, bytes_of(static_cast<RecordSize>(size)));
+    return record + sizeof(RecordSize);
+}
+
+void Network::seal(PeerLink& link) {
+    Posting* frame = std::exchange(link.batch, nullptr);
+    if (frame == nullptr) {
+        return;
+    }
+    if (link.said_goodbye || link.broken) {
+        recycle(*frame);
+        return;
+    }
+    const FrameHeader header{link.card->key, card_.name.world, card_.name.rank, link.next_out++};
+    copy_bytes(frame->bytes.data(), bytes_of(header));
+    link.queued.push_back(*frame);
+    ++link.frames;
+    ++frames_out_;
+}
+
+std::byte* Network::reserve(Address peer, size_t size) {
+    std::unique_lock guard(lock_);
+    PeerLink& link = *links_[peer];
+    if (link.batch != nullptr &&
+        link.batch->bytes.size() + record_span(size) > setup_.limits.frame) {
+        seal(link);
+        post_queued(link);
+    }
+    if (link.batch == nullptr) {
+        try {
+            if (link.frames >= frames_per_link && !link.broken) {
+                return nullptr;
+            }
+            open_batch(link);
+        } catch (const std::bad_alloc&) {
+            return nullptr;
+        }
+        link.batch_began = {};
+    }
+    reserved_ = size;
+    guard.release();
+    return add_record(link, size);
+}
+
+void Network::commit(Address peer) {
+    const Guard guard(lock_, std::adopt_lock);
+    PeerLink& link = *links_[peer];
+    const Clock::time_point now = Clock::now();
+    link.batch_began = link.batch_began == Clock::time_point() ? now : link.batch_began;
+    const bool small = reserved_ <= largest_batched;
+    const bool burst = small && link.last_poll == polls_ && now - link.last_packet < burst_gap &&
+                       now - link.batch_began < longest_batch;
+    // While frames wait for the channel anyway, a small packet may as well wait for company.
+    const bool blocked = small && !link.queued.empty() && link.frames > 1;
+    link.last_poll = polls_;
+    link.last_packet = now;
+    if (!burst && !blocked) {
+        seal(link);
+        post_queued(link);
+        // A large packet begins no burst: the small one after it is usually its message's tail.
+        link.last_packet = small ? Clock::now() : Clock::time_point();
+    }
+    if (link.batch != nullptr || link.frames != 0) {
+        need_service();
+    }
+}
+
+void Network::need_service() {
+    if (!std::exchange(service_called_, true)) {
+        setup_.call_service();
+    }
+}
+
+// Returns whether the channel took anything.
+bool Network::post_queued(PeerLink& link) {
+    if (!link.endpoint && !link.broken && !link.queued.empty()) {
+        connect(link);
+    }
+    bool moved = false;
+    for (Posting& posting : link.queued) {
+        Post post = Post::failed;
+        if (!link.broken) {
+            post = posting.kind == Kind::frame
+                       ? channel_->send(*link.endpoint, posting.bytes, &posting)
+                       : channel_->bulk_send(*link.endpoint, posting.bytes, posting.tag, &posting);
+        }
+        if (post == Post::retry) {
+            break;
+        }
+        posting.unlink();
+        if (post == Post::pending) {
+            pending_.push_back(posting);
+        } else {
+            conclude(posting, post == Post::done);
+        }
+        moved = true;
+    }
+    if (link.linked() && link.queued.empty() && link.batch == nullptr) {
+        link.unlink();
+    }
+    return moved;
+}
+
+void Network::connect(PeerLink& link) {
+    Endpoint endpoint = 0;
+    if (!channel_->connect(link.card->address, endpoint)) {
+        break_link(link, channel_->last_error().data());
+        return;
+    }
+    link.endpoint = endpoint;
+}
+
+bool Network::post_all() {
+    bool moved = false;
+    for (PeerLink& link : busy_) {
+        moved |= post_queued(link);
+        if (link.batch != nullptr && link.queued.empty()) {
+            seal(link);
+            moved |= post_queued(link);
+        }
+    }
+    return moved;
+}
+
+// The two sides of a failed bulk transfer cannot know how much of it the other saw, so it breaks
+// the link like any other failure.
+void Network::conclude(Posting& posting, bool succeeded) {
+    PeerLink& link = *posting.link;
+    if (!succeeded) {
+        break_link(link, channel_->last_error().data());
+    }
+    if (posting.kind == Kind::frame) {
+        --link.frames;
+        --frames_out_;
+        link.calling_since.reset();
+    }
+    if (posting.kind != Kind::frame && succeeded) {
+        news_.bulks.push_back(posting);
+    } else {
+        recycle(posting);
+    }
+}
+
+std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t /*from*/, Bytes to,
+                                                uint64_t token) {
+    const Guard guard(lock_);
+    if (to.size() > setup_.limits.bulk) {
+        return std::nullopt;
+    }
+    Posting* posting = nullptr;
+    try {
+        posting = &new_posting(Kind::bulk_receive, *links_[peer]);
+    } catch (const std::bad_alloc&) {
+        return std::nullopt;
+    }
+    posting->token = token;
+    const uint64_t tag = next_tag_++ & ((uint64_t{1} << tag_bits) - 1);
+    if (channel_->bulk_receive(to, tag, posting) != Post::pending) {
+        recycle(*posting);
+        return std::nullopt;
+    }
+    pending_.push_back(*posting);
+    return BulkTicket{tag, 0};
+}
+
+void Network::bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_t token) {
+    const Guard guard(lock_);
+    PeerLink& link = *links_[peer];
+    Posting& posting = new_posting(Kind::bulk_send, link);
+    posting.bytes = {const_cast<std::byte*>(from.data()), from.size()};
+    posting.tag = ticket[0];
+    posting.token = token;
+    link.queued.push_back(posting);
+    if (!link.linked()) {
+        busy_.push_back(link);
+    }
+    post_queued(link);
+}
+
+void Network::abandon(Address peer) {
+    const Guard guard(lock_);
+    PeerLink& link = *links_[peer];
+    link.loss_reported = link.broken = true;
+    post_queued(link);
+    for (Posting& posting : pending_) {
+        if (posting.link == &link && posting.kind == Kind::bulk_receive) {
+            channel_->cancel_receive(&posting);
+        }
+    }
+}
+
+}  // namespace methane::netmod

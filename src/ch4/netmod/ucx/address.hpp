@@ -1,0 +1,46 @@
+// A channel's address: its worker's, sealed. UCX takes an address without its length, and reads
+// past the end of a damaged one or aborts, so none reaches it with a broken seal.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/hash.hpp"
+
+namespace methane::netmod::ucx {
+
+struct Address {
+    ConstBytes worker;
+    uint8_t frame_kib;  // The frame limit, on which peers must agree.
+};
+
+inline uint32_t checksum(const Address& address) {
+    uint64_t hash = mix(address.worker.size(), address.frame_kib);
+    for (const std::byte byte : address.worker) {
+        hash = mix(hash, static_cast<uint64_t>(byte));
+    }
+    return static_cast<uint32_t>(hash);
+}
+
+inline std::vector<std::byte> seal(const Address& address) {
+    const uint32_t sum = checksum(address);
+    std::vector<std::byte> sealed;
+    for (const ConstBytes part : {bytes_of(sum), bytes_of(address.frame_kib), address.worker}) {
+        sealed.insert(sealed.end(), part.begin(), part.end());
+    }
+    return sealed;
+}
+
+inline std::optional<Address> unseal(ConstBytes sealed) {
+    uint32_t sum = 0;
+    uint8_t frame_kib = 0;
+    if (!take(sealed, sum) || !take(sealed, frame_kib) || sealed.empty()) {
+        return std::nullopt;
+    }
+    const Address address{sealed, frame_kib};
+    return checksum(address) == sum ? std::optional(address) : std::nullopt;
+}
+
+}  // namespace methane::netmod::ucx

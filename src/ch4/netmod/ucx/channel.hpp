@@ -1,0 +1,101 @@
+// A channel on one UCP worker. Frames are eager active messages, and bulk transfers are tagged.
+//
+// Set-up and closing are in channel_setup.cpp, and the data path is in channel_data.cpp.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/list.hpp"
+#include "base/pool.hpp"
+#include "ch4/netmod/netmod.hpp"
+#include "ch4/netmod/ucx/context.hpp"
+
+namespace methane::netmod::ucx {
+
+inline constexpr unsigned frame_handler = 0;  // The id of the one kind of active message.
+
+class WorkerChannel final : public Channel {
+public:
+    // Throws an exception whose text is meant for the user.
+    explicit WorkerChannel(const Context& context);
+    ~WorkerChannel() override;
+
+    [[nodiscard]] ConstBytes address() const noexcept override { return address_; }
+    bool connect(ConstBytes address, Endpoint& endpoint) noexcept override;
+
+    Post send(Endpoint endpoint, ConstBytes frame, Token token) noexcept override;
+    Post bulk_receive(Bytes to, uint64_t tag, Token token) noexcept override;
+    Post bulk_send(Endpoint endpoint, ConstBytes from, uint64_t tag, Token token) noexcept override;
+    void cancel_receive(Token token) noexcept override;
+
+    bool poll(Events& events) noexcept override;
+    Rest arm() noexcept override;
+    [[nodiscard]] int descriptor() const noexcept override { return descriptor_; }
+    [[nodiscard]] const Text& last_error() const noexcept override { return error_; }
+
+private:
+    // An `Endpoint` is the address of one. It is linked from its failure until that is reported.
+    struct Peer : Link<> {
+        WorkerChannel* channel = nullptr;
+        ucp_ep_h endpoint = nullptr;  // The worker's.
+        ucs_status_t status = UCS_OK;
+        unsigned pending_sends = 0;
+    };
+
+    // A post, which is always in one of the lists below. UCX may call back from inside any of its
+    // functions, so a callback only moves it to `finished_`, and `poll` does the rest.
+    struct Operation : Link<> {
+        WorkerChannel* channel;
+        Peer* peer;  // Null for a receive.
+        Token token;
+        bool is_chaser;
+        RequestHandle request;
+        ucs_status_t status;
+        Clock::time_point deadline;  // Only once it is cancelled.
+    };
+
+    static Peer& peer_at(Endpoint endpoint) { return *reinterpret_cast<Peer*>(endpoint); }
+
+    static ucs_status_t on_frame(void* channel, const void* header, size_t header_size, void* data,
+                                 size_t size, const ucp_am_recv_param_t* details);
+    static void on_sent(void* request, ucs_status_t status, void* operation);
+    static void on_received(void* request, ucs_status_t status, const ucp_tag_recv_info_t* details,
+                            void* operation);
+    static void on_failure(void* peer, ucp_ep_h endpoint, ucs_status_t status);
+
+    Post post(Peer* peer, Token token, bool is_chaser, const auto& start);
+    Post post_send(Peer& peer, Token token, const auto& start);
+    [[nodiscard]] bool sockets_are_behind();
+    [[nodiscard]] bool chase(Peer& peer, Token token);
+    void finish(Operation& operation, ucs_status_t status);
+    void report_completions(Events& events);
+    void report_completion(const Operation& operation, Events& events);
+    void report_lost_peers(Events& events);
+    void abandon_overdue_receives();
+    [[gnu::cold]] void blame(const char* what, const char* why);
+
+    void create_worker();
+    void query_worker();
+    void check(ucs_status_t status, const char* step) const;
+    void flush_briefly();
+
+    const Context& context_;
+    Events* events_ = nullptr;  // Set during `poll`.
+    bool drained_ = false;      // Nothing has happened since a poll that found no work.
+    List<Operation> finished_;
+    List<Operation> sending_;
+    List<Operation> receiving_;
+    List<Operation> cancelled_;
+    List<Peer> lost_;
+    Pool<Operation> operations_;
+    std::deque<Peer> peers_;
+    WorkerHandle worker_;        // Goes before all that its callbacks touch.
+    RequestHandle catching_up_;  // A flush of the worker, while its sockets are behind.
+    int descriptor_ = -1;        // The worker's.
+    std::vector<std::byte> address_;
+    Text error_{};
+};
+
+}  // namespace methane::netmod::ucx

@@ -1,0 +1,262 @@
+// The data path of a channel: posting, polling and arming.
+#include <cstdio>
+
+#include "ch4/netmod/ucx/channel.hpp"
+
+namespace methane::netmod::ucx {
+namespace {
+
+constexpr ucp_tag_t tag_mask = (ucp_tag_t{1} << tag_bits) - 1;
+
+// UCX would queue without bound. Past this many, frames are better off in the core's batches.
+constexpr unsigned send_window = 64;
+
+// Time for all that a vanished sender had already put on the wire to arrive.
+constexpr std::chrono::seconds cancel_grace{1};
+
+ucs_status_ptr_t start_frame(ucp_ep_h endpoint, ConstBytes frame, ucp_request_param_t& parameters) {
+    parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    parameters.flags = UCP_AM_SEND_FLAG_EAGER;
+    return ucp_am_send_nbx(endpoint, frame_handler, nullptr, 0, frame.data(), frame.size(),
+                           &parameters);
+}
+
+}  // namespace
+
+// `start` makes the call to UCX, with parameters that it may add to.
+[[gnu::always_inline]] inline Post WorkerChannel::post(Peer* peer, Token token, bool is_chaser,
+                                                       const auto& start) {
+    try {
+        operations_.reserve();
+    } catch (const std::bad_alloc&) {
+        blame("cannot post", ucs_status_string(UCS_ERR_NO_MEMORY));
+        return Post::failed;
+    }
+    Operation& operation = operations_.make();
+    operation.channel = this;
+    operation.peer = peer;
+    operation.token = token;
+    operation.is_chaser = is_chaser;
+    (peer != nullptr ? sending_ : receiving_).push_back(operation);
+    drained_ = false;
+
+    ucp_request_param_t parameters;  // UCX reads only the fields in the mask.
+    parameters.op_attr_mask =
+        UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+    parameters.cb.send = on_sent;
+    parameters.user_data = &operation;
+    parameters.memory_type = UCS_MEMORY_TYPE_HOST;
+    ucs_status_ptr_t outcome = start(parameters);
+    if (UCS_PTR_IS_PTR(outcome)) {
+        operation.request.reset(outcome);
+        if (peer != nullptr) {
+            ++peer->pending_sends;
+        }
+        return Post::pending;
+    }
+
+    operation.unlink();
+    operations_.destroy(operation);
+    if (outcome == nullptr) [[likely]] {
+        return Post::done;
+    }
+    blame("cannot post", ucs_status_string(UCS_PTR_STATUS(outcome)));
+    return Post::failed;
+}
+
+[[gnu::always_inline]] inline Post WorkerChannel::post_send(Peer& peer, Token token,
+                                                            const auto& start) {
+    if (peer.status != UCS_OK) [[unlikely]] {
+        blame("has lost the peer", ucs_status_string(peer.status));
+        return Post::failed;
+    }
+    const Post answer = post(&peer, token, false, start);
+    return answer == Post::done && chase(peer, token) ? Post::pending : answer;
+}
+
+// Whether UCX holds bytes, for any peer, that a TCP socket has had no room for.
+bool WorkerChannel::sockets_are_behind() {
+    if (finished(catching_up_)) [[likely]] {
+        static constexpr ucp_request_param_t no_parameters{};
+        catching_up_ = request_of(ucp_worker_flush_nbx(worker_.get(), &no_parameters));
+    }
+    return catching_up_ != nullptr;
+}
+
+// Over TCP, UCX calls a send finished once it has a copy, of which it may keep a part until a later
+// poll. It takes no further message until that part has left. So if in doubt an empty frame chases
+// the send, and completes in its place. Returns whether one is pending.
+bool WorkerChannel::chase(Peer& peer, Token token) {
+    if (!context_.only_tcp() || peer.status != UCS_OK || !sockets_are_behind()) [[likely]] {
+        return false;
+    }
+    return Post::pending == post(&peer, token, true, [&](ucp_request_param_t& parameters) {
+               return start_frame(peer.endpoint, {}, parameters);
+           });
+}
+
+Post WorkerChannel::send(Endpoint endpoint, ConstBytes frame, Token token) noexcept {
+    Peer& peer = peer_at(endpoint);
+    if (peer.pending_sends >= send_window) [[unlikely]] {
+        return Post::retry;
+    }
+    return post_send(peer, token, [&](ucp_request_param_t& parameters) {
+        return start_frame(peer.endpoint, frame, parameters);
+    });
+}
+
+Post WorkerChannel::bulk_send(Endpoint endpoint, ConstBytes from, uint64_t tag,
+                              Token token) noexcept {
+    Peer& peer = peer_at(endpoint);
+    return post_send(peer, token, [&](const ucp_request_param_t& parameters) {
+        return ucp_tag_send_nbx(peer.endpoint, from.data(), from.size(), tag & tag_mask,
+                                &parameters);
+    });
+}
+
+Post WorkerChannel::bulk_receive(Bytes to, uint64_t tag, Token token) noexcept {
+    return post(nullptr, token, false, [&](ucp_request_param_t& parameters) {
+        parameters.cb.recv = on_received;
+        // A full mask lets UCX find the receive by hashing.
+        return ucp_tag_recv_nbx(worker_.get(), to.data(), to.size(), tag & tag_mask, ~ucp_tag_t{0},
+                                &parameters);
+    });
+}
+
+void WorkerChannel::cancel_receive(Token token) noexcept {
+    for (Operation& operation : receiving_) {
+        if (operation.token == token) {
+            operation.unlink();
+            operation.deadline = Clock::now() + cancel_grace;
+            cancelled_.push_back(operation);
+            drained_ = false;
+            ucp_request_cancel(worker_.get(), operation.request.get());
+            return;
+        }
+    }
+}
+
+bool WorkerChannel::poll(Events& events) noexcept {
+    events_ = &events;
+    bool worked = ucp_worker_progress(worker_.get()) != 0;
+    events_ = nullptr;
+    if (!cancelled_.empty() && !worked) [[unlikely]] {
+        abandon_overdue_receives();
+    }
+    if (!lost_.empty()) [[unlikely]] {
+        report_lost_peers(events);
+        worked = true;
+    }
+    if (!finished_.empty()) {
+        report_completions(events);
+        worked = true;
+    }
+    drained_ = !worked;
+    return worked;
+}
+
+Channel::Rest WorkerChannel::arm() noexcept {
+    // UCX promises a wake-up only for what happens after a poll that found nothing.
+    if (!drained_) {
+        return Rest::busy;
+    }
+    if (!cancelled_.empty()) {
+        return Rest::timed;
+    }
+    switch (ucp_worker_arm(worker_.get())) {
+        case UCS_OK:
+            return Rest::armed;
+        case UCS_ERR_BUSY:
+            return Rest::busy;
+        default:
+            return Rest::timed;
+    }
+}
+
+// Drops chasers, frames that come while the channel closes, and rendezvous, which no channel sends.
+ucs_status_t WorkerChannel::on_frame(void* channel, const void*, size_t, void* data, size_t size,
+                                     const ucp_am_recv_param_t* details) {
+    Events* events = static_cast<WorkerChannel*>(channel)->events_;
+    if (events != nullptr && size != 0 && (details->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) == 0)
+        [[likely]] {
+        events->received({static_cast<const std::byte*>(data), size});
+    }
+    return UCS_OK;
+}
+
+void WorkerChannel::on_sent(void*, ucs_status_t status, void* operation) {
+    auto& sent = *static_cast<Operation*>(operation);
+    sent.channel->finish(sent, status);
+}
+
+void WorkerChannel::on_received(void*, ucs_status_t status, const ucp_tag_recv_info_t*,
+                                void* operation) {
+    auto& received = *static_cast<Operation*>(operation);
+    received.channel->finish(received, status);
+}
+
+void WorkerChannel::on_failure(void* peer, ucp_ep_h, ucs_status_t status) {
+    auto& lost = *static_cast<Peer*>(peer);
+    if (lost.status == UCS_OK) {
+        lost.status = status;
+        lost.channel->lost_.push_back(lost);
+    }
+}
+
+void WorkerChannel::finish(Operation& operation, ucs_status_t status) {
+    operation.status = status;
+    operation.unlink();
+    finished_.push_back(operation);
+}
+
+void WorkerChannel::report_completions(Events& events) {
+    while (!finished_.empty()) {
+        Operation& operation = finished_.front();
+        report_completion(operation, events);
+        operation.unlink();
+        operations_.destroy(operation);
+    }
+}
+
+void WorkerChannel::report_completion(const Operation& operation, Events& events) {
+    Peer* peer = operation.peer;
+    if (peer != nullptr) {
+        --peer->pending_sends;
+    }
+    if (operation.is_chaser) {
+        // It may have failed because the peer had all that it wanted, and left.
+        events.completed(operation.token, true);
+    } else if (operation.status != UCS_OK) [[unlikely]] {
+        blame(peer != nullptr ? "cannot send" : "cannot receive",
+              ucs_status_string(operation.status));
+        events.completed(operation.token, false);
+    } else if (peer == nullptr || !chase(*peer, operation.token)) {
+        events.completed(operation.token, true);
+    }
+}
+
+void WorkerChannel::report_lost_peers(Events& events) {
+    for (Peer& peer : lost_) {
+        peer.unlink();
+        blame("has lost the peer", ucs_status_string(peer.status));
+        events.disconnected(reinterpret_cast<Endpoint>(&peer));
+    }
+}
+
+// UCX cancels only a receive that has not begun, and may wait for the rest of another for ever.
+void WorkerChannel::abandon_overdue_receives() {
+    const auto now = Clock::now();
+    for (Operation& operation : cancelled_) {
+        if (operation.deadline <= now) {
+            operation.request.reset();
+            finish(operation, UCS_ERR_CANCELED);
+        }
+    }
+}
+
+void WorkerChannel::blame(const char* what, const char* why) {
+    std::snprintf(error_.data(), error_.size(), "%s, %s: %s", context_.description().c_str(), what,
+                  why);
+}
+
+}  // namespace methane::netmod::ucx

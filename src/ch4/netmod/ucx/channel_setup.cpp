@@ -1,0 +1,135 @@
+// Opening a channel, connecting it to peers, and closing it.
+#include <stdexcept>
+#include <thread>
+
+#include "ch4/netmod/ucx/address.hpp"
+#include "ch4/netmod/ucx/channel.hpp"
+
+namespace methane::netmod::ucx {
+namespace {
+
+// Only a peer that has stopped polling makes the last flush take this long.
+constexpr std::chrono::milliseconds flush_patience{500};
+constexpr std::chrono::microseconds flush_nap{50};
+
+uint8_t frame_kib(const Limits& limits) { return static_cast<uint8_t>(limits.frame / 1024); }
+
+}  // namespace
+
+WorkerChannel::WorkerChannel(const Context& context) : context_(context) {
+    create_worker();
+    query_worker();
+
+    ucp_am_handler_param_t handler{};
+    handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                         UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG;
+    handler.id = frame_handler;
+    handler.flags = UCP_AM_FLAG_WHOLE_MSG;
+    handler.cb = on_frame;
+    handler.arg = this;
+    check(ucp_worker_set_am_recv_handler(worker_.get(), &handler), "receive active messages");
+    check(ucp_worker_get_efd(worker_.get(), &descriptor_), "make a descriptor to sleep on");
+}
+
+void WorkerChannel::create_worker() {
+    ucp_worker_params_t parameters{};
+    parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_FLAGS;
+    parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+    parameters.flags = UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK;
+    forget_complaints();
+    ucp_worker_h worker = nullptr;
+    check(ucp_worker_create(context_.get(), &parameters, &worker), "create a worker");
+    worker_.reset(worker);
+}
+
+void WorkerChannel::query_worker() {
+    ucp_worker_attr_t attributes{};
+    attributes.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE | UCP_WORKER_ATTR_FIELD_ADDRESS |
+                            UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS;
+    attributes.address_flags = UCP_WORKER_ADDRESS_FLAG_NET_ONLY;
+    check(ucp_worker_query(worker_.get(), &attributes), "make an address");
+    const auto release = [&](ucp_address_t* own) {
+        ucp_worker_release_address(worker_.get(), own);
+    };
+    const std::unique_ptr<ucp_address_t, decltype(release)> owner(attributes.address, release);
+
+    if (attributes.thread_mode == UCS_THREAD_MODE_SINGLE) {
+        check(UCS_ERR_UNSUPPORTED, "pass a worker between threads (configure it with --enable-mt)");
+    }
+    const auto* start = reinterpret_cast<const std::byte*>(attributes.address);
+    address_ = seal({{start, attributes.address_length}, frame_kib(context_.limits())});
+}
+
+void WorkerChannel::check(ucs_status_t status, const char* step) const {
+    if (status != UCS_OK) {
+        throw std::runtime_error(context_.description() + ", cannot " + step + ": " +
+                                 explain(status));
+    }
+}
+
+bool WorkerChannel::connect(ConstBytes address, Endpoint& endpoint) noexcept try {
+    const std::optional<Address> remote = unseal(address);
+    if (!remote) {
+        blame("cannot connect", "the address is damaged, or from another netmod");
+        return false;
+    }
+    if (remote->frame_kib != frame_kib(context_.limits())) {
+        blame("cannot connect",
+              "only one side uses RDMA. Give both the same UCX_TLS and UCX_NET_DEVICES");
+        return false;
+    }
+
+    Peer& peer = peers_.emplace_back();
+    peer.channel = this;
+    ucp_ep_params_t parameters{};
+    parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
+                            UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+    parameters.address = reinterpret_cast<const ucp_address_t*>(remote->worker.data());
+    parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+    parameters.err_handler = {on_failure, &peer};
+    drained_ = false;
+    forget_complaints();
+    if (const ucs_status_t status = ucp_ep_create(worker_.get(), &parameters, &peer.endpoint)) {
+        peers_.pop_back();
+        blame("cannot connect (UCX_TLS and UCX_NET_DEVICES choose the path)",
+              explain(status).c_str());
+        return false;
+    }
+    endpoint = reinterpret_cast<Endpoint>(&peer);
+    return true;
+} catch (const std::bad_alloc&) {
+    blame("cannot connect", ucs_status_string(UCS_ERR_NO_MEMORY));
+    return false;
+}
+
+// A frame that is done may still be in the NIC's queue, where closing would destroy it. Over TCP
+// the kernel has it, and sees it through.
+void WorkerChannel::flush_briefly() {
+    const ucp_request_param_t no_parameters{};
+    const RequestHandle flush = request_of(ucp_worker_flush_nbx(worker_.get(), &no_parameters));
+    const auto deadline = Clock::now() + flush_patience;
+    while (!finished(flush) && Clock::now() < deadline) {
+        if (ucp_worker_progress(worker_.get()) == 0) {
+            std::this_thread::sleep_for(flush_nap);
+        }
+    }
+}
+
+// The endpoints go with the worker, which asks no peer for leave. None is closed sooner, not even a
+// failed one: UCX 1.13 aborts here if an unfinished flush holds an endpoint that has been closed.
+WorkerChannel::~WorkerChannel() {
+    for (Operation& operation : receiving_) {
+        ucp_request_cancel(worker_.get(), operation.request.get());
+    }
+    if (!context_.only_tcp()) {
+        flush_briefly();
+    }
+    for (List<Operation>* list : {&sending_, &receiving_, &cancelled_, &finished_}) {
+        for (Operation& operation : *list) {
+            operation.unlink();
+            operations_.destroy(operation);
+        }
+    }
+}
+
+}  // namespace methane::netmod::ucx

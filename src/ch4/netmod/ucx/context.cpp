@@ -1,0 +1,197 @@
+#include "ch4/netmod/ucx/context.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+#include <stdexcept>
+
+#include "ch4/netmod/ucx/devices.hpp"
+
+namespace methane::netmod::ucx {
+namespace {
+
+constexpr size_t kib = 1024;
+constexpr size_t gib = kib * kib * kib;
+
+// A frame fits one segment of the transport, so that UCX need not reassemble it.
+constexpr Limits rdma_limits{.frame = 8 * kib, .eager = 16 * kib, .bulk = gib};
+// System calls and round trips cost far more here than copies do.
+constexpr Limits tcp_limits{.frame = 64 * kib, .eager = 256 * kib, .bulk = gib};
+
+std::string library() { return std::string("UCX ") + ucp_get_version_string(); }
+
+// The lines that `print` writes to a stream, which is the only way that UCP tells some things.
+std::vector<std::string> lines_from(const auto& print) {
+    char* buffer = nullptr;
+    size_t size = 0;
+    FILE* stream = open_memstream(&buffer, &size);
+    if (stream == nullptr) {
+        throw std::bad_alloc();
+    }
+    print(stream);
+    std::fclose(stream);
+    const std::unique_ptr<char, Releaser<std::free>> owner(buffer);
+
+    std::istringstream text(std::string(buffer, size));
+    std::vector<std::string> lines;
+    for (std::string line; std::getline(text, line);) {
+        lines.push_back(line);
+    }
+    return lines;
+}
+
+// UCX's settings, as the user's environment and files have them until they are changed here.
+class Config {
+public:
+    Config() {
+        forget_complaints();
+        ucp_config_t* config = nullptr;
+        if (const ucs_status_t status = ucp_config_read(nullptr, nullptr, &config)) {
+            throw std::runtime_error(library() + " refuses a UCX_ setting: " + explain(status));
+        }
+        handle_.reset(config);
+        // Peers are on other nodes, even if the nodes are faked, and buffers are in host memory.
+        for (const char* kind : {"SHM_DEVICES", "SELF_DEVICES", "ACC_DEVICES"}) {
+            set(kind, "");
+        }
+    }
+
+    [[nodiscard]] const ucp_config_t* get() const { return handle_.get(); }
+
+    [[nodiscard]] std::string value_of(const std::string& name) const {
+        const std::string start = "UCX_" + name + "=";
+        const auto print = [&](FILE* to) {
+            ucp_config_print(get(), to, nullptr, UCS_CONFIG_PRINT_CONFIG);
+        };
+        for (const std::string& line : lines_from(print)) {
+            if (line.starts_with(start)) {
+                return line.substr(start.size());
+            }
+        }
+        return {};
+    }
+
+    // A version of UCX that lacks the setting does without.
+    void set(const std::string& name, const std::string& value) {
+        ucp_config_modify(handle_.get(), name.c_str(), value.c_str());
+    }
+
+    void suggest(const std::string& name, const std::string& value) {
+        if (!in_environment(name)) {
+            set(name, value);
+        }
+    }
+
+    // Older versions know a transport's settings only without the prefix, and newer ones only with.
+    void suggest_to_tcp(const std::string& name, const std::string& value) {
+        if (!in_environment("TCP_" + name)) {
+            suggest(name, value);
+            suggest("TCP_" + name, value);
+        }
+    }
+
+    static bool in_environment(const std::string& name) {
+        return std::getenv(("UCX_" + name).c_str()) != nullptr;
+    }
+
+private:
+    ConfigHandle handle_;
+};
+
+ucs_status_t initialize(const Config& config, const Options& options, ContextHandle& handle) {
+    ucp_params_t parameters{};
+    parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                            UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+    parameters.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
+    parameters.mt_workers_shared = 1;
+    parameters.estimated_num_eps = options.job_size;
+
+    forget_complaints();
+    ucp_context_h context = nullptr;
+    const ucs_status_t status = ucp_init(&parameters, config.get(), &context);
+    handle.reset(status == UCS_OK ? context : nullptr);
+    return status;
+}
+
+// UCX has applied the user's choices, with all their aliases, by the time that it prints lines like
+// "#  resource 0  :  md 0  dev 0  flags -- tcp/eth0".
+Resources resources_of(ucp_context_h context) {
+    Resources resources;
+    for (const std::string& line :
+         lines_from([&](FILE* to) { ucp_context_print_info(context, to); })) {
+        const std::string last_word = line.substr(line.rfind(' ') + 1);
+        const size_t slash = last_word.find('/');
+        if (line.find(" resource ") != std::string::npos && slash != std::string::npos) {
+            resources.push_back({last_word.substr(0, slash), last_word.substr(slash + 1)});
+        }
+    }
+    return resources;
+}
+
+std::string describe_all_resources(const Options& options) {
+    Config config;
+    config.set("TLS", "all");
+    config.set("NET_DEVICES", "all");
+    ContextHandle context;
+    const bool opened = initialize(config, options, context) == UCS_OK;
+    return describe(opened ? resources_of(context.get()) : Resources());
+}
+
+ContextHandle open_context(const Config& config, const Options& options) {
+    ContextHandle context;
+    if (const ucs_status_t status = initialize(config, options, context)) {
+        // UCX's own words for a bad choice would only repeat ours, less clearly.
+        const std::string reason = status == UCS_ERR_NO_DEVICE ? "" : " " + explain(status) + ".";
+        throw std::runtime_error(library() +
+                                 " finds no network with UCX_TLS=" + config.value_of("TLS") +
+                                 " and UCX_NET_DEVICES=" + config.value_of("NET_DEVICES") + "." +
+                                 reason + " Available: " + describe_all_resources(options));
+    }
+    return context;
+}
+
+void tune_for_tcp(Config& config) {
+    // UCX 1.13 completes a half-sent zero-copy message twice if the connection breaks, and aborts.
+    // Rendezvous takes another path, and still sends straight from the user's buffer.
+    config.suggest("ZCOPY_THRESH", "inf");
+    // Channels flush a worker only to ask if its sockets have taken everything: keep that local.
+    config.set("FLUSH_WORKER_EPS", "n");
+    // Or else a connection to a host that has died blocks for minutes.
+    config.suggest_to_tcp("CONN_NB", "y");
+    // A bulk receive is always posted first, so UCX's own rendezvous buys nothing but one copy
+    // less, at the price of another round trip.
+    config.suggest("RNDV_THRESH", "1M");
+    // The two sizes must suit each other, so a user who sets one sets both.
+    if (!Config::in_environment("TCP_TX_SEG_SIZE") && !Config::in_environment("TCP_RX_SEG_SIZE")) {
+        const std::string segment = std::to_string(tcp_limits.frame + kib);
+        config.suggest_to_tcp("TX_SEG_SIZE", segment);
+        config.suggest_to_tcp("RX_SEG_SIZE", segment);
+    }
+}
+
+}  // namespace
+
+Context::Context(const Options& options) {
+    Config config;
+    // The tuning depends on the transports, and only a context can tell which those are.
+    Resources resources = resources_of(open_context(config, options).get());
+    if (!resources.empty() && config.value_of("NET_DEVICES") == "all") {
+        const std::string device = choose_device(resources, options);
+        config.set("NET_DEVICES", device);
+        std::erase_if(resources, [&](const Resource& other) { return other.device != device; });
+    }
+
+    only_tcp_ = std::ranges::all_of(resources, &Resource::is_tcp);
+    if (only_tcp_) {
+        tune_for_tcp(config);
+    }
+    config.suggest("ADDRESS_VERSION", "v2");  // The shorter one.
+
+    handle_ = open_context(config, options);
+    description_ = library() + ", " + describe(resources);
+}
+
+Limits Context::limits() const { return only_tcp_ ? tcp_limits : rdma_limits; }
+
+}  // namespace methane::netmod::ucx

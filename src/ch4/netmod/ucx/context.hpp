@@ -1,0 +1,30 @@
+// A UCP context on the right device, with UCX tuned to it.
+#pragma once
+
+#include <string>
+
+#include "ch4/netmod/netmod.hpp"
+#include "ch4/netmod/ucx/handles.hpp"
+#include "ch4/netmod/ucx/log.hpp"
+
+namespace methane::netmod::ucx {
+
+class Context {
+public:
+    // Throws an exception whose text is meant for the user.
+    explicit Context(const Options& options);
+
+    [[nodiscard]] ucp_context_h get() const { return handle_.get(); }
+    [[nodiscard]] bool only_tcp() const { return only_tcp_; }
+    [[nodiscard]] Limits limits() const;
+    // The version, the transports and the devices.
+    [[nodiscard]] const std::string& description() const { return description_; }
+
+private:
+    LogCapture log_capture_;
+    ContextHandle handle_;
+    bool only_tcp_ = false;
+    std::string description_;
+};
+
+}  // namespace methane::netmod::ucx

@@ -1,0 +1,86 @@
+#include "ch4/netmod/ucx/devices.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <compare>
+#include <fstream>
+#include <map>
+
+namespace methane::netmod::ucx {
+namespace {
+
+// Higher is better, and earlier members count for more.
+struct Quality {
+    bool rdma = false;
+    bool leaves_host = true;
+    bool hardware = true;
+    bool no_bridge = true;  // Bridges mostly lead to the host's own containers.
+    long speed = 0;
+
+    std::strong_ordering operator<=>(const Quality&) const = default;
+};
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+// Zero if it is unknown.
+long number_in(const std::string& path) {
+    long number = 0;
+    std::ifstream(path) >> number;
+    return std::max(number, 0L);
+}
+
+// UCX appends the port to an RDMA device's name.
+std::string system_name(const std::string& device) { return device.substr(0, device.find(':')); }
+
+Quality quality_of(const Resource& resource) {
+    const std::string name = system_name(resource.device);
+    if (!resource.is_tcp()) {
+        const std::string port = resource.device.substr(resource.device.find(':') + 1);
+        return {.rdma = true,
+                .speed = number_in("/sys/class/infiniband/" + name + "/ports/" + port + "/rate")};
+    }
+    const std::string folder = "/sys/class/net/" + name;
+    return {.leaves_host = name != "lo",
+            .hardware = exists(folder + "/device"),
+            .no_bridge = !exists(folder + "/bridge"),
+            .speed = number_in(folder + "/speed")};
+}
+
+}  // namespace
+
+std::string describe(const Resources& resources) {
+    std::map<std::string, std::string> transports_by_device;
+    for (const auto& [transport, device] : resources) {
+        std::string& transports = transports_by_device[device];
+        transports += (transports.empty() ? "" : ",") + transport;
+    }
+    std::string text;
+    for (const auto& [device, transports] : transports_by_device) {
+        text.append(text.empty() ? "" : "; ").append(transports).append(" on ").append(device);
+    }
+    return text.empty() ? "no network transport" : text;
+}
+
+std::string choose_device(const Resources& resources, const Options& options) {
+    // Sorted by name, so that all ranks of a node count through the same list.
+    std::map<std::string, Quality> devices;
+    for (const Resource& resource : resources) {
+        devices.emplace(resource.device, quality_of(resource));
+    }
+    const auto worse = [](const auto& one, const auto& other) { return one.second < other.second; };
+    const auto best = *std::ranges::max_element(devices, worse);
+    std::erase_if(devices, [&](const auto& device) { return worse(device, best); });
+    if (devices.size() == 1) {
+        return best.first;
+    }
+
+    std::map<unsigned, std::vector<std::string>> by_distance;
+    for (const auto& [device, quality] : devices) {
+        by_distance[options.distance_to(system_name(device).c_str())].push_back(device);
+    }
+    const std::vector<std::string>& nearest = by_distance.begin()->second;
+    return nearest[options.node_rank % nearest.size()];
+}
+
+}  // namespace methane::netmod::ucx

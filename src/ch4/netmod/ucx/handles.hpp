@@ -1,0 +1,30 @@
+// Owners of UCX's handles.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <memory>
+
+namespace methane::netmod::ucx {
+
+template <auto release>
+struct Releaser {
+    void operator()(auto* handle) const { release(handle); }
+};
+
+using ConfigHandle = std::unique_ptr<ucp_config_t, Releaser<ucp_config_release>>;
+using ContextHandle = std::unique_ptr<ucp_context, Releaser<ucp_cleanup>>;
+using WorkerHandle = std::unique_ptr<ucp_worker, Releaser<ucp_worker_destroy>>;
+// A request that is let go early runs on, without its callback.
+using RequestHandle = std::unique_ptr<void, Releaser<ucp_request_free>>;
+
+// Empty if the call that returned `outcome` has already finished, with or without success.
+inline RequestHandle request_of(ucs_status_ptr_t outcome) {
+    return RequestHandle(UCS_PTR_IS_PTR(outcome) ? outcome : nullptr);
+}
+
+inline bool finished(const RequestHandle& request) {
+    return request == nullptr || ucp_request_check_status(request.get()) != UCS_INPROGRESS;
+}
+
+}  // namespace methane::netmod::ucx
