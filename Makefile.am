@@ -18,7 +18,7 @@ make_mpich = $(MAKE) -C $(mpich)/obj --no-print-directory METHANE_WERROR=$(METHA
 
 ## The device moves host memory only, and a library found by chance would slow every start.
 ## Flags are configure's, not make's: a one-off `make CXXFLAGS=...` must not start MPICH afresh.
-mpich_options = --with-device=methane --disable-static \
+mpich_options = $(METHANE_DEVICE_OPTIONS) --disable-static \
     --enable-fortran=all --enable-cxx --enable-romio --with-pm=hydra \
     --without-cuda --without-hip --without-ze --without-hcoll \
     --prefix='$(prefix)' --exec-prefix='$(exec_prefix)' --bindir='$(bindir)' \
@@ -39,7 +39,7 @@ $(mpich)/unpacked.stamp: $(mpich)/source.txt
 	$(srcdir)/maint/get-mpich $(mpich)/src $(MPICH_SRC)
 	@touch $@
 
-$(mpich)/added.stamp: $(mpich)/unpacked.stamp
+$(mpich)/added.stamp: $(mpich)/unpacked.stamp src/adi/subconfigure.m4 src/ch4/netmod/netmods.m4
 	$(srcdir)/maint/add-to-mpich $(mpich)/src
 	@touch $@
 
@@ -77,16 +77,28 @@ device: mpich-configure
 	+$(make_mpich) methane-objects
 
 install-lib: mpich-configure
-	+$(make_mpich) $(device_objects)/libmpi.la
+	+$(make_mpich) $(device_objects)/libmpi.la install-netmodexecDATA
 	$(INSTALL_PROGRAM) $(mpich)/obj/$(device_objects)/.libs/libmpi.so.12.*.* '$(DESTDIR)$(libdir)'
+
+## The modules alone, with no MPICH ---------------------------------------------------------------
+
+root := $(realpath $(srcdir))
+methane_src = $(root)/src
+methane_out = $(abs_builddir)/netmods
+METHANE_CORE_CPPFLAGS = $(CPPFLAGS)
+
+include $(top_srcdir)/src/ch4/netmod/netmods.mk
+
+.PHONY: modules
+modules: $(methane_modules)
 
 ## Unit tests: the core and GoogleTest in one program, with no MPICH -------------------------------
 
 unit = $(abs_builddir)/unit
-root := $(realpath $(srcdir))
-unit_sources := $(sort $(shell cd $(root) && \
-    find src/base src/request src/ch4 test/unit -name '*.cpp'))
-unit_objects = $(unit_sources:%.cpp=$(unit)/%.o)
+core_objects := $(methane_core_sources:%.cpp=$(unit)/src/%.o)
+unit_sources := $(sort $(shell cd $(root) && find test/unit -name '*.cpp'))
+unit_objects = $(core_objects) $(unit_sources:%.cpp=$(unit)/%.o)
+unit_libs = -lgmock -lgtest_main -lgtest -lhwloc -ldl
 unit_flags = -std=c++20 -O1 -g -pthread -Wall -Wextra $(METHANE_WERROR) -D_GLIBCXX_ASSERTIONS \
     -I$(root)/src $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS)
 
@@ -101,16 +113,31 @@ $(unit)/%.o: $(root)/%.cpp $(unit)/flags.txt
 	$(AM_V_GEN)$(CXX) $(unit_flags) -MMD -MP -c $< -o $@
 
 $(unit)/tests: $(unit_objects) $(unit)/objects.txt
-	$(AM_V_GEN)$(CXX) $(unit_flags) $(LDFLAGS) $(unit_objects) -o $@ \
-	    -lgmock -lgtest_main -lgtest -lhwloc
+	$(AM_V_GEN)$(CXX) $(unit_flags) $(LDFLAGS) $(unit_objects) -o $@ $(unit_libs)
 
 -include $(unit_objects:.o=.d)
 
-.PHONY: unit-tests
+## The conformance suite loads the modules at run time. The shim goes between them and libfabric.
+shim_sources = $(wildcard $(root)/test/netmod/ofi_shim*.cpp)
+conformance_sources = $(filter-out $(shim_sources),$(wildcard $(root)/test/netmod/*.cpp))
+conformance_objects = $(conformance_sources:$(root)/%.cpp=$(unit)/%.o)
+
+$(unit)/conformance: $(conformance_objects) $(root)/test/netmod
+	$(AM_V_GEN)$(CXX) $(unit_flags) $(LDFLAGS) $(conformance_objects) -o $@ $(unit_libs)
+
+-include $(conformance_objects:.o=.d)
+
+$(unit)/ofi-shim.so: $(shim_sources) $(wildcard $(root)/test/netmod/*.hpp) $(unit)/flags.txt \
+    config.status
+	$(AM_V_GEN)$(CXX) $(METHANE_CPPFLAGS_ofi) $(unit_flags) -fPIC -shared $(shim_sources) -o $@ \
+	    -Wl,--no-as-needed $(METHANE_LIBS_ofi) $(LDFLAGS) -ldl
+
+.PHONY: unit-tests netmod-tests
 if HAVE_GTEST
 unit-tests: $(unit)/tests
+netmod-tests: $(unit)/conformance $(if $(filter ofi,$(methane_netmods)),$(unit)/ofi-shim.so)
 else
-unit-tests:
+unit-tests netmod-tests:
 	@echo 'GoogleTest is missing: install libgtest-dev and libgmock-dev, then configure' >&2; exit 1
 endif
 
@@ -119,7 +146,7 @@ check: unit-tests
 	$(unit)/tests --gtest_brief=1
 
 clean-local:
-	rm -rf $(unit) $(mpich)/obj $(mpich)/configured.stamp
+	rm -rf $(unit) $(methane_out) $(mpich)/obj $(mpich)/configured.stamp
 
 distclean-local:
 	rm -rf $(mpich)

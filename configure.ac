@@ -7,6 +7,7 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([foreign no-dependencies tar-ustar -Wall -Wno-portability -Wno-override])
 AM_SILENT_RULES([yes])
+m4_include([src/ch4/netmod/netmods.m4])
 
 dnl Compilers. MPICH and the device choose their own optimisation, so the defaults are empty.
 : "${CFLAGS=}" "${CXXFLAGS=}" "${FCFLAGS=}"
@@ -46,6 +47,17 @@ AS_CASE([$with_hwloc],
 AC_CHECK_HEADER([hwloc.h], [], [METHANE_MISSING([hwloc.h], [libhwloc-dev])])
 AC_CHECK_LIB([hwloc], [hwloc_topology_abi_check], [:], [METHANE_MISSING([hwloc 2], [libhwloc-dev])])
 
+AC_ARG_WITH([netmod],
+    [AS_HELP_STRING([--with-netmod=LIST],
+        [ofi, ucx or ofi,ucx, with the default first (default: all that are found).
+         --without-netmod builds for one node only])])
+AC_ARG_WITH([libfabric], [AS_HELP_STRING([--with-libfabric=PREFIX], [where libfabric is installed])])
+AC_ARG_WITH([ucx], [AS_HELP_STRING([--with-ucx=PREFIX], [where UCX is installed])])
+AS_CASE([$with_netmod], [yes], [with_netmod=], [no], [with_netmod=none])
+METHANE_CHOOSE_NETMODS([$with_netmod])
+AC_SUBST([METHANE_DEVICE_OPTIONS], ["--with-device=methane:${METHANE_NETMODS:-none}\
+${with_libfabric:+ --with-libfabric=$with_libfabric}${with_ucx:+ --with-ucx=$with_ucx}"])
+
 AC_ARG_WITH([mpich-src],
     [AS_HELP_STRING([--with-mpich-src=PATH],
         [MPICH 4.0.2 as a tarball or a folder (default: download Debian's source package)])])
@@ -67,6 +79,7 @@ cat <<EOF
 Methane $PACKAGE_VERSION
   prefix        $prefix
   compilers     $CC, $CXX, $FC
+  netmods       ${METHANE_NETMODS:-none, so a job runs on one node, without spawn or ports}
   MPICH source  ${MPICH_SRC:-the Debian source package, downloaded by make}
   unit tests    $have_gtest
 EOF

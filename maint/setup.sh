@@ -3,8 +3,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 logs=$build/logs
-packages=(autoconf automake g++ gcc gfortran libgmock-dev libgtest-dev libhwloc-dev libtool
-    make perl python3 xz-utils)
+packages=(autoconf automake g++ gcc gfortran libfabric-dev libgmock-dev libgtest-dev libhwloc-dev
+    libtool libucx-dev make perl python3 xz-utils)
 
 # attempt NAME COMMAND...
 # Runs the command with its output in build/logs/NAME.log, and prints the name and the time taken.
@@ -52,7 +52,8 @@ install_packages() {
 
 configure_once() {
     [[ -f $build/Makefile ]] && return
-    "$root/autogen.sh" && cd "$build" && ../configure --prefix="$prefix" --enable-werror
+    "$root/autogen.sh" && cd "$build" &&
+        ../configure --prefix="$prefix" --with-netmod=ofi,ucx --enable-werror
 }
 
 run_make() {

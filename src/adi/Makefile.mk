@@ -13,8 +13,14 @@ methane_out = src/mpid/methane/objects
 methane_library = lib/lib$(MPILIBNAME).la
 methane_mpich_objects = $(lib_lib@MPILIBNAME@_la_OBJECTS)
 
-methane_sources := $(sort $(shell cd $(methane_src) && \
-    find adi -name '*.c' && find base request ch4 -name '*.cpp'))
+include $(top_srcdir)/src/mpid/methane/src/ch4/netmod/netmods.mk
+
+## The loader finds the modules relative to libmpi.
+netmodexecdir = $(libdir)/methane
+netmodexec_DATA = $(methane_modules)
+
+methane_sources := $(sort $(shell cd $(methane_src) && find adi -name '*.c')) \
+    $(methane_core_sources)
 methane_objects = $(methane_sources:%=$(methane_out)/%.lo)
 
 methane_flags = -O2 -g -pthread -fvisibility=hidden $(METHANE_CODEGEN_FLAGS) \
@@ -22,7 +28,7 @@ methane_flags = -O2 -g -pthread -fvisibility=hidden $(METHANE_CODEGEN_FLAGS) \
 
 ## The core sees nothing of MPICH.
 methane_core_flags = -std=c++20 -fvisibility-inlines-hidden -I$(methane_src) \
-    $(METHANE_CORE_CPPFLAGS) $(methane_flags) $(CXXFLAGS)
+    -DMETHANE_NETMODS='"$(METHANE_NETMODS)"' $(METHANE_CORE_CPPFLAGS) $(methane_flags) $(CXXFLAGS)
 
 ## The adapter takes MPICH's headers as system headers, whose warnings are not ours to fix. Its
 ## signatures are MPICH's too, hence the unused parameters.
@@ -38,7 +44,7 @@ AM_CPPFLAGS += -DENABLE_LOCAL_SESSION_INIT
 
 AM_CPPFLAGS += -I$(methane_src)/adi/include -I$(methane_src)
 pmpi_convenience_libs += $(methane_objects)
-external_libs += $(METHANE_CXX_LIBS) -lm -lpthread
+external_libs += $(METHANE_CXX_LIBS) -ldl -lm -lpthread
 
 ## libmpi exports no C++ symbol, so its copy of the C++ library never meets the program's.
 external_ldflags += -Wl,--version-script=$(methane_out)/exports.map \
@@ -55,6 +61,7 @@ $(methane_out)/%.c.lo: $(methane_src)/%.c | $(BUILT_SOURCES)
 	$(AM_V_CC)$(call methane_compile,CC,$(CC) $(methane_adapter_flags))
 
 -include $(methane_objects:.lo=.d)
+$(methane_out)/ch4/netmod/loader.cpp.lo: config.status
 
 ## A folder's time changes when a file leaves it, and then the library must be linked again.
 $(methane_library): $(methane_out)/exports.map
@@ -81,7 +88,7 @@ $(methane_out)/libmpi.la: $(methane_mpich_objects) $(methane_objects) $(methane_
 	$(AM_V_CCLD)$(lib_lib@MPILIBNAME@_la_LINK) -rpath $(libdir) -Wl,@$@.txt \
 	    $(lib_lib@MPILIBNAME@_la_LIBADD) $(LIBS)
 
-methane-objects: $(methane_objects)
+methane-objects: $(methane_objects) $(methane_modules)
 
 ## For maint/lint.
 methane-adapter-flags:

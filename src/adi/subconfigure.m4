@@ -3,12 +3,15 @@ dnl Methane's part of MPICH's configure. maint/add-to-mpich links it into MPICH'
 dnl MPICH_SUBCFG_BEFORE=src/mpid/common/sched
 dnl MPICH_SUBCFG_BEFORE=src/mpid/common/thread
 
+m4_include([src/mpid/methane/src/ch4/netmod/netmods.m4])
+
 dnl Runs once the compilers are known, and before MPICH acts on its options.
 AC_DEFUN([PAC_SUBCFG_PREREQ_]PAC_SUBCFG_AUTO_SUFFIX, [
 AM_CONDITIONAL([BUILD_METHANE], [test "$device_name" = methane])
 AM_COND_IF([BUILD_METHANE], [
-    AS_IF([test -n "$device_args"],
-        [AC_MSG_ERROR([the methane device takes no arguments, but was given "$device_args"])])
+    # CH4 declares --with-libfabric and --with-ucx, and acts on them only if it is the device.
+    METHANE_CHOOSE_NETMODS([$device_args])
+    DEVICE=methane:${METHANE_NETMODS:-none}
 
     # The limits are part of the MPICH ABI.
     MPID_MAX_ERROR_STRING=512

@@ -1,0 +1,39 @@
+## Builds each netmod's folder into a module. Both Methane's makefile and MPICH's include this file,
+## after they set methane_src and methane_out.
+
+methane_comma = ,
+methane_netmods = $(subst $(methane_comma), ,$(METHANE_NETMODS))
+methane_modules = $(methane_netmods:%=$(methane_out)/netmod-%.so)
+
+## The core is all the C++ but the netmods, which are the folders inside ch4/netmod.
+methane_core_sources = $(sort $(shell cd $(methane_src) && \
+    find base request ch4 -name '*.cpp' ! -path 'ch4/netmod/*/*'))
+
+## $(call methane_module_objects,NETMOD)
+methane_module_objects = $(patsubst %.cpp,$(methane_out)/modules/%.o, \
+    $(sort $(shell cd $(methane_src)/ch4/netmod && find $1 -name '*.cpp')))
+
+methane_module_flags = -std=c++20 -O2 -g -pthread -fPIC -fvisibility=hidden \
+    -fvisibility-inlines-hidden -Wall -Wextra $(METHANE_WERROR) -I$(methane_src) \
+    $(METHANE_CORE_CPPFLAGS) $(CXXFLAGS)
+
+## Like libmpi, a module holds a hidden copy of the C++ library where there is a static one.
+methane_module_ldflags = -shared -Wl,-z,defs -Wl,--gc-sections -Wl,--as-needed \
+    -Wl,--version-script=$(methane_src)/ch4/netmod/exports.map \
+    $(if $(wildcard $(shell $(CXX) -print-file-name=libstdc++.a)),-static-libstdc++)
+
+$(methane_out)/modules/%.o: $(methane_src)/ch4/netmod/%.cpp config.status
+	@mkdir -p $(@D)
+	$(AM_V_GEN)$(CXX) $(METHANE_CPPFLAGS_$(firstword $(subst /, ,$*))) $(methane_module_flags) \
+	    -MMD -MP -c $< -o $@
+
+## A folder's time changes when a file leaves it, and then the module must be linked again.
+$(foreach netmod,$(methane_netmods),$(eval $(methane_out)/netmod-$(netmod).so: \
+    $(call methane_module_objects,$(netmod)) $(methane_src)/ch4/netmod/$(netmod)))
+
+$(methane_out)/netmod-%.so: $(methane_src)/ch4/netmod/exports.map
+	$(AM_V_GEN)$(CXX) $(methane_module_flags) $(methane_module_ldflags) $(filter %.o,$^) -o $@ \
+	    $(METHANE_LIBS_$*) $(LDFLAGS) -ldl
+
+-include $(foreach netmod,$(methane_netmods), \
+    $(patsubst %.o,%.d,$(call methane_module_objects,$(netmod))))
