@@ -4,13 +4,10 @@ import re
 import subprocess
 from pathlib import Path
 
+from placements import PLACEMENTS
+
 from . import PREFIX, PROGRAMS, programs
 from .testlists import Test
-
-# Where the ranks are and what carries their messages, as additions to the environment.
-PLACEMENTS: dict[str, dict[str, str]] = {
-    "shm": {},
-}
 
 DEFAULT_SECONDS = "180"
 SUCCESS = re.compile(r"No [Ee]rrors")

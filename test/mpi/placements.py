@@ -1,0 +1,1 @@
+../../maint/placements.py
