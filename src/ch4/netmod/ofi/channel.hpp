@@ -1,0 +1,95 @@
+// A channel: frames are libfabric's plain messages, and bulk transfers are its tagged ones.
+//
+// Nothing can be truncated, since every receive is as long as the longest message that matches it.
+// Nothing can overrun the completion queue, since it has a place for every operation that exists.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "ch4/netmod/ofi/operation.hpp"
+#include "ch4/netmod/ofi/port.hpp"
+#include "ch4/netmod/ofi/probe.hpp"
+#include "ch4/netmod/ofi/siblings.hpp"
+
+namespace methane::netmod::ofi {
+
+class FabricChannel final : public Channel {
+public:
+    explicit FabricChannel(const Fabric& fabric);
+    ~FabricChannel() override;
+
+    [[nodiscard]] ConstBytes address() const noexcept override { return port_.address(); }
+    [[nodiscard]] bool connect(ConstBytes address, Endpoint& peer) noexcept override;
+
+    [[nodiscard]] Post send(Endpoint peer, ConstBytes frame, Token token) noexcept override;
+    [[nodiscard]] Post bulk_receive(Bytes to, uint64_t tag, Token token) noexcept override;
+    [[nodiscard]] Post bulk_send(Endpoint peer, ConstBytes from, uint64_t tag,
+                                 Token token) noexcept override;
+    void cancel_receive(Token token) noexcept override;
+    bool poll(Events& events) noexcept override;
+
+    [[nodiscard]] Rest arm() noexcept override;
+    [[nodiscard]] int descriptor() const noexcept override { return port_.queue().descriptor(); }
+    [[nodiscard]] const Text& last_error() const noexcept override { return error_; }
+
+private:
+    // What the provider's limits allow.
+    struct Sizes {
+        explicit Sizes(const Fabric& fabric);
+
+        size_t frame;
+        size_t inject;  // Frames up to this size are done at once.
+        size_t sends;
+        size_t sends_per_peer;  // So that a peer which is away does not hold up the others.
+        size_t frame_receives;
+        size_t bulk_receives;
+        size_t staged_frames;  // Copying a frame is cheaper than registering it.
+    };
+
+    // An `Endpoint` is an index into `peers_`.
+    struct Peer {
+        fi_addr_t address;
+        uint32_t sends = 0;            // That are pending.
+        int lost = 0;                  // The error that broke the connection.
+        std::unique_ptr<Probe> probe;  // While TCP is connecting.
+    };
+
+    // The data path, in channel.cpp.
+    [[nodiscard]] bool may_send(const Peer& peer) const;
+    Post track_send(Endpoint to, Token token, ssize_t result);
+    void post_frame_receives();
+    void complete(const CompletionQueue::Entry& entry, Events& events);
+    void finish(Operation& operation, bool succeeded, Events& events);
+
+    // Refusals and failures, in channel_trouble.cpp.
+    [[gnu::cold]] Post held_back(const Peer& peer);
+    [[gnu::cold]] Post send_refused(Peer& peer, ssize_t result);
+    [[gnu::cold]] Post receive_refused(ssize_t result);
+    [[gnu::cold]] Post registration_refused(int result);
+    [[gnu::cold]] bool read_failure(Events& events);
+    [[gnu::cold]] bool abandon_sends(Events& events);
+    [[gnu::cold]] void report(const char* what, int error);
+    [[gnu::cold]] void report_unreachable(const Peer& peer, int error);
+    [[nodiscard]] int probe(Peer& peer);
+
+    const Fabric& fabric_;
+    const Sizes sizes_;
+    // The provider may use these until the port has closed, and their regions must close before it.
+    std::unique_ptr<std::byte[]> buffers_;
+    OperationPool sends_;
+    OperationPool frame_receives_;
+    OperationPool bulk_receives_;
+    std::shared_ptr<Siblings> siblings_;  // If the provider needs that.
+    Port port_;
+    Region buffers_region_;
+    void* buffers_descriptor_ = nullptr;
+
+    std::vector<Peer> peers_;
+    std::optional<Clock::time_point> abandon_at_;  // Set when a peer is lost.
+    bool injected_ = false;
+    Text error_{};
+};
+
+}  // namespace methane::netmod::ofi

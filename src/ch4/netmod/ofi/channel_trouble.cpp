@@ -1,0 +1,136 @@
+// What a channel does when a post is refused, fails or is cancelled.
+#include <cstdlib>
+#include <new>
+
+#include "ch4/netmod/ofi/channel.hpp"
+#include "ch4/netmod/ofi/failure.hpp"
+
+namespace methane::netmod::ofi {
+namespace {
+
+// What a provider gets to fail the other sends of a broken connection.
+constexpr std::chrono::milliseconds time_to_fail{500};
+
+}  // namespace
+
+Post FabricChannel::held_back(const Peer& peer) {
+    if (peer.lost == 0) {
+        return Post::retry;
+    }
+    report_unreachable(peer, peer.lost);
+    return Post::failed;
+}
+
+Post FabricChannel::send_refused(Peer& peer, ssize_t result) {
+    if (result != -FI_EAGAIN) {
+        report_unreachable(peer, static_cast<int>(-result));
+        return Post::failed;
+    }
+    // With no send pending, what TCP lacks is not room but a connection.
+    if (peer.sends == 0 && fabric_.provider().grade() == Provider::Grade::tcp) {
+        peer.lost = probe(peer);
+    }
+    return held_back(peer);
+}
+
+int FabricChannel::probe(Peer& peer) {
+    if (peer.probe == nullptr) {
+        sockaddr_storage name{};
+        const size_t size = port_.look_up(peer.address, writable_bytes_of(name));
+        peer.probe.reset(size == 0 ? nullptr : new (std::nothrow) Probe(name, size));
+    }
+    return peer.probe == nullptr ? 0 : peer.probe->check();
+}
+
+Post FabricChannel::receive_refused(ssize_t result) {
+    if (result == -FI_EAGAIN) {
+        return Post::retry;
+    }
+    report("cannot post a receive", static_cast<int>(-result));
+    return Post::failed;
+}
+
+Post FabricChannel::registration_refused(int result) {
+    const bool scarce = result == -FI_ENOMEM || result == -FI_ENOSPC || result == -FI_ENOKEY;
+    // Pending transfers give their regions back.
+    if (result == -FI_EAGAIN || (scarce && (sends_.any_posted() || bulk_receives_.any_posted()))) {
+        return Post::retry;
+    }
+    report("cannot register a buffer (see ulimit -l)", -result);
+    return Post::failed;
+}
+
+void FabricChannel::cancel_receive(Token token) noexcept {
+    for (Operation& operation : bulk_receives_.all()) {
+        if (operation.posted && operation.token == token) {
+            // One that has begun cannot be cancelled, but fails with its connection.
+            fi_cancel(&port_.endpoint()->fid, &operation);
+            return;
+        }
+    }
+}
+
+bool FabricChannel::read_failure(Events& events) {
+    fi_cq_err_entry entry{};
+    if (fi_cq_readerr(port_.queue().get(), &entry, 0) != 1) {
+        return false;
+    }
+    // Providers disagree about the sign.
+    const int error = entry.err == 0 ? FI_EOTHER : std::abs(entry.err);
+    // Injections have no context, and rxm gives one of its own when its inner traffic fails.
+    Operation* operation = nullptr;
+    for (OperationPool* pool : {&sends_, &frame_receives_, &bulk_receives_}) {
+        operation = operation != nullptr ? operation : pool->find_posted(entry.op_context);
+    }
+    if (operation == nullptr) {
+        report("a transfer failed", error);
+        return true;
+    }
+    if (operation->kind == Operation::Kind::send) {
+        Peer& peer = peers_[operation->peer];
+        report_unreachable(peer, error);
+        if (peer.lost == 0) {
+            peer.lost = error;
+            abandon_at_ = Clock::now() + time_to_fail;
+            events.disconnected(operation->peer);
+        }
+    } else {
+        report("a receive failed", error);
+    }
+    finish(*operation, false, events);
+    return true;
+}
+
+// rxm never completes a rendezvous that was waiting for the peer when the connection broke.
+bool FabricChannel::abandon_sends(Events& events) {
+    if (Clock::now() < abandon_at_) {
+        return false;
+    }
+    abandon_at_.reset();
+    for (Operation& operation : sends_.all()) {
+        if (!operation.posted || operation.abandoned) {
+            continue;
+        }
+        if (const Peer& peer = peers_[operation.peer]; peer.lost != 0) {
+            operation.abandoned = true;
+            operation.region.reset();
+            report_unreachable(peer, peer.lost);
+            events.completed(operation.token, false);
+        }
+    }
+    return true;
+}
+
+void FabricChannel::report(const char* what, int error) {
+    compose(error_, fabric_.description().data(), ": ", what, ": ", fi_strerror(error));
+}
+
+void FabricChannel::report_unreachable(const Peer& peer, int error) {
+    const bool tcp = fabric_.provider().grade() == Provider::Grade::tcp;
+    compose(error_, fabric_.description().data(), ": cannot reach ",
+            port_.printable(peer.address).data(), ": ", fi_strerror(error),
+            "; if that process is alive, choose another ",
+            tcp ? "interface with FI_TCP_IFACE" : "provider with FI_PROVIDER");
+}
+
+}  // namespace methane::netmod::ofi

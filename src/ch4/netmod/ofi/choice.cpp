@@ -1,0 +1,208 @@
+#include "ch4/netmod/ofi/choice.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <limits>
+#include <sstream>
+#include <tuple>
+#include <vector>
+
+#include "ch4/netmod/ofi/failure.hpp"
+#include "ch4/netmod/ofi/nic.hpp"
+#include "ch4/netmod/ofi/provider.hpp"
+#include "ch4/netmod/ofi/settings.hpp"
+
+namespace methane::netmod::ofi {
+namespace {
+
+using Grade = Provider::Grade;
+
+constexpr size_t not_requested = std::numeric_limits<size_t>::max();
+
+// Providers answer with those of the modes that they insist on.
+Handle<fi_info> needs() {
+    Handle<fi_info> hints(fi_allocinfo());
+    if (hints == nullptr) {
+        throw std::bad_alloc();
+    }
+    hints->caps = FI_MSG | FI_TAGGED;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2;
+    hints->ep_attr->type = FI_EP_RDM;
+    hints->tx_attr->op_flags = FI_TRANSMIT_COMPLETE;
+    hints->domain_attr->mr_mode =
+        FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+    hints->domain_attr->threading = FI_THREAD_DOMAIN;  // Each channel has a domain of its own.
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+    return hints;
+}
+
+// A list, which is null if nothing matches.
+Handle<fi_info> query(const fi_info* hints, uint64_t flags) {
+    const uint32_t version =
+        std::min<uint32_t>(fi_version(), FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION));
+    fi_info* list = nullptr;
+    const int result = fi_getinfo(version, nullptr, nullptr, flags, hints, &list);
+    require(result == -FI_ENODATA ? 0 : result, "list its providers");
+    return Handle<fi_info>(result == 0 ? list : nullptr);
+}
+
+// Lower if FI_PROVIDER names it earlier, or more exactly.
+size_t place_in_request(const Provider& provider) {
+    std::istringstream request{std::string(setting("FI_PROVIDER"))};
+    if (request.peek() == '^') {
+        return not_requested;
+    }
+    size_t place = 0;
+    for (std::string name; std::getline(request, name, ','); place += 2) {
+        std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+        if (name == provider.name() || name == provider.core()) {
+            return name == provider.name() ? place : place + 1;
+        }
+    }
+    return not_requested;
+}
+
+// The variable that ties a socket provider to an interface.
+std::string interface_variable(const Provider& provider) {
+    if (provider.core() == "net" && setting("FI_NET_IFACE") == setting("FI_TCP_IFACE")) {
+        return "FI_TCP_IFACE";
+    }
+    std::string name = "FI_" + std::string(provider.core()) + "_IFACE";
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
+    return name;
+}
+
+// libfabric takes the variable for a prefix, and ignores one that matches nothing.
+enum class Match { exact, prefix, none };
+
+Match match_interface(const Provider& provider, const Nic& nic) {
+    const auto wanted =
+        provider.uses_sockets() ? setting(interface_variable(provider).c_str()) : "";
+    if (wanted.empty() || nic.name == wanted) {
+        return Match::exact;
+    }
+    return nic.name.starts_with(wanted) ? Match::prefix : Match::none;
+}
+
+struct Candidate {
+    explicit Candidate(const fi_info& offered)
+        : offer(&offered),
+          provider(offered),
+          nic(offered),
+          place(place_in_request(provider)),
+          match(match_interface(provider, nic)) {}
+
+    [[nodiscard]] bool eligible() const {
+        const uint64_t tag_format = offer->ep_attr->mem_tag_format;
+        return (provider.grade() != Grade::on_request || place != not_requested) &&
+               (tag_format == 0 || std::bit_width(tag_format) >= int{tag_bits}) &&
+               offer->ep_attr->max_msg_size >= size_t{1} << 20;
+    }
+
+    // Lower is better. Among equals, libfabric's own order decides.
+    [[nodiscard]] auto rank() const {
+        const bool unplugged = !provider.uses_sockets() && nic.standing == Nic::Standing::dead;
+        return std::tuple(place, unplugged, provider.grade(), provider.layered(), match,
+                          nic.standing, -nic.megabits);
+    }
+
+    [[nodiscard]] std::string_view network() const { return offer->fabric_attr->name; }
+
+    const fi_info* offer;
+    Provider provider;
+    Nic nic;
+    size_t place;
+    Match match;
+    unsigned distance = 0;
+};
+
+std::string list_of(std::vector<std::string> names) {
+    std::ranges::sort(names);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    std::string list;
+    for (const std::string& name : names) {
+        list += (list.empty() ? "" : ", ") + name;
+    }
+    return list.empty() ? "none" : list;
+}
+
+Failure no_provider() {
+    std::vector<std::string> names;
+    const Handle<fi_info> all = query(nullptr, FI_PROV_ATTR_ONLY);
+    for (const fi_info* entry = all.get(); entry != nullptr; entry = entry->next) {
+        const std::string_view name = entry->fabric_attr->prov_name;
+        if (!name.starts_with("ofi_") && !name.starts_with("off_")) {  // Of no use alone.
+            names.emplace_back(name);
+        }
+    }
+    const std::string request(setting("FI_PROVIDER"));
+    return Failure("no provider offers reliable tagged messages" +
+                   (request.empty() ? " between nodes" : " with FI_PROVIDER=" + request) +
+                   "; providers built in: " + list_of(names) +
+                   "; interfaces up: " + list_of(usable_interfaces()));
+}
+
+Failure no_interface(const Provider& provider) {
+    const std::string variable = interface_variable(provider);
+    return Failure("provider " + std::string(provider.name()) + " has no interface that matches " +
+                   variable + "=" + std::string(setting(variable.c_str())) +
+                   "; interfaces up: " + list_of(usable_interfaces()));
+}
+
+// The NICs that are as good as `best`, once each. Only IP is routed from one network to another.
+std::vector<Candidate> equals_of(const Candidate& best, const std::vector<Candidate>& all) {
+    std::vector<Candidate> equals;
+    for (const Candidate& other : all) {
+        const auto same_nic = [&](const Candidate& known) {
+            return known.nic.name == other.nic.name;
+        };
+        if (other.rank() == best.rank() && other.provider.name() == best.provider.name() &&
+            (best.provider.uses_sockets() || other.network() == best.network()) &&
+            std::ranges::none_of(equals, same_nic)) {
+            equals.push_back(other);
+        }
+    }
+    return equals;
+}
+
+// Ranks take turns among the nearest, but do not stray onto a second network for that.
+const fi_info& nearest(std::vector<Candidate> choices, const Options& options) {
+    if (choices.size() > 1) {
+        for (Candidate& choice : choices) {
+            choice.distance = options.distance_to(choice.nic.name.c_str());
+        }
+    }
+    const Candidate first = *std::ranges::min_element(choices, {}, &Candidate::distance);
+    std::erase_if(choices, [&](const Candidate& other) {
+        return other.distance != first.distance || other.network() != first.network();
+    });
+    return *choices[options.node_rank % choices.size()].offer;
+}
+
+}  // namespace
+
+Handle<fi_info> choose_offer(const Options& options) {
+    const Handle<fi_info> offers = query(needs().get(), 0);
+    std::vector<Candidate> candidates;
+    for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
+        if (Candidate candidate(*offer); candidate.eligible()) {
+            candidates.push_back(std::move(candidate));
+        }
+    }
+    if (candidates.empty()) {
+        throw no_provider();
+    }
+    const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::rank);
+    if (best.match == Match::none) {
+        throw no_interface(best.provider);
+    }
+    Handle<fi_info> chosen(fi_dupinfo(&nearest(equals_of(best, candidates), options)));
+    if (chosen == nullptr) {
+        throw std::bad_alloc();
+    }
+    return chosen;
+}
+
+}  // namespace methane::netmod::ofi

@@ -1,0 +1,12 @@
+// Chooses the provider and the NIC.
+#pragma once
+
+#include "ch4/netmod/netmod.hpp"
+#include "ch4/netmod/ofi/handle.hpp"
+
+namespace methane::netmod::ofi {
+
+// The best of what libfabric offers this rank. Throws if nothing will do.
+Handle<fi_info> choose_offer(const Options& options);
+
+}  // namespace methane::netmod::ofi

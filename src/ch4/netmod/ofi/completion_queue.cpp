@@ -1,0 +1,75 @@
+#include "ch4/netmod/ofi/completion_queue.hpp"
+
+#include "ch4/netmod/ofi/failure.hpp"
+
+// Wait sets are deprecated in 2.0, and used here only with older libraries.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace methane::netmod::ofi {
+namespace {
+
+// There `fi_trywait` does nothing, so the descriptor stays readable after the first completion.
+// Waiting on a wait set for no time does what it should have done.
+bool trywait_is_hollow(const Provider& provider) {
+    return provider.grade() == Provider::Grade::tcp && !provider.layered() &&
+           FI_MAJOR(fi_version()) < 2;
+}
+
+}  // namespace
+
+CompletionQueue::CompletionQueue(const Fabric& fabric, fid_domain* domain, size_t capacity)
+    : fabric_(fabric.get()) {
+    fi_cq_attr attributes{};
+    attributes.size = capacity;
+    attributes.format = FI_CQ_FORMAT_MSG;
+    const bool can_sleep = trywait_is_hollow(fabric.provider())
+                               ? open_in_wait_set(domain, attributes)
+                               : open_with_descriptor(domain, attributes);
+    if (!can_sleep) {
+        descriptor_ = -1;
+        queue_.reset();
+        wait_set_.reset();
+        attributes.wait_obj = FI_WAIT_NONE;
+        require(open_into(queue_, fi_cq_open, domain, &attributes), "open a completion queue");
+    }
+}
+
+bool CompletionQueue::open_in_wait_set(fid_domain* domain, fi_cq_attr attributes) {
+    fi_wait_attr wait{.wait_obj = FI_WAIT_FD, .flags = 0};
+    if (fi_wait_open(fabric_, &wait, &attributes.wait_set) != 0) {
+        return false;
+    }
+    wait_set_.reset(attributes.wait_set);
+    attributes.wait_obj = FI_WAIT_SET;
+    return open_into(queue_, fi_cq_open, domain, &attributes) == 0 &&
+           fi_control(&wait_set_->fid, FI_GETWAIT, &descriptor_) == 0;
+}
+
+bool CompletionQueue::open_with_descriptor(fid_domain* domain, fi_cq_attr attributes) {
+    attributes.wait_obj = FI_WAIT_FD;
+    return open_into(queue_, fi_cq_open, domain, &attributes) == 0 &&
+           fi_control(&queue_->fid, FI_GETWAIT, &descriptor_) == 0;
+}
+
+// Answers as `fi_trywait` should.
+int CompletionQueue::try_wait() {
+    if (wait_set_ != nullptr) {
+        const int result = fi_wait(wait_set_.get(), 0);
+        return result == -FI_ETIMEDOUT ? 0 : result == 0 ? -FI_EAGAIN : result;
+    }
+    fid* queue = &queue_->fid;
+    return fi_trywait(fabric_, &queue, 1);
+}
+
+Channel::Rest CompletionQueue::arm() {
+    switch (descriptor_ < 0 ? -FI_ENOSYS : try_wait()) {
+        case 0:
+            return Channel::Rest::armed;
+        case -FI_EAGAIN:
+            return Channel::Rest::busy;
+        default:
+            return Channel::Rest::timed;
+    }
+}
+
+}  // namespace methane::netmod::ofi

@@ -1,0 +1,70 @@
+#include "ch4/netmod/ofi/fabric.hpp"
+
+#include <algorithm>
+
+#include "ch4/netmod/ofi/channel.hpp"
+#include "ch4/netmod/ofi/choice.hpp"
+#include "ch4/netmod/ofi/failure.hpp"
+#include "ch4/netmod/ofi/settings.hpp"
+
+namespace methane::netmod::ofi {
+namespace {
+
+std::string library_name() {
+    const uint32_t version = fi_version();
+    return "libfabric " + std::to_string(FI_MAJOR(version)) + "." +
+           std::to_string(FI_MINOR(version));
+}
+
+Limits limits_for(const fi_info& offer, const Provider& provider) {
+    const bool tcp = provider.grade() == Provider::Grade::tcp;
+    // Copying this much at both ends takes about as long as the round trip of a rendezvous.
+    const size_t eager = tcp ? 64 << 10 : 16 << 10;
+    // rxm cuts up a message that outgrows its buffers, and 2.6 crashes on pieces whose sender has
+    // left. Over TCP, 1.17 reads the message in place instead.
+    const bool buffered =
+        provider.name().ends_with("ofi_rxm") && (!tcp || fi_version() > FI_VERSION(1, 17));
+    // Some providers promise any size, and then pass it to a system call that stops at 2 GiB.
+    const size_t bulk = std::min(offer.ep_attr->max_msg_size, size_t{1} << 30);
+    return {.frame = buffered ? std::clamp<size_t>(rxm_buffer_size(), 1 << 10, eager) : eager,
+            .eager = eager,
+            .bulk = bulk};
+}
+
+Netmod* open(const Options& options, Text& error) noexcept try {
+    set_defaults(options.job_size);
+    return new Fabric(choose_offer(options));
+} catch (const std::exception& failure) {
+    compose(error, "libfabric: ", failure.what());
+    return nullptr;
+}
+
+}  // namespace
+
+Fabric::Fabric(Handle<fi_info> offer)
+    : offer_(std::move(offer)), provider_(*offer_), limits_(limits_for(*offer_, provider_)) {
+    const std::string choice =
+        "provider " + std::string(provider_.name()) + " on " + offer_->domain_attr->name;
+    compose(description_, library_name().c_str(), ", ", choice.c_str());
+
+    // The kernel finishes whatever it has accepted, and the higher level would cost a reply.
+    const bool tcp = provider_.grade() == Provider::Grade::tcp;
+    offer_->tx_attr->op_flags = tcp ? FI_INJECT_COMPLETE : FI_TRANSMIT_COMPLETE;
+
+    Handle<fid_fabric> fabric;
+    require(open_into(fabric, fi_fabric, offer_->fabric_attr), ("open " + choice).c_str());
+    fabric_ = std::move(fabric);
+}
+
+Channel* Fabric::open_channel(Text& error) noexcept try {
+    return new FabricChannel(*this);
+} catch (const std::exception& failure) {
+    compose(error, description_.data(), ": ", failure.what(),
+            "; FI_PROVIDER chooses another provider");
+    return nullptr;
+}
+
+}  // namespace methane::netmod::ofi
+
+extern "C" [[gnu::visibility("default")]] const methane::netmod::Module methane_netmod{
+    .interface_version = methane::netmod::interface_version, .open = methane::netmod::ofi::open};

@@ -1,0 +1,36 @@
+// The netmod: the chosen provider's fabric, which its channels share.
+#pragma once
+
+#include "ch4/netmod/netmod.hpp"
+#include "ch4/netmod/ofi/handle.hpp"
+#include "ch4/netmod/ofi/provider.hpp"
+
+namespace methane::netmod::ofi {
+
+class Fabric final : public Netmod {
+public:
+    explicit Fabric(Handle<fi_info> offer);
+
+    [[nodiscard]] Limits limits() const noexcept override { return limits_; }
+    [[nodiscard]] const Text& description() const noexcept override { return description_; }
+    [[nodiscard]] Channel* open_channel(Text& error) noexcept override;
+
+    [[nodiscard]] fi_info& offer() const { return *offer_; }
+    [[nodiscard]] const Provider& provider() const { return provider_; }
+    [[nodiscard]] fid_fabric* get() const { return fabric_.get(); }
+    [[nodiscard]] std::shared_ptr<fid_fabric> share() const { return fabric_; }
+
+    // Whether every buffer needs a registration.
+    [[nodiscard]] bool registers_buffers() const {
+        return (offer_->domain_attr->mr_mode & FI_MR_LOCAL) != 0;
+    }
+
+private:
+    Handle<fi_info> offer_;
+    Provider provider_;
+    Limits limits_;
+    Text description_{};
+    std::shared_ptr<fid_fabric> fabric_;
+};
+
+}  // namespace methane::netmod::ofi

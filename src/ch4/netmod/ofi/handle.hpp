@@ -1,0 +1,32 @@
+// Owns libfabric's objects.
+#pragma once
+
+#include <rdma/fabric.h>
+
+#include <memory>
+
+namespace methane::netmod::ofi {
+
+struct Release {
+    void operator()(fi_info* list) const { fi_freeinfo(list); }
+
+    template <class Object>
+    void operator()(Object* object) const {
+        fi_close(&object->fid);
+    }
+};
+
+template <class Object>
+using Handle = std::unique_ptr<Object, Release>;
+
+// Makes one of the calls that end in a place for the new object and a context. What a failed call
+// leaves in that place is not to be trusted.
+template <class Object, class Call, class... Arguments>
+[[nodiscard]] int open_into(Handle<Object>& handle, Call call, Arguments... arguments) {
+    Object* object = nullptr;
+    const int result = call(arguments..., &object, nullptr);
+    handle.reset(result == 0 ? object : nullptr);
+    return result;
+}
+
+}  // namespace methane::netmod::ofi

@@ -1,0 +1,59 @@
+// One endpoint and the objects around it. Ports share no domain, so they need no lock.
+#pragma once
+
+#include <rdma/fi_endpoint.h>
+
+#include <vector>
+
+#include "ch4/netmod/ofi/completion_queue.hpp"
+
+namespace methane::netmod::ofi {
+
+// Registered memory, or nothing where the provider does not need that.
+using Region = Handle<fid_mr>;
+
+inline void* descriptor_of(const Region& region) {
+    return region == nullptr ? nullptr : fi_mr_desc(region.get());
+}
+
+class Port {
+public:
+    // At most `operations` are ever posted and not yet read from the queue.
+    Port(const Fabric& fabric, size_t operations);
+
+    [[nodiscard]] fid_ep* endpoint() const { return endpoint_.get(); }
+    [[nodiscard]] CompletionQueue& queue() { return queue_; }
+    [[nodiscard]] const CompletionQueue& queue() const { return queue_; }
+
+    // One byte that stands for the protocol, then the endpoint's name.
+    [[nodiscard]] ConstBytes address() const { return address_; }
+    // Throws if that is not the address of a port like this one.
+    [[nodiscard]] fi_addr_t insert(ConstBytes address);
+    // Writes the endpoint's name, if it fits. Returns its size, or zero.
+    [[nodiscard]] size_t look_up(fi_addr_t peer, Bytes name) const;
+    [[nodiscard]] Text printable(fi_addr_t peer) const;
+
+    // Registers memory if the provider insists. Returns zero or a negative error.
+    [[nodiscard]] int register_memory(ConstBytes memory, uint64_t access, Region& region);
+
+    // Ends all use of posted buffers, so that their regions may go. A provider that wants its
+    // regions closed first refuses, and the endpoint then closes with the port.
+    void stop();
+
+private:
+    static constexpr size_t longest_name = 256;
+
+    void read_address();
+    [[nodiscard]] bool well_formed(ConstBytes name) const;
+
+    const fi_info& offer_;
+    std::shared_ptr<fid_fabric> fabric_;  // A port that its siblings keep may outlive the netmod.
+    Handle<fid_domain> domain_;
+    CompletionQueue queue_;
+    Handle<fid_av> peers_;
+    Handle<fid_ep> endpoint_;
+    std::vector<std::byte> address_;
+    uint64_t next_key_ = 0;
+};
+
+}  // namespace methane::netmod::ofi
