@@ -111,9 +111,12 @@ $(unit)/flags.txt: FORCE
 $(unit)/objects.txt: FORCE
 	@$(call record,$(unit_objects))
 
-$(unit)/%.o: $(root)/%.cpp $(unit)/flags.txt
+$(unit)/common.gch: $(root)/src/base/precompiled.hpp $(unit)/flags.txt
+	$(AM_V_GEN)$(call methane_precompile,$(unit_flags) -include gtest/gtest.h)
+
+$(unit)/%.o: $(root)/%.cpp $(unit)/common.gch
 	@mkdir -p $(@D)
-	$(AM_V_GEN)$(CXX) $(unit_flags) -MMD -MP -c $< -o $@
+	$(AM_V_GEN)$(CXX) $(unit_flags) -include $(unit)/common -MMD -MP -c $< -o $@
 
 $(unit)/tests: $(unit_objects) $(unit)/objects.txt
 	$(AM_V_GEN)$(CXX) $(unit_flags) $(LDFLAGS) $(unit_objects) -o $@ $(unit_libs)

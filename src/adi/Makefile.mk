@@ -54,8 +54,11 @@ external_ldflags += -Wl,--version-script=$(methane_out)/exports.map \
 methane_compile = mkdir -p $(@D) && $(LIBTOOL) $(AM_V_lt) --tag=$1 --mode=compile \
     $2 -MD -MP -MT $@ -MF $(@:.lo=.d) -c $< -o $@
 
-$(methane_out)/%.cpp.lo: $(methane_src)/%.cpp
-	$(AM_V_CXX)$(call methane_compile,CXX,$(CXX) $(methane_core_flags))
+$(methane_out)/core.gch: $(methane_src)/base/precompiled.hpp
+	$(AM_V_GEN)$(call methane_precompile,$(methane_core_flags) -fPIC -DPIC)
+
+$(methane_out)/%.cpp.lo: $(methane_src)/%.cpp $(methane_out)/core.gch
+	$(AM_V_CXX)$(call methane_compile,CXX,$(CXX) $(methane_core_flags) -include $(methane_out)/core)
 
 $(methane_out)/%.c.lo: $(methane_src)/%.c | $(BUILT_SOURCES)
 	$(AM_V_CC)$(call methane_compile,CC,$(CC) $(methane_adapter_flags))

@@ -22,10 +22,18 @@ methane_module_ldflags = -shared -Wl,-z,defs -Wl,--gc-sections -Wl,--as-needed \
     -Wl,--version-script=$(methane_src)/ch4/netmod/exports.map \
     $(if $(wildcard $(shell $(CXX) -print-file-name=libstdc++.a)),-static-libstdc++)
 
-$(methane_out)/modules/%.o: $(methane_src)/ch4/netmod/%.cpp config.status
+## $(call methane_precompile,FLAGS) makes NAME.gch, for `-include NAME`. NAME itself serves a
+## compiler that cannot use the result.
+methane_precompile = mkdir -p $(@D) && cp $< $(@:.gch=) && \
+    $(CXX) $1 -x c++-header $(@:.gch=) -o $@
+
+$(methane_out)/module.gch: $(methane_src)/base/precompiled.hpp config.status
+	$(AM_V_GEN)$(call methane_precompile,$(methane_module_flags))
+
+$(methane_out)/modules/%.o: $(methane_src)/ch4/netmod/%.cpp $(methane_out)/module.gch
 	@mkdir -p $(@D)
 	$(AM_V_GEN)$(CXX) $(METHANE_CPPFLAGS_$(firstword $(subst /, ,$*))) $(methane_module_flags) \
-	    -MMD -MP -c $< -o $@
+	    -include $(methane_out)/module -MMD -MP -c $< -o $@
 
 ## A folder's time changes when a file leaves it, and then the module must be linked again.
 $(foreach netmod,$(methane_netmods),$(eval $(methane_out)/netmod-$(netmod).so: \
