@@ -14,7 +14,17 @@ methane_error methane_test(methane_request_set* set, bool* satisfied) {
 }
 
 methane_error methane_wait(methane_request_set* set) {
-    return device->progress().wait([&] { return satisfied(*set); });
+    Progress& progress = device->progress();
+    if (set->quorum == METHANE_ALL) {
+        return progress.wait([&] { return satisfied(*set); });
+    }
+    // The other quorums look at every request, which is only worth it after a completion.
+    uint64_t seen = progress.completions() - 1;
+    return progress.wait([&] {
+        const uint64_t completions = progress.completions();
+        return set->found != 0 ||
+               (std::exchange(seen, completions) != completions && satisfied(*set));
+    });
 }
 
 methane_error methane_wait_for_zero(const int* counter) {

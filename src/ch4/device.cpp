@@ -1,6 +1,7 @@
 #include "ch4/device.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <string>
 
 #include "base/base64.hpp"
@@ -30,6 +31,8 @@ Status Device::start(const methane_host& host, const Settings& settings) {
     progress_.emplace(node_, settings_, host_);
     ports_.emplace(*progress_, *directory_);
     progress_->set_housekeeping([this] { ports_->refuse_strays(); });
+    tell(std::to_string(host.size) + " ranks, of which " + std::to_string(node_.peers().size()) +
+         " share this node and its " + std::to_string(node_.cores()) + " usable cores");
     if (one_node) {
         return {};
     }
@@ -62,6 +65,12 @@ Status Device::join_node(std::vector<PeerId> neighbours, Directory::Job& job) {
     });
 }
 
+void Device::tell(const std::string& line) const {
+    if (settings_.verbose != 0 && host_.rank == 0) {
+        (void)std::fprintf(stderr, "Methane: %s\n", line.c_str());
+    }
+}
+
 std::optional<Card> Device::look_up(PeerId peer) const {
     std::array<char, 8192> text{};
     const bool found =
@@ -86,6 +95,7 @@ Status Device::open_network() {
     if (Status status = netmod::load(name, options, netmod_, channel); !status.ok()) {
         return status;
     }
+    tell(name + " netmod: " + netmod_->description().data());
     progress_->attach(std::make_unique<netmod::Network>(
         std::move(channel), *directory_,
         netmod::Network::Setup{name, netmod_->description().data(), netmod_->limits(),

@@ -44,6 +44,7 @@ private:
     [[nodiscard]] std::optional<Card> look_up(PeerId peer) const;
     [[nodiscard]] bool within_node(const Group& group) const;
     void wait_while_finishing(const std::function<bool()>& done);
+    void tell(const std::string& line) const;
     void barrier();
 
     methane_host host_{};

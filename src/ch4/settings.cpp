@@ -32,6 +32,8 @@ constexpr std::array table{
             "Bytes that one sender can have unreceived before its sends wait; 64K at least."},
     Setting{"METHANE_VCIS", &Settings::vcis, Kind::number, 1, max_vcis,
             "Independent message paths under MPI_THREAD_MULTIPLE."},
+    Setting{"METHANE_VERBOSE", &Settings::verbose, Kind::boolean, 0, 1,
+            "Whether rank 0 says how the job is laid out and which network it uses."},
 };
 
 std::string lower_case_trimmed(std::string_view text) {

@@ -21,6 +21,7 @@ struct Settings {
     uint64_t spin_us = 1000;
     uint64_t unexpected_limit = 32 << 20;
     uint64_t vcis = 8;
+    uint64_t verbose = 0;
 };
 
 struct Setting {

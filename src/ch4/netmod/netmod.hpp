@@ -36,14 +36,14 @@ enum class Post {
 
 // What `poll` reports to. None of these calls the channel.
 class Events {
-  public:
+public:
     // The frame may lie at any alignment, and is valid only during the call.
     virtual void received(ConstBytes frame) noexcept = 0;
     virtual void completed(Token token, bool succeeded) noexcept = 0;
     // The connection has broken. Its pending sends still complete, with or without success.
     virtual void disconnected(Endpoint peer) noexcept = 0;
 
-  protected:
+protected:
     ~Events() = default;
 };
 
@@ -51,7 +51,7 @@ class Events {
 // threads. Calls on different channels may overlap. A peer that vanishes, at any time, makes a
 // channel neither print, nor abort, nor block.
 class Channel {
-  public:
+public:
     enum class Rest {
         busy,   // There is work already: poll again.
         armed,  // `descriptor` becomes readable when there is.
@@ -85,7 +85,7 @@ class Channel {
     // Does a bounded amount of work. Returns whether any was done.
     virtual bool poll(Events& events) noexcept = 0;
 
-    // Called before every sleep.
+    // Called before every sleep. While a post awaits its retry, the core sleeps only briefly.
     [[nodiscard]] virtual Rest arm() noexcept = 0;
     [[nodiscard]] virtual int descriptor() const noexcept = 0;
 
@@ -101,7 +101,7 @@ struct Limits {
 
 // An open fabric. It outlives its channels.
 class Netmod {
-  public:
+public:
     Netmod() = default;
     Netmod(const Netmod&) = delete;
     Netmod& operator=(const Netmod&) = delete;
@@ -121,7 +121,8 @@ struct Options {
     uint32_t node_rank;  // Spreads a node's ranks over NICs that are equally near.
 
     // How far a NIC is from this rank's cores, in any unit; lower is nearer. `name` is the system's
-    // name for it, such as "eth0" or "mlx5_0". The first call is slow: ask only if there is a choice.
+    // name for it, such as "eth0" or "mlx5_0". The first call is slow: ask only if there is a
+    // choice.
     unsigned (*distance_to)(const char* name) noexcept;
 };
 

@@ -104,6 +104,7 @@ private:
     bool post_all();
     void conclude(Posting& posting, bool succeeded);
     void need_service();
+    bool still_needs_service();
 
     // network_receive.cpp
     bool pump();
@@ -133,7 +134,7 @@ private:
     uint64_t polls_ = 1;
     uint64_t next_tag_;
     size_t reserved_ = 0;
-    bool service_called_ = false;
+    std::atomic<bool> service_called_{false};  // Also read without the lock.
     News news_;
 
     News telling_;  // Guarded by the VCI's lock.

@@ -27,6 +27,7 @@ bool Network::poll(TransportSink& sink) {
         const Guard guard(lock_);
         ++polls_;
         moved = pump();
+        still_needs_service();
         if (!news_.empty() && telling_.empty()) {
             telling_.frames.swap(news_.frames);
             telling_.losses.swap(news_.losses);
@@ -80,7 +81,7 @@ void Network::tell(TransportSink& sink) {
 Network::Service Network::serve() {
     const std::unique_lock guard(lock_, std::try_to_lock);
     if (!guard) {
-        return {.unfinished = true, .moved = true};
+        return {.unfinished = service_called_.load(std::memory_order_relaxed), .moved = false};
     }
     bool moved = false;
     try {
@@ -91,8 +92,7 @@ Network::Service Network::serve() {
     } catch (const std::bad_alloc&) {
         // The program's next poll meets it too, and can report it.
     }
-    service_called_ = !busy_.empty() || frames_out_ != 0;
-    return {.unfinished = service_called_ || moved, .moved = moved};
+    return {.unfinished = still_needs_service() || moved, .moved = moved};
 }
 
 Channel::Rest Network::arm() {

@@ -137,9 +137,18 @@ void Network::commit(Address peer) {
 }
 
 void Network::need_service() {
-    if (!std::exchange(service_called_, true)) {
+    if (!service_called_.load(std::memory_order_relaxed)) {
+        service_called_.store(true, std::memory_order_relaxed);
         setup_.call_service();
     }
+}
+
+bool Network::still_needs_service() {
+    const bool needed = !busy_.empty() || frames_out_ != 0;
+    if (!needed) {
+        service_called_.store(false, std::memory_order_relaxed);
+    }
+    return needed;
 }
 
 // Returns whether the channel took anything.
@@ -246,6 +255,9 @@ void Network::bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
         busy_.push_back(link);
     }
     post_queued(link);
+    if (link.linked()) {
+        need_service();
+    }
 }
 
 void Network::abandon(Address peer) {

@@ -28,6 +28,7 @@ public:
 
     [[nodiscard]] uint32_t self() const { return self_; }
     [[nodiscard]] const Geometry& geometry() const { return state().geometry; }
+    [[nodiscard]] uint32_t cores() const { return state().cores; }
     [[nodiscard]] std::span<const PeerId> peers() const { return peers_; }
     [[nodiscard]] std::optional<uint32_t> rank_of(PeerId peer) const;
     [[nodiscard]] RankState& rank(uint32_t index) const {
