@@ -3,8 +3,11 @@
 import signal
 from dataclasses import dataclass, field, replace
 
+from placements import NETMODS, PLACEMENTS
+
 FAILURE = frozenset(range(-64, 256)) - {0}
 ANY_STATUS = FAILURE | {0}
+BOTH_PASS = r"\A(passed\n?){2}\n*\Z"
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,9 @@ class Case:
     command: str  # A program of this folder, and its arguments.
     ranks: int = 2  # With 0 it starts without mpiexec.
     label: str = ""  # Tells apart cases with one command.
+    placement: str = "shm"
+    hosts: str = ""  # A layout of hosts/run, to run on network namespaces.
+    partner: str = ""  # The arguments of a second job, launched beside the first.
     environment: dict[str, str] = field(default_factory=dict)
     options: tuple[str, ...] = ()  # For mpiexec.
     cores: int | None = None
@@ -27,7 +33,22 @@ class Case:
 
     @property
     def name(self) -> str:
-        return "-".join(self.command.split()) + (f"@{self.label}" if self.label else "")
+        labels = [self.label, self.hosts, "" if self.placement == "shm" else self.placement]
+        return "@".join(["-".join(self.command.split()), *filter(None, labels)])
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return PLACEMENTS[self.placement] | self.environment
+
+
+def placed(cases: list[Case], *placements: str) -> list[Case]:
+    return [replace(case, placement=placement) for placement in placements for case in cases]
+
+
+def on_one_node(cases: list[Case]) -> list[Case]:
+    """For cases that use a netmod even there."""
+    return [replace(case, label=f"shm-{netmod}", environment={"METHANE_NETMOD": netmod})
+            for netmod in NETMODS for case in cases]
 
 
 # Settings that put traffic on the device's other paths.
@@ -71,13 +92,16 @@ CALLS = [
 ERRORS = [
     Case("unsupported"),
     *(Case(f"exhaustion {kind}") for kind in ("receives", "sends", "persistent")),
-    Case("finalize", label="two-nodes", environment={"MPIR_CVAR_NOLOCAL": "1"}, seconds=10,
-         statuses=FAILURE, output="one node"),
+    *(Case("finalize", label=f"bad-{setting}", placement=netmod, environment={setting: "banana"},
+           seconds=5, statuses=FAILURE, output=setting)
+      for netmod, setting in (("ofi", "FI_PROVIDER"), ("ucx", "UCX_TLS"),
+                              ("ofi", "METHANE_NETMOD"))),
     Case("finalize", label="bad-setting", environment={"METHANE_SINGLE_COPY": "banana"}, seconds=5,
          statuses=FAILURE, output="METHANE_SINGLE_COPY"),
 ]
 
 LOAD = [
+    Case("footprint one-node", ranks=4),
     Case("flood"),
     Case("deep_queues"),
     Case("huge", seconds=120),
@@ -111,8 +135,49 @@ ENDINGS = [
       for role in ("send", "receive")),
 ]
 
+# With each rank on a node of its own.
+APART = [
+    *TRAFFIC,
+    Case("footprint", ranks=4),
+    Case("flood", seconds=120),
+    *(Case(f"stranded {how}") for how in ("send 1", "send 64", "isend 1", "isend 5000")),
+    Case("idle", ranks=5),
+    Case("finalize", ranks=4, repeat=5),
+    Case("finalize 1", ranks=4),
+    Case("leftovers"),
+    *(Case(f"dead_peer {role}", seconds=10, statuses=FAILURE, output="")
+      for role in ("send", "receive")),
+    Case("random 1 10", hosts="loopback", seconds=30),
+]
+
+TWO_NODES = [
+    *(Case(f"two_transports {which}", ranks=4) for which in ("wildcards", "fairness")),
+    Case("random 2 30", ranks=5),
+    Case("communicators", ranks=5),
+    Case("idle threaded", ranks=5),
+    Case("endings abort", ranks=4, seconds=10, statuses=frozenset({42}), output="ready"),
+    *(Case(f"spawn {which}") for which in ("generations", "siblings")),
+    Case("two_jobs accept", partner="connect", ranks=3, output=BOTH_PASS),
+]
+
+DYNAMIC = [
+    *(Case(f"spawn {which}") for which in ("again", "busy-parent")),
+    Case("ports"),
+    Case("two_jobs accept", partner="connect", ranks=0, output=BOTH_PASS),
+    Case("two_jobs listen", partner="dial", ranks=1, output=BOTH_PASS),
+]
+
+# Nothing is faked here: Hydra tells the nodes apart.
+HOSTS = [
+    Case("two_hosts", ranks=4, hosts=layout, label=netmod, environment={"METHANE_NETMOD": netmod},
+         seconds=30)
+    for netmod in NETMODS for layout in ("veth", "dead-first")
+]
+
 CASES = [
     *TRAFFIC, *CALLS, *ERRORS, *LOAD, *ENDINGS,
     *(replace(case, label=label, environment=settings)
       for label, settings in PATHS.items() for case in TRAFFIC),
+    *placed(APART, "ofi", "ucx"), *placed(TWO_NODES, "mixed-ofi", "mixed-ucx"),
+    *on_one_node(DYNAMIC), *HOSTS,
 ]

@@ -15,6 +15,14 @@ from cases import Case
 PR_SET_CHILD_SUBREAPER = 36
 POLL_SECONDS = 0.005
 CLEANUP_SECONDS = 5
+HOSTS = Path(__file__).resolve().parent / "hosts/run"
+NO_PRIVILEGE = 77
+
+Job = subprocess.Popen[bytes]
+
+
+class Skipped(Exception):
+    """A case cannot run here, for the reason given."""
 
 
 def adopt_orphans() -> None:
@@ -55,36 +63,48 @@ def find_leak(older_segments: set[Path], scratch: Path) -> str:
         time.sleep(POLL_SECONDS)
 
 
-def wait_for(job: "subprocess.Popen[bytes]", case: Case, log: Path) -> str:
+def wait_for(jobs: list[Job], case: Case, log: Path) -> str:
     deadline = time.monotonic() + case.seconds
     interrupt = case.interrupt
-    while job.poll() is None:
+    while None in [job.poll() for job in jobs]:
         if time.monotonic() > deadline:
             return f"still ran after {case.seconds} s"
         if interrupt and b"ready" in log.read_bytes():
-            job.send_signal(interrupt)
+            jobs[0].send_signal(interrupt)
             interrupt = None
         time.sleep(POLL_SECONDS)
-    if job.returncode not in case.statuses:
-        return f"ended with status {job.returncode}"
+    for job in jobs:
+        if case.hosts and job.returncode == NO_PRIVILEGE:
+            raise Skipped("no privilege to make network namespaces")
+        if job.returncode not in case.statuses:
+            return f"ended with status {job.returncode}"
     if not re.search(case.output, log.read_text(errors="replace")):
         return f"printed no match for {case.output}"
     return ""
 
 
+def command_line(case: Case, mpiexec: Path, programs: Path, arguments: list[str]) -> list[str]:
+    hosts = [str(HOSTS), case.hosts] if case.hosts else []
+    launcher = [str(mpiexec), *case.options, "-n", str(case.ranks)] if case.ranks else []
+    return [*hosts, *launcher, str(programs / case.program), *arguments]
+
+
 def run_job(case: Case, mpiexec: Path, programs: Path, log: Path) -> str:
     """Returns what went wrong, or nothing."""
-    command = [str(programs / case.program), *case.command.split()[1:]]
-    if case.ranks:
-        command = [str(mpiexec), *case.options, "-n", str(case.ranks), *command]
     cores = sorted(os.sched_getaffinity(0))[:case.cores]
     older_segments = segments()
     with tempfile.TemporaryDirectory() as scratch, log.open("wb") as output:
-        job = subprocess.Popen(
-            command, env={**os.environ, "TMPDIR": scratch, **case.environment}, cwd=scratch,
-            stdin=subprocess.DEVNULL, stdout=output, stderr=output,
-            preexec_fn=lambda: os.sched_setaffinity(0, cores))
+        def launch(arguments: list[str]) -> Job:
+            return subprocess.Popen(
+                command_line(case, mpiexec, programs, arguments), cwd=scratch,
+                env={**os.environ, "TMPDIR": scratch, **case.settings},
+                stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                preexec_fn=lambda: os.sched_setaffinity(0, cores))
+
         try:
-            return wait_for(job, case, log) or find_leak(older_segments, Path(scratch))
+            jobs = [launch(case.command.split()[1:])]
+            if case.partner:
+                jobs.append(launch(case.partner.split()))
+            return wait_for(jobs, case, log) or find_leak(older_segments, Path(scratch))
         finally:
             kill_children()

@@ -1,4 +1,4 @@
-// Windows, spawn and ports are refused with an error that says who refused, and MPI carries on.
+// Windows are refused with an error that says who refused, and MPI carries on.
 #include <string.h>
 
 #include "support/traffic.h"
@@ -27,14 +27,6 @@ int main(void) {
     CHECK_REFUSED(MPI_Win_allocate(8, 1, MPI_INFO_NULL, world, &base, &window));
     CHECK_REFUSED(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, world, &base, &window));
     CHECK_REFUSED(MPI_Win_create_dynamic(MPI_INFO_NULL, world, &window));
-
-    char port[MPI_MAX_PORT_NAME] = "none";
-    MPI_Comm other = MPI_COMM_NULL;
-    CHECK_REFUSED(MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, world, &other,
-                                 MPI_ERRCODES_IGNORE));
-    CHECK_REFUSED(MPI_Comm_accept(port, MPI_INFO_NULL, 0, world, &other));
-    CHECK_REFUSED(MPI_Comm_connect(port, MPI_INFO_NULL, 0, world, &other));
-    CHECK_REFUSED(MPI_Open_port(MPI_INFO_NULL, port));
 
     random_traffic(world, 1, 3);
     return finish();

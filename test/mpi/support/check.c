@@ -14,6 +14,7 @@
 static struct {
     int rank;
     int size;
+    bool spawned;
     MPI_Comm words;
 } world;
 
@@ -65,13 +66,16 @@ void start(int thread_level) {
     CHECK(provided >= thread_level);
     MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    MPI_Comm parent = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&parent);
+    world.spawned = parent != MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &world.words);
 }
 
 int finish(void) {
     MPI_Comm_free(&world.words);
     CHECK_EQUAL(MPI_Finalize(), MPI_SUCCESS);
-    if (world.rank == 0) {
+    if (world.rank == 0 && !world.spawned) {
         puts("passed");
     }
     return 0;

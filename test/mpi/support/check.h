@@ -27,7 +27,7 @@ int world_size(void);
 
 // Initializes MPI, and makes the communicator of tell() and hear().
 void start(int thread_level);
-// Finalizes. Rank 0 then prints "passed", which is all that a passing job prints.
+// Finalizes. Rank 0, unless spawned, then prints "passed", which is all that a passing job prints.
 int finish(void);
 
 typedef struct {
