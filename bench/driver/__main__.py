@@ -5,9 +5,13 @@ with micromamba, into build/peers. Figures are medians over interleaved rounds, 
 better. Use an otherwise idle machine. METHANE_* settings are passed on. The exit status is 1 if
 Methane is absent or fails, and does not depend on its speed.
 
+The rows ofi-* and ucx-* run between two faked nodes over loopback TCP. Their ping-pongs are set
+against the library's own tool, fi_pingpong or ucx_perftest, which apt installs if it is missing.
+
 examples:
   maint/bench                                      every row, every peer
   maint/bench --rows 'pingpong-*,idle-cpu' --peers intel,openmpi --rounds 9
+  maint/bench --rows 'ofi-*,ucx-*'                 the network
   maint/bench --sweep stream                       from 1 B to 64 MiB
   maint/bench --sweep pingpong --sizes 1000,4K:1M --peers none
 
@@ -22,7 +26,7 @@ from pathlib import Path
 from libraries import BUILD, Library, Unavailable, methane, peers
 from measure import measure
 from report import print_failures, print_table
-from rows import ROWS, Job, Row, sizes
+from rows import NETMODS, ROWS, Job, Row, sizes
 
 
 def chosen_rows(text: str) -> list[Row]:
@@ -56,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         help="run one workload at many sizes instead of the rows: %(choices)s")
     add("--sizes", type=sizes, default="1:64M", help="of the sweep; default: %(default)s")
     add("--ranks", type=int, default=2, help="of the sweep; default: %(default)s")
+    add("--netmod", choices=NETMODS, default="", help="of the sweep; default: one node")
     add("--seconds", type=float, default=0.1, help="per size of the sweep; default: %(default)s")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
@@ -64,9 +69,11 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def sweep_rows(arguments: argparse.Namespace) -> list[Row]:
-    job = Job(arguments.sweep, arguments.ranks, seconds=arguments.seconds)
+    job = Job(arguments.sweep, arguments.ranks, seconds=arguments.seconds, netmod=arguments.netmod)
     unit = next(row.unit for row in ROWS if row.job.workload == job.workload)
-    return [Row(f"{job.workload}-{size}", job, size, unit=unit) for size in arguments.sizes]
+    against_tool = bool(job.netmod) and job.workload == "pingpong"
+    return [Row(f"{job.workload}-{size}", job, size, unit=unit, against_tool=against_tool)
+            for size in arguments.sizes]
 
 
 def prepare(library: Library, build: bool) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parent.parent
 BUILD = SOURCES.parent / "build"
 PEERS = BUILD / "peers"
+APT = ["apt-get"] if os.geteuid() == 0 else ["sudo", "apt-get"]
 
 LOOPBACK = {
     name: "lo"
@@ -17,6 +18,9 @@ LOOPBACK = {
         "I_MPI_HYDRA_IFACE", "OMPI_MCA_btl_tcp_if_include", "UCX_NET_DEVICES",
     )
 }
+
+# Makes each rank of an MPICH a node of its own, which then has only TCP.
+APART = {"MPIR_CVAR_NOLOCAL": "1", "UCX_TLS": "tcp,self"}
 
 
 class Unavailable(Exception):
@@ -40,6 +44,7 @@ class Library:
     crowd_options: list[str] = field(default_factory=list)  # For more ranks than cores.
     link_flags: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
+    over_tcp: dict[str, str] = field(default_factory=lambda: APART | {"FI_PROVIDER": "tcp"})
     needs: list["Library"] = field(default_factory=list)
 
     @property
@@ -76,13 +81,14 @@ def from_conda(name: str, package: str) -> Library:
 
 
 def methane(prefix: Path) -> Library:
-    return Library("methane", [f"{prefix}/bin/mpicc"], [f"{prefix}/bin/mpiexec"])
+    return Library("methane", [f"{prefix}/bin/mpicc"], [f"{prefix}/bin/mpiexec"], over_tcp=APART)
 
 
 def peers() -> list[Library]:
     openmpi = from_conda("openmpi", "openmpi=5.0")
     openmpi.launcher.append("--allow-run-as-root")
     openmpi.crowd_options = ["--oversubscribe"]  # Not otherwise, since it turns off binding.
+    openmpi.over_tcp = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "tcp,self"}
 
     mpich = from_conda("mpich", "mpich=5.0")
 
@@ -92,8 +98,8 @@ def peers() -> list[Library]:
     intel.needs = [mpich]
     intel.compiler = mpich.compiler
     intel.environment = {"I_MPI_ROOT": f"{PEERS}/intel", "FI_PROVIDER_PATH": f"{PEERS}/intel/lib"}
+    intel.over_tcp["I_MPI_FABRICS"] = "ofi"
 
-    apt = ["apt-get"] if os.geteuid() == 0 else ["sudo", "apt-get"]
     debian = Library("debian", ["mpicc.mpich"], ["mpiexec.mpich"],
-                     [[*apt, "update"], [*apt, "install", "--yes", "mpich", "libmpich-dev"]])
+                     [[*APT, "update"], [*APT, "install", "--yes", "mpich", "libmpich-dev"]])
     return [openmpi, intel, mpich, from_conda("mvapich", "mvapich=4.1"), debian]

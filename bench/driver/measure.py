@@ -8,8 +8,9 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from libraries import LOOPBACK, Library
-from rows import Job, Row
+from libraries import LOOPBACK, Library, Unavailable
+from rows import TOOL, Job, Row
+from tools import TOOLS
 
 TIMED_OUT = (124, -9)  # How timeout(1) ends after SIGTERM, and after SIGKILL.
 
@@ -39,9 +40,11 @@ def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> No
         "-n", str(job.ranks), str(library.program), job.workload, str(job.seconds),
         *(str(row.size) for row in rows),
     ]
+    network = library.over_tcp | {"METHANE_NETMOD": job.netmod} if job.netmod else {}
     done = subprocess.run(
-        command, env={**os.environ, **LOOPBACK, **library.environment}, stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+        command, env=os.environ | LOOPBACK | library.environment | network,
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+        errors="replace")
     figures = dict(re.findall(r"^result (\d+) (\S+)$", done.stdout, re.MULTILINE))
     for row in rows:
         cell = results[row, library.name]
@@ -52,6 +55,15 @@ def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> No
             cell.output = done.stdout
     if done.returncode != 0:
         print(f"{library.name}: {job.workload} ended with {done.returncode}", file=sys.stderr)
+
+
+def run_tool(row: Row, cell: Cell) -> None:
+    tool = TOOLS[row.job.netmod]
+    try:
+        tool.install()
+        cell.figures.append(tool.ping_pong(row.size, row.job.seconds))
+    except Unavailable as reason:
+        cell.failure, cell.output = "failed", str(reason)
 
 
 def measure(libraries: list[Library], rows: list[Row], rounds: int) -> Results:
@@ -65,4 +77,7 @@ def measure(libraries: list[Library], rows: list[Row], rounds: int) -> Results:
                            if row.job == job and not results[row, library.name].failure]
                 if pending:
                     run_job(library, job, pending, results)
+            for row in rows:
+                if row.job == job and row.against_tool and not results[row, TOOL].failure:
+                    run_tool(row, results[row, TOOL])
     return results

@@ -3,7 +3,7 @@
 import textwrap
 
 from measure import Cell, Results
-from rows import Row
+from rows import TOOL, Row
 
 
 def show(cell: Cell) -> str:
@@ -13,7 +13,8 @@ def show(cell: Cell) -> str:
 
 
 def judge(row: Row, names: list[str], results: Results) -> list[str]:
-    """The best peer, the ratio, the target and the verdict."""
+    """The best peer or the tool, the ratio, the target and the verdict."""
+    names = ["methane", TOOL] if row.against_tool else names
     medians = {name: median for name in names if (median := results[row, name].median) is not None}
     ours = medians.pop("methane", None)
     best = min(medians, key=medians.__getitem__, default="")
@@ -26,9 +27,11 @@ def judge(row: Row, names: list[str], results: Results) -> list[str]:
 
 
 def print_table(rows: list[Row], names: list[str], results: Results) -> None:
-    lines = [["row", "unit", *names, "best peer", "ratio", "target", ""]]
+    tool = [TOOL] if any(row.against_tool for row in rows) else []
+    lines = [["row", "unit", *names, *tool, "against", "ratio", "target", ""]]
     for row in rows:
         cells = [show(results[row, name]) for name in names]
+        cells += [show(results[row, name]) if row.against_tool else "" for name in tool]
         lines.append([row.name, row.unit, *cells, *judge(row, names, results)])
     widths = [max(map(len, column)) for column in zip(*lines)]
     for label, *cells in lines:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 KIB = 1 << 10
 MIB = 1 << 20
+NETMODS = ("ofi", "ucx")
+TOOL = "tool"  # The column of the network library's own benchmark.
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,7 @@ class Job:
     ranks: int = 2
     cores: int | None = None  # Confines the job to this many.
     seconds: float = 0.15  # For each size.
+    netmod: str = ""  # Puts each rank on a faked node, with loopback TCP between them.
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,17 @@ class Row:
     size: int
     target: float | None = None  # The most that Methane's figure over the best peer's may be.
     unit: str = "us"
+    against_tool: bool = False  # The ratio is to the network library's own tool, not to a peer.
+
+
+def network_rows(netmod: str) -> list[Row]:
+    pingpong = Job("pingpong", seconds=0.3, netmod=netmod)
+    return [
+        Row(f"{netmod}-pingpong-8B", pingpong, 8, 1.05, against_tool=True),
+        Row(f"{netmod}-pingpong-4MiB", pingpong, 4 * MIB, 1.05, against_tool=True),
+        Row(f"{netmod}-stream-8B", Job("stream", netmod=netmod), 8, 0.15),
+        Row(f"{netmod}-idle-cpu", Job("idle", netmod=netmod), 500, 0.02, "%"),
+    ]
 
 
 ROWS = [
@@ -44,6 +58,7 @@ ROWS = [
     Row("threads-8-pairs", Job("pairs", seconds=0.4), 8, 1.00),
     Row("crowd-allreduce-8B", Job("allreduce", ranks=8, cores=2, seconds=0.3), 8, 0.50),
     Row("crowd-ring-1KiB", Job("ring", ranks=8, cores=2, seconds=0.3), KIB, 0.90),
+    *(row for netmod in NETMODS for row in network_rows(netmod)),
 ]
 
 
