@@ -1,6 +1,7 @@
 // Jobs that were launched apart meet: "accept" with "connect", and "listen" with "dial", which join
 // over a socket. They share a folder, where the first of each pair leaves word of where it is.
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +83,7 @@ static void connect_to_port(void) {
 static MPI_Comm join(int line) {
     MPI_Comm other = MPI_COMM_NULL;
     MPI_Comm_join(line, &other);
+    CHECK_EQUAL(fcntl(line, F_SETFL, 0), 0);  // MPICH leaves it nonblocking.
     char word = '!';
     CHECK_EQUAL(write(line, &word, 1), 1);
     CHECK_EQUAL(read(line, &word, 1), 1);
