@@ -1,4 +1,6 @@
 // Traffic on communicators whose ranks are not the world's, intercommunicators among them.
+#include <stdlib.h>
+
 #include "support/traffic.h"
 
 enum { ROUNDS = 10, MANY = 200 };
@@ -15,7 +17,8 @@ static void shared_memory_split(void) {
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     int comparison = MPI_UNEQUAL;
     MPI_Comm_compare(node, MPI_COMM_WORLD, &comparison);
-    CHECK_EQUAL(comparison, MPI_CONGRUENT);
+    const bool faked_nodes = getenv("MPIR_CVAR_NOLOCAL") || getenv("MPIR_CVAR_NUM_CLIQUES");
+    CHECK_EQUAL(comparison, faked_nodes ? MPI_UNEQUAL : MPI_CONGRUENT);
     MPI_Comm_free(&node);
 }
 
