@@ -124,9 +124,9 @@ public:
                     blame("the transfer was cancelled, or the peer has vanished");
                 }
                 events.completed(completion->token, completion->succeeded);
-            } else {
+            } else if (const auto* loss = std::get_if<Loss>(&work)) {
                 blame("the peer has vanished");
-                events.disconnected(std::get<Loss>(work).peer);
+                events.disconnected(loss->peer);
             }
         }
         return !due.empty();
@@ -263,7 +263,7 @@ private:
         ++polls_;
         for (Work& work : due) {
             if (const auto* send = std::get_if<Send>(&work)) {
-                work = Completion{send->token, transmit(*send)};
+                work = Work(Completion{send->token, transmit(*send)});
             }
         }
         return due;

@@ -115,6 +115,22 @@ TEST_F(Closing, PendingSendsCompleteOnceTheirPeerIsReportedLost) {
     pester_then_talk_to_another(to_bob);
 }
 
+// The sender then finds data to read and a broken connection to write to, both in one poll.
+TEST_F(Closing, AReceiverMayLeaveMidwayWithItsOwnFramesUnread) {
+    const Endpoint to_bob = introduce(alice, bob);
+    const Endpoint to_alice = introduce(bob, alice);
+    bulk_receive(bob, keep(Data(large)), 1);
+    bulk_send(alice, to_bob, keep(Data(large)), 1);
+    for (int turn = 0; turn < 3; ++turn) {
+        bob.poll();
+        alice.poll();
+    }
+    bob.try_send(to_alice, pattern(52, 1));
+    bob.close();
+    pester_then_talk_to_another(to_bob);
+    poll_until([&] { return alice.settled() || alice.lost_peers.empty(); });
+}
+
 TEST_F(Closing, AReceiveWhoseSenderLeftMidwayCanBeCancelled) {
     const Endpoint to_bob = introduce(alice, bob);
     introduce(bob, alice);
