@@ -19,7 +19,7 @@ inline constexpr unsigned frame_handler = 0;  // The id of the one kind of activ
 class WorkerChannel final : public Channel {
 public:
     // Throws an exception whose text is meant for the user.
-    explicit WorkerChannel(const Context& context);
+    explicit WorkerChannel(Context& context);
     ~WorkerChannel() override;
 
     [[nodiscard]] ConstBytes address() const noexcept override { return address_; }
@@ -81,9 +81,10 @@ private:
     void check(ucs_status_t status, const char* step) const;
     void flush_briefly();
 
-    const Context& context_;
-    Events* events_ = nullptr;  // Set during `poll`.
-    bool drained_ = false;      // Nothing has happened since a poll that found no work.
+    Context& context_;
+    Events* events_ = nullptr;      // Set during `poll`.
+    bool drained_ = false;          // Nothing has happened since a poll that found no work.
+    bool gave_up_receive_ = false;  // UCX may still count it as under way.
     List<Operation> finished_;
     List<Operation> sending_;
     List<Operation> receiving_;

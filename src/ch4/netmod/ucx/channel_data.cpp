@@ -223,16 +223,15 @@ void WorkerChannel::report_completion(const Operation& operation, Events& events
     if (peer != nullptr) {
         --peer->pending_sends;
     }
-    if (operation.is_chaser) {
-        // It may have failed because the peer had all that it wanted, and left.
-        events.completed(operation.token, true);
-    } else if (operation.status != UCS_OK) [[unlikely]] {
+    // A chaser may fail because the peer had all that it wanted, and left.
+    const bool succeeded = operation.status == UCS_OK || operation.is_chaser;
+    if (!succeeded) [[unlikely]] {
         blame(peer != nullptr ? "cannot send" : "cannot receive",
               ucs_status_string(operation.status));
-        events.completed(operation.token, false);
-    } else if (peer == nullptr || !chase(*peer, operation.token)) {
-        events.completed(operation.token, true);
+    } else if (peer != nullptr && !operation.is_chaser && chase(*peer, operation.token)) {
+        return;
     }
+    events.completed(operation.token, succeeded);
 }
 
 void WorkerChannel::report_lost_peers(Events& events) {
@@ -249,6 +248,7 @@ void WorkerChannel::abandon_overdue_receives() {
     for (Operation& operation : cancelled_) {
         if (operation.deadline <= now) {
             operation.request.reset();
+            gave_up_receive_ = true;
             finish(operation, UCS_ERR_CANCELED);
         }
     }

@@ -16,7 +16,7 @@ uint8_t frame_kib(const Limits& limits) { return static_cast<uint8_t>(limits.fra
 
 }  // namespace
 
-WorkerChannel::WorkerChannel(const Context& context) : context_(context) {
+WorkerChannel::WorkerChannel(Context& context) : context_(context) {
     create_worker();
     query_worker();
 
@@ -85,7 +85,10 @@ bool WorkerChannel::connect(ConstBytes address, Endpoint& endpoint) noexcept try
     parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                             UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     parameters.address = reinterpret_cast<const ucp_address_t*>(remote->worker.data());
-    parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+    // Peer mode would send bulk through UCX's own buffers over TCP, in nearly twice the time. A
+    // broken socket reaches the handler in either mode.
+    parameters.err_mode =
+        context_.only_tcp() ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER;
     parameters.err_handler = {on_failure, &peer};
     drained_ = false;
     forget_complaints();
@@ -124,11 +127,17 @@ WorkerChannel::~WorkerChannel() {
     if (!context_.only_tcp()) {
         flush_briefly();
     }
+    const bool under_way =
+        gave_up_receive_ || !sending_.empty() || !receiving_.empty() || !cancelled_.empty();
     for (List<Operation>* list : {&sending_, &receiving_, &cancelled_, &finished_}) {
         for (Operation& operation : *list) {
             operation.unlink();
             operations_.destroy(operation);
         }
+    }
+    // UCX 1.13 also aborts if a worker is destroyed halfway through a rendezvous.
+    if (under_way) {
+        context_.abandon(std::move(worker_));
     }
 }
 

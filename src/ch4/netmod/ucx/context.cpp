@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <sstream>
 #include <stdexcept>
+#include <tuple>
 
 #include "ch4/netmod/ucx/devices.hpp"
 
@@ -159,9 +160,10 @@ void tune_for_tcp(Config& config) {
     config.set("FLUSH_WORKER_EPS", "n");
     // Or else a connection to a host that has died blocks for minutes.
     config.suggest_to_tcp("CONN_NB", "y");
-    // A bulk receive is always posted first, so UCX's own rendezvous buys nothing but one copy
-    // less, at the price of another round trip.
-    config.suggest("RNDV_THRESH", "1M");
+    // A bulk receive is always posted first, so UCX's own rendezvous buys nothing but fewer
+    // copies, at the price of another round trip.
+    config.suggest("RNDV_THRESH", "512K");
+    config.suggest("RNDV_SCHEME", "put_zcopy");
     // The two sizes must suit each other, so a user who sets one sets both.
     if (!Config::in_environment("TCP_TX_SEG_SIZE") && !Config::in_environment("TCP_RX_SEG_SIZE")) {
         const std::string segment = std::to_string(tcp_limits.frame + kib);
@@ -187,9 +189,22 @@ Context::Context(const Options& options) {
         tune_for_tcp(config);
     }
     config.suggest("ADDRESS_VERSION", "v2");  // The shorter one.
+    config.suggest("PROTO_INDIRECT_ID",
+                   "on");  // UCX's packets name requests by id, not by pointer.
 
     handle_ = open_context(config, options);
     description_ = library() + ", " + describe(resources);
+}
+
+Context::~Context() {
+    if (has_abandoned_worker_) {
+        std::ignore = handle_.release();
+    }
+}
+
+void Context::abandon(WorkerHandle worker) {
+    std::ignore = worker.release();
+    has_abandoned_worker_ = true;
 }
 
 Limits Context::limits() const { return only_tcp_ ? tcp_limits : rdma_limits; }

@@ -1,6 +1,7 @@
 // A UCP context on the right device, with UCX tuned to it.
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "ch4/netmod/netmod.hpp"
@@ -13,6 +14,10 @@ class Context {
 public:
     // Throws an exception whose text is meant for the user.
     explicit Context(const Options& options);
+    ~Context();
+
+    // Leaves a worker, never polled again, to the end of the process, and the context with it.
+    void abandon(WorkerHandle worker);
 
     [[nodiscard]] ucp_context_h get() const { return handle_.get(); }
     [[nodiscard]] bool only_tcp() const { return only_tcp_; }
@@ -23,6 +28,7 @@ public:
 private:
     LogCapture log_capture_;
     ContextHandle handle_;
+    std::atomic<bool> has_abandoned_worker_ = false;
     bool only_tcp_ = false;
     std::string description_;
 };

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <compare>
 #include <fstream>
 #include <map>
+#include <tuple>
 
 namespace methane::netmod::ucx {
 namespace {
@@ -18,7 +18,9 @@ struct Quality {
     bool no_bridge = true;  // Bridges mostly lead to the host's own containers.
     long speed = 0;
 
-    std::strong_ordering operator<=>(const Quality&) const = default;
+    [[nodiscard]] auto rank() const {
+        return std::tie(rdma, leaves_host, hardware, no_bridge, speed);
+    }
 };
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
@@ -68,7 +70,9 @@ std::string choose_device(const Resources& resources, const Options& options) {
     for (const Resource& resource : resources) {
         devices.emplace(resource.device, quality_of(resource));
     }
-    const auto worse = [](const auto& one, const auto& other) { return one.second < other.second; };
+    const auto worse = [](const auto& one, const auto& other) {
+        return one.second.rank() < other.second.rank();
+    };
     const auto best = *std::ranges::max_element(devices, worse);
     std::erase_if(devices, [&](const auto& device) { return worse(device, best); });
     if (devices.size() == 1) {

@@ -12,7 +12,7 @@ namespace {
 void write(Text& text, const char* words) { std::snprintf(text.data(), text.size(), "%s", words); }
 
 template <class Made>
-Made* make_or_explain(const auto& argument, Text& error) noexcept {
+Made* make_or_explain(auto& argument, Text& error) noexcept {
     try {
         return new Made(argument);
     } catch (const std::exception& failure) {
