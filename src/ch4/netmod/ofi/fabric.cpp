@@ -21,11 +21,9 @@ Limits limits_for(const fi_info& offer, const Provider& provider) {
     // Copying this much at both ends takes about as long as the round trip of a rendezvous.
     const size_t eager = tcp ? 64 << 10 : 16 << 10;
     // rxm cuts up a message that outgrows its buffers, and 2.6 crashes on pieces whose sender has
-    // left. Over TCP, 1.17 reads the message in place instead.
-    const bool buffered =
-        provider.name().ends_with("ofi_rxm") && (!tcp || fi_version() > FI_VERSION(1, 17));
-    // Some providers promise any size, and then pass it to a system call that stops at 2 GiB.
-    const size_t bulk = std::min(offer.ep_attr->max_msg_size, size_t{1} << 30);
+    // left.
+    const bool buffered = provider.name().ends_with("ofi_rxm") && !(tcp && rxm_receives_in_place());
+    const size_t bulk = std::min(offer.ep_attr->max_msg_size, largest_bulk);
     return {.frame = buffered ? std::clamp<size_t>(rxm_buffer_size(), 1 << 10, eager) : eager,
             .eager = eager,
             .bulk = bulk};

@@ -1,5 +1,7 @@
 #include "ch4/netmod/ofi/settings.hpp"
 
+#include <rdma/fabric.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <string>
@@ -31,8 +33,11 @@ void set_rxm_defaults() {
     // These take an endpoint from 85 MiB to 10.
     set_default("FI_OFI_RXM_BUFFER_SIZE", "4096");
     set_default("FI_OFI_RXM_MSG_RX_SIZE", "128");
-    // Over TCP, a frame need not fit one of those buffers to go without a rendezvous.
-    set_default("FI_OFI_RXM_EAGER_LIMIT", "65536");
+    // A bulk transfer finds its receive posted, and so needs no rendezvous. It must not have one
+    // over 1.17's TCP, where closing a connection midway through the read crashes rxm.
+    if (rxm_receives_in_place()) {
+        set_default("FI_OFI_RXM_EAGER_LIMIT", std::to_string(largest_bulk));
+    }
     // In microseconds. A first contact waits for this several times.
     set_default("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
 }
@@ -55,6 +60,8 @@ void set_defaults(uint32_t job_size) {
         set_default("FI_UNIVERSE_SIZE", std::to_string(std::min(job_size, largest_universe)));
     }
 }
+
+bool rxm_receives_in_place() { return fi_version() <= FI_VERSION(1, 17); }
 
 size_t rxm_buffer_size() {
     return std::strtoul(setting("FI_OFI_RXM_BUFFER_SIZE").data(), nullptr, 0);

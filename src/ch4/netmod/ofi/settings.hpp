@@ -6,6 +6,9 @@
 
 namespace methane::netmod::ofi {
 
+// Some providers promise any size, and then pass it to a system call that stops at 2 GiB.
+inline constexpr size_t largest_bulk = size_t{1} << 30;
+
 // Empty if the variable is not set.
 std::string_view setting(const char* name);
 
@@ -14,5 +17,8 @@ void set_defaults(uint32_t job_size);
 
 // The longest message that rxm sends in one piece. Call `set_defaults` first.
 size_t rxm_buffer_size();
+
+// Whether rxm over TCP reads a message straight into its receive, however small its own buffers.
+[[nodiscard]] bool rxm_receives_in_place();
 
 }  // namespace methane::netmod::ofi
