@@ -101,8 +101,8 @@ unit = $(abs_builddir)/unit
 core_objects := $(methane_core_sources:%.cpp=$(unit)/src/%.o)
 unit_sources := $(sort $(shell cd $(root) && find test/unit -name '*.cpp'))
 unit_objects = $(core_objects) $(unit_sources:%.cpp=$(unit)/%.o)
-unit_libs = -lgmock -lgtest_main -lgtest -lhwloc -ldl
-unit_flags = -std=c++20 -O1 -g -pthread -Wall -Wextra $(METHANE_WERROR) -D_GLIBCXX_ASSERTIONS \
+unit_libs = -lgtest_main -lgtest -lhwloc -ldl
+unit_flags = -std=c++20 -O1 -pthread -Wall -Wextra $(METHANE_WERROR) -D_GLIBCXX_ASSERTIONS \
     -I$(root)/src $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS)
 
 $(unit)/flags.txt: FORCE
@@ -144,7 +144,7 @@ unit-tests: $(unit)/tests
 netmod-tests: $(unit)/conformance $(if $(filter ofi,$(methane_netmods)),$(unit)/ofi-shim.so)
 else
 unit-tests netmod-tests:
-	@echo 'GoogleTest is missing: install libgtest-dev and libgmock-dev, then configure' >&2; exit 1
+	@echo 'GoogleTest is missing: install libgtest-dev, then configure' >&2; exit 1
 endif
 
 check-local: unit-tests

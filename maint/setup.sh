@@ -3,7 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 logs=$build/logs
-packages=(autoconf automake g++ gcc gfortran libfabric-dev libgmock-dev libgtest-dev libhwloc-dev
+packages=(autoconf automake g++ gcc gfortran libfabric-dev libgtest-dev libhwloc-dev
     libtool libucx-dev make perl python3 xz-utils)
 
 # attempt NAME COMMAND...

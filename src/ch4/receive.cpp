@@ -90,7 +90,9 @@ bool Messenger::handle(Connection& from, const packet::More& packet, ConstBytes 
 }
 
 bool Messenger::handle(Connection& from, const packet::Credit& packet, ConstBytes /*rest*/) {
-    if (packet.bytes > uint64_t{1} << 60) {
+    // Ranks may differ in their limits, but none has a higher one than this.
+    constexpr uint64_t most = uint64_t{1} << 41;
+    if (packet.bytes > most || from.credit + static_cast<int64_t>(packet.bytes) > int64_t{most}) {
         return false;
     }
     from.credit += static_cast<int64_t>(packet.bytes);
@@ -115,7 +117,13 @@ Message& Messenger::keep(Connection& from, const Envelope& envelope, uint64_t si
 }
 
 void Messenger::receive(Request& request, Message& claimed) {
-    prepare_answer();
+    try {
+        prepare_answer();
+    } catch (const std::bad_alloc&) {
+        // The receive fails, so the message goes back to where another can find it.
+        unexpected_.push(claimed);
+        throw;
+    }
     hand_over(claimed, request);
 }
 

@@ -43,6 +43,8 @@ TEST_F(MalformedPacket, WithImpossibleFields) {
     EXPECT_TRUE(drops(packet::Offer{{packet::Kind::offer, 0, 0, 1}, envelope, 8, 1, 0}, 7));
     EXPECT_TRUE(drops(packet::Cancel{.envelope = envelope, .send_id = 0}));
     EXPECT_TRUE(drops(packet::Credit{.bytes = UINT64_MAX}));
+    EXPECT_FALSE(drops(packet::Credit{.bytes = uint64_t{1} << 40}));
+    EXPECT_TRUE(drops(packet::Credit{.bytes = uint64_t{1} << 40}));
     EXPECT_EQ(probe(0, METHANE_ANY, {.tag = METHANE_ANY}), nullptr);
 }
 

@@ -34,6 +34,23 @@ TEST_F(OutOfMemory, InTheReceiversPackerFailsOnlyTheReceive) {
     }
 }
 
+TEST_F(OutOfMemory, InAMatchedReceiveLeavesTheMessageToAnother) {
+    send(0, 1, short_size);
+    settle();
+    Operation& in = make_receive(0, short_size);
+    Message& message = *messenger(1).probe(in.envelope);
+    messenger(1).claim(message);
+    bool refused = false;
+    try {
+        const AllocationFailure failure;
+        messenger(1).receive(in, message);
+    } catch (const std::bad_alloc&) {
+        refused = true;
+    }
+    EXPECT_TRUE(refused);
+    EXPECT_TRUE(receive(1, 0, short_size).received(short_size));
+}
+
 TEST_F(OutOfMemory, DoesNotTouchTheShortPath) {
     send(0, 1, 0, {.context = 9});  // Makes the connections.
     settle();

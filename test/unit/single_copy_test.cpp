@@ -116,6 +116,15 @@ TEST_F(SingleCopy, AbandonedTransferIsNeitherCopiedNorReported) {
     EXPECT_TRUE(receiver.got.bulks.empty());
 }
 
+TEST_F(SingleCopy, AbandonedTransfersGiveTheirSlotsBack) {
+    const ByteVector from = pattern(8);
+    ByteVector to(8);
+    while (ask(from, to)) {
+    }
+    receiver.channel->abandon(0);
+    EXPECT_TRUE(ask(from, to).has_value());
+}
+
 TEST_F(SingleCopy, DeclinesWhenTurnedOff) {
     ByteVector to(8);
     EXPECT_FALSE(join_ranks(2, 1, false)[1]->channel->bulk_receive(0, 1, to, 1).has_value());

@@ -82,7 +82,12 @@ void SingleCopy::send(Address peer, const BulkTicket& ticket, ConstBytes from, u
 }
 
 void SingleCopy::abandon(Address peer) {
-    std::erase_if(transfers_, [&](const Transfer& transfer) { return transfer.peer == peer; });
+    std::erase_if(transfers_, [&](const Transfer& transfer) {
+        if (transfer.peer == peer && transfer.receiving) {
+            free_slots_.push_back(transfer.slot);
+        }
+        return transfer.peer == peer;
+    });
 }
 
 bool SingleCopy::advance(TransportSink& sink) {

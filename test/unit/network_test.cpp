@@ -1,0 +1,244 @@
+// The network transport under real messengers, over a netmod that retries, delays and reorders.
+#include <gtest/gtest.h>
+#include <malloc.h>
+
+#include "../netmod/fake_netmod.hpp"
+#include "ch4/messenger.hpp"
+#include "ch4/netmod/network.hpp"
+#include "data.hpp"
+#include "random.hpp"
+
+namespace methane::test {
+namespace {
+
+using netmod::FakeBehaviour;
+using netmod::FakeChannel;
+using netmod::FakeFabric;
+using netmod::Network;
+
+constexpr Directory::Job home{.world = 7, .key = 42};
+constexpr FakeBehaviour prompt{.retry_percent = 0, .pending_percent = 0, .longest_delay = 0};
+
+struct Transfer : Request {
+    explicit Transfer(ByteVector initial) : bytes(std::move(initial)) {
+        buffer = buffer_over(bytes);
+    }
+    ByteVector bytes;
+};
+
+struct Process final : Router {
+    Process(FakeFabric& fabric, Directory::Job job, PeerId rank, uint32_t world_size,
+            Directory::Lookup lookup, Duration connect_limit = {})
+        : directory(job, rank, world_size, std::move(lookup)),
+          network(std::make_unique<FakeChannel>(fabric), directory,
+                  {"fake", "in memory", fabric.behaviour().limits, connect_limit,
+                   [this] { ++service_calls; }}) {}
+
+    Route route_to(PeerId peer) override { return {&network, network.address_of(peer)}; }
+
+    Transfer& send(PeerId to, ByteVector bytes) {
+        Transfer& transfer = aim(to, std::move(bytes), static_cast<int>(directory.self().rank));
+        messenger.send(transfer, false);
+        return transfer;
+    }
+    Transfer& receive(PeerId from, size_t size) {
+        Transfer& transfer = aim(from, ByteVector(size), METHANE_ANY);
+        messenger.receive(transfer);
+        return transfer;
+    }
+    Transfer& aim(PeerId peer, ByteVector bytes, int source) {
+        Transfer& transfer = transfers.emplace_back(std::move(bytes));
+        transfer.envelope = {0, source, 0};
+        transfer.peer = peer;
+        return transfer;
+    }
+    void poll() {
+        network.poll(messenger);
+        messenger.flush();
+    }
+
+    Directory directory;
+    int service_calls = 0;
+    std::deque<Transfer> transfers;
+    Network network;
+    Messenger messenger{*this, 1 << 20};
+};
+
+struct World {
+    explicit World(const FakeBehaviour& behaviour, uint32_t size = 2, Duration connect_limit = {})
+        : fabric(behaviour) {
+        for (PeerId rank = 0; rank < 2; ++rank) {
+            ranks.emplace_back(
+                fabric, home, rank, size,
+                [this](PeerId peer) {
+                    ++lookups;
+                    return peer < 2 ? std::optional(ranks[peer].network.card()) : std::nullopt;
+                },
+                connect_limit);
+        }
+    }
+
+    // Returns whether `done` came true. Delays are counted in polls, so the bound is no time limit.
+    bool poll_until(const std::function<bool()>& done) {
+        for (int polls = 0; polls < 100'000 && !done(); ++polls) {
+            for (Process& rank : ranks) {
+                rank.poll();
+            }
+        }
+        return done();
+    }
+
+    FakeFabric fabric;
+    std::deque<Process> ranks;
+    int lookups = 0;
+};
+
+TEST(Network, MessagesOfEverySizeKeepTheirOrderInBothDirections) {
+    for (uint64_t seed = 1; seed <= 20; ++seed) {
+        SCOPED_TRACE(seed);
+        World world({.seed = seed});
+        Random random(seed);
+        std::vector<std::pair<Transfer*, Transfer*>> pairs;
+        for (int index = 0; index < 200; ++index) {
+            const PeerId from = random.below(2);
+            const size_t size = random.below(size_t{1} << random.below(17));
+            pairs.emplace_back(&world.ranks[from].send(1 - from, pattern(size, index)),
+                               &world.ranks[1 - from].receive(from, size));
+            if (random.percent(30)) {
+                world.ranks[random.below(2)].poll();
+            }
+        }
+        for (const auto& pair : pairs) {
+            ASSERT_TRUE(
+                world.poll_until([&] { return pair.first->done() && pair.second->done(); }));
+            ASSERT_EQ(pair.second->outcome.error, METHANE_OK);
+            ASSERT_EQ(pair.second->bytes, pair.first->bytes);
+        }
+        EXPECT_EQ(world.ranks[0].network.frames_dropped(), 0U);
+    }
+}
+
+TEST(Network, ALoneMessageLeavesAtOnce) {
+    World world(prompt);
+    Transfer& in = world.ranks[1].receive(0, 8);
+    world.ranks[0].send(1, pattern(8));
+    for (int polls = 0; polls < 10; ++polls) {
+        world.ranks[1].poll();
+    }
+    EXPECT_TRUE(in.done());
+}
+
+TEST(Network, TheServiceThreadAloneFinishesABurst) {
+    World world({});
+    Transfer* last = nullptr;
+    for (int index = 0; index < 300; ++index) {
+        ASSERT_TRUE(world.ranks[0].send(1, pattern(8, index)).done());
+        last = &world.ranks[1].receive(0, 8);
+    }
+    ASSERT_GT(world.ranks[0].service_calls, 0);
+    for (int rounds = 0; rounds < 1000 && world.ranks[0].network.serve().unfinished; ++rounds) {
+    }
+    for (int polls = 0; polls < 1000; ++polls) {
+        world.ranks[1].poll();
+    }
+    EXPECT_EQ(last->bytes, pattern(8, 299));
+}
+
+TEST(Network, AMillionPeersThatAreNeverContactedCostUnderAByteEach) {
+    constexpr uint32_t million = 1'000'000;
+    const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+    const size_t before = heap();
+    World world(prompt, million);
+    const Group everyone(0, million);
+    // The highest number makes every table that is indexed by peer as long as it can get.
+    world.ranks[0].send(everyone[million - 1], pattern(8));
+    world.ranks[0].send(1, pattern(8));
+    EXPECT_EQ(world.lookups, 2);
+    EXPECT_LT(heap() - before, million);
+}
+
+TEST(Network, FramesWithoutTheKeyOrWithABadSenderAreDropped) {
+    World world(prompt);
+    FakeChannel stranger(world.fabric);
+    netmod::Endpoint target = 0;
+    ASSERT_TRUE(stranger.connect(world.ranks[0].network.card().address, target));
+    const netmod::FrameHeader wrong_key{home.key + 1, home.world, 1, 0};
+    const netmod::FrameHeader no_such_rank{home.key, home.world, 2, 0};
+    const netmod::FrameHeader far_ahead{home.key, home.world, 1, 1U << 20};
+    for (const ConstBytes frame :
+         {bytes_of(wrong_key), bytes_of(no_such_rank), bytes_of(far_ahead), bytes_of(home.key)}) {
+        ASSERT_EQ(stranger.send(target, frame, nullptr), netmod::Post::done);
+    }
+    world.ranks[1].send(0, pattern(8));
+    Transfer& in = world.ranks[0].receive(1, 8);
+    ASSERT_TRUE(world.poll_until([&] { return in.done(); }));
+    EXPECT_EQ(in.bytes, pattern(8));
+    EXPECT_EQ(world.ranks[0].network.frames_dropped(), 4U);
+}
+
+TEST(Network, AProcessOfAnotherWorldIsAnsweredAtTheAddressThatItSent) {
+    World world({});
+    Process& guest = world.ranks.emplace_back(world.fabric, Directory::Job{8, 43}, 0, 1, nullptr);
+    const PeerId host = guest.directory.add(world.ranks[0].network.card());
+    guest.send(host, pattern(8));
+    Transfer& knock = world.ranks[0].receive(no_peer, 8);
+    ASSERT_TRUE(world.poll_until([&] { return knock.done(); }));
+    EXPECT_EQ(world.ranks[0].directory.name_of(knock.peer), guest.directory.self());
+    world.ranks[0].send(knock.peer, pattern(100'000));
+    Transfer& answer = guest.receive(host, 100'000);
+    ASSERT_TRUE(world.poll_until([&] { return answer.done(); }));
+    EXPECT_EQ(answer.bytes, pattern(100'000));
+}
+
+TEST(Network, APeerThatVanishesFailsWhatWaitsForIt) {
+    World world({});
+    Transfer& out = world.ranks[0].send(1, pattern(100'000));
+    Transfer& in = world.ranks[0].receive(1, 8);
+    world.fabric.vanish(world.ranks[1].network.card().address);
+    ASSERT_TRUE(world.poll_until([&] { return out.done() && in.done(); }));
+    EXPECT_EQ(out.outcome.error, METHANE_PEER_LOST);
+    EXPECT_EQ(in.outcome.error, METHANE_PEER_LOST);
+    EXPECT_NE(world.ranks[0].directory.describe_loss(1).find("over fake (in memory)"),
+              std::string::npos);
+}
+
+TEST(Network, AFirstContactThatIsNeverAnsweredTimesOut) {
+    World world({.retry_percent = 100}, 2, std::chrono::nanoseconds(1));
+    Transfer& out = world.ranks[0].send(1, pattern(100'000));
+    ASSERT_TRUE(world.poll_until([&] { return out.done(); }));
+    EXPECT_NE(world.ranks[0].directory.describe_loss(1).find("METHANE_CONNECT_TIMEOUT"),
+              std::string::npos);
+}
+
+TEST(Network, APeerThatSaysGoodbyeIsAnsweredAndIsNoLoss) {
+    World world({});
+    world.ranks[1].send(0, pattern(8));
+    world.ranks[1].network.say_goodbye();
+    ASSERT_TRUE(world.poll_until([&] { return world.ranks[1].network.all_said_goodbye(); }));
+    world.fabric.vanish(world.ranks[1].network.card().address);
+    int polls = 0;
+    world.poll_until([&] { return ++polls > 100; });
+    EXPECT_TRUE(world.ranks[0].network.has_left(1));
+    EXPECT_EQ(world.ranks[0].messenger.lost_among(1, nullptr), no_peer);
+    EXPECT_EQ(world.ranks[0].receive(1, 8).bytes, pattern(8));
+}
+
+TEST(PortName, SurvivesPaddingButNoOtherChange) {
+    const PortName port{5, {{7, 3}, 42, "ofi", pattern(150)}};
+    const std::string text = port.format();
+    EXPECT_LT(text.size(), 256U);
+    const auto parsed = PortName::parse(text + "  \n");
+    ASSERT_TRUE(parsed);
+    EXPECT_EQ(parsed->format(), text);
+    EXPECT_EQ(parsed->owner.address, port.owner.address);
+    // The last digit has bits to spare.
+    for (size_t index = 0; index + 1 < text.size(); ++index) {
+        std::string changed = text;
+        changed[index] = changed[index] == 'A' ? 'B' : 'A';
+        EXPECT_FALSE(PortName::parse(changed)) << changed;
+        EXPECT_FALSE(PortName::parse(text.substr(0, index))) << index;
+    }
+}
+
+}  // namespace
+}  // namespace methane::test
