@@ -3,7 +3,13 @@
 
 #include "adi/request.h"
 
-static methane_request_state state_of(void* requests, int index) {
+static bool is_started(MPIR_Request* request) {
+    return request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL
+               ? request->u.persist_coll.real_request != NULL
+               : MPIR_Request_is_active(request);
+}
+
+static inline methane_request_state state_of(void* requests, int index) {
     MPIR_Request* request = ((MPIR_Request**)requests)[index];
     if (request == NULL) {
         return METHANE_INACTIVE;
@@ -11,9 +17,7 @@ static methane_request_state state_of(void* requests, int index) {
     if (!MPIR_Request_is_complete(request)) {
         return METHANE_PENDING;
     }
-    const bool active = request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL
-                            ? request->u.persist_coll.real_request != NULL
-                            : MPIR_Request_is_active(request);
+    const bool active = METHANE_IS_MESSAGE(request) || is_started(request);
     return active ? METHANE_COMPLETE : METHANE_INACTIVE;
 }
 
@@ -117,6 +121,10 @@ int MPID_Wait(MPIR_Request* request, MPI_Status* status ATTRIBUTE((unused))) {
 int MPID_Waitall(int count, MPIR_Request* requests[], MPI_Status statuses[] ATTRIBUTE((unused)),
                  int traits) {
     methane_request_set set = set_of(requests, count, METHANE_ALL, NULL);
+    /* Short sends are born complete. */
+    while (set.found < count && state_of(requests, set.found) != METHANE_PENDING) {
+        ++set.found;
+    }
     return wait_set(&set, (traits & MPIR_REQUESTS_PROPERTY__SEND_RECV_ONLY) == 0);
 }
 

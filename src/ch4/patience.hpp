@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "base/relax.hpp"
 #include "ch4/shm/posix/node.hpp"
 
 namespace methane {
@@ -16,7 +17,14 @@ public:
     void renew() { idle_polls_ = 0; }
 
     // Follows a poll that found nothing. Returns false once it is time to sleep.
-    bool endure() { return (idle_polls_++ < next_look_ && idle_polls_ != 1) || look(); }
+    bool endure() {
+        // A reply that comes at once should not find this thread in the middle of a pause.
+        constexpr uint64_t eager_polls = 8;
+        if (++idle_polls_ > eager_polls) {
+            relax();
+        }
+        return (idle_polls_ <= next_look_ && idle_polls_ != 1) || look();
+    }
 
     // How long the next sleep may last. Each is longer, since time-outs only back the doorbell up.
     Duration next_sleep();

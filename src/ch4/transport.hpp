@@ -26,7 +26,7 @@ public:
     // Returns false if further packets from this source had better wait for the next poll.
     virtual bool deliver(PeerId sender, ConstBytes packet) = 0;
 
-    // After a failure the receiver asks for the payload in packets instead.
+    // Both sides hear the same result. After a failure the receiver asks for the payload in packets.
     virtual void bulk_finished(uint64_t token, bool succeeded) = 0;
 
     // The peer is gone, and all that came from it has been delivered.
