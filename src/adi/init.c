@@ -84,7 +84,10 @@ int MPID_InitCompleted(void) {
 }
 
 int MPID_Finalize(void) {
-    methane_finish();
+    const int mpi_errno = methane_adi_check(methane_finish());
+    if (mpi_errno != MPI_SUCCESS) {
+        return MPID_Abort(NULL, mpi_errno, EXIT_FAILURE, "cannot finalize");
+    }
     methane_adi_reap_orphans();
     methane_adi_close_pools();
     int error = 0;

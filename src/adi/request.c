@@ -122,6 +122,8 @@ void methane_adi_reap_orphans(void) {
         methane_add_host_work(-1);
         MPIR_Request_free(orphan);
     }
+    /* MPI_Comm_disconnect waits for a completion until their communicator is let go. */
+    methane_note_host_completion();
 }
 
 /* The create hook. Every schedule has a request of the collective kind, so the progress engine

@@ -16,7 +16,7 @@ typedef struct methane_partitioned methane_partitioned;
 /* The life of the device: api_device.cpp. */
 
 methane_error methane_start(const methane_host* host);
-void methane_finish(void);
+methane_error methane_finish(void);
 /* Why this thread's last call failed. */
 const char* methane_explain(methane_error error);
 

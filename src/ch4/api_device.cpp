@@ -58,11 +58,12 @@ methane_error methane_start(const methane_host* host) {
     });
 }
 
-void methane_finish() {
-    if (guarded([] { device->finish(); }) != METHANE_OK) {
-        fatal("ran out of memory while finalizing");
+methane_error methane_finish() {
+    const Error error = guarded([] { return report(device->finish()); });
+    if (error == METHANE_OK) {
+        delete std::exchange(device, nullptr);
     }
-    delete std::exchange(device, nullptr);
+    return error;
 }
 
 uint64_t methane_packets_received(bool network) {

@@ -20,8 +20,9 @@ void begin_send(const methane_address& to, const Buffer& buffer, bool synchronou
     begin(request, [&] { Vci::Access(*to.comm->out.vci).send(request, synchronous); });
 }
 
-[[gnu::always_inline, gnu::flatten]] inline void begin_receive(const methane_address& from, const Buffer& buffer,
-                                                 Request& request) {
+[[gnu::always_inline, gnu::flatten]] inline void begin_receive(const methane_address& from,
+                                                               const Buffer& buffer,
+                                                               Request& request) {
     from.comm->aim_receive(request, buffer, from.rank, from.tag, from.offset);
     begin(request, [&] { Vci::Access(*from.comm->in.vci)->receive(request); });
 }

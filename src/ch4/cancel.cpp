@@ -35,6 +35,7 @@ void Messenger::cancel(Request& request) {
     } else if (request.step == Step::offered) {
         notify(connection(request.peer),
                packet::Cancel{.envelope = request.envelope, .send_id = request.id});
+        request.cancel_asked = true;
     }
 }
 
@@ -79,9 +80,23 @@ void Messenger::discard(const std::function<bool(uint32_t context)>& freed) {
 
 PeerId Messenger::lost_among(PeerId peer, const Group* senders) const {
     const auto found = std::ranges::find_if(lost_, [&](PeerId lost) {
-        return peer != no_peer ? lost == peer : senders != nullptr && senders->rank_of(lost) >= 0;
+        return peer != no_peer ? lost == peer
+                               : senders != nullptr && !connections_.find(lost)->finalized &&
+                                     senders->rank_of(lost) >= 0;
     });
     return found == lost_.end() ? no_peer : *found;
+}
+
+void Messenger::see_off(PeerId peer) {
+    connection(peer).finalized = true;
+    // It has answered every offer that it matched, so the others can be withdrawn.
+    in_rendezvous_.for_each([&](Request& request) {
+        if (request.peer == peer && request.cancel_asked && request.step == Step::offered) {
+            request.outcome.cancelled = true;
+            finish(request);
+        }
+    });
+    lose(peer);
 }
 
 void Messenger::lose(PeerId peer) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,7 +16,10 @@ struct Name {
     uint64_t world;
     uint32_t rank;
 
-    auto operator<=>(const Name&) const = default;
+    bool operator==(const Name&) const = default;
+    bool operator<(const Name& other) const {
+        return world != other.world ? world < other.world : rank < other.rank;
+    }
 };
 
 struct Card {

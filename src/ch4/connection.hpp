@@ -23,6 +23,7 @@ struct Connection : Link<> {
     Route route;
     PeerId peer;
     bool lost = false;
+    bool finalized = false;  // Why it is lost.
 
     // Flow control, in bytes.
     int64_t credit;     // What may still be sent without an Accept.

@@ -104,7 +104,7 @@ Status Device::open_network() {
     return {};
 }
 
-void Device::finish() {
+Status Device::finish() {
     netmod::Network* network = progress_->network();
     if (network != nullptr) {
         // Other worlds take no part in the barrier, and may still be about to receive.
@@ -117,12 +117,18 @@ void Device::finish() {
     }
     barrier();
     if (network != nullptr) {
+        // Sends to such a rank have completed and been lost, and it may wait for them for ever.
+        wait_while_finishing([&] { return network->drained(); });
+        if (const PeerId rank = network->unreachable_rank(); rank != no_peer) {
+            return {METHANE_PEER_LOST, directory_->describe_loss(rank)};
+        }
         // A peer that has gone without the netmod's noticing would never answer.
         const Clock::time_point limit = Clock::now() + std::chrono::seconds(10);
         network->say_goodbye();
         wait_while_finishing([&] { return network->all_said_goodbye() || Clock::now() > limit; });
     }
     node_.leave();
+    return {};
 }
 
 void Device::wait_while_finishing(const std::function<bool()>& done) {

@@ -20,7 +20,7 @@ public:
 
     // All ranks of the job call both.
     Status start(const methane_host& host, const Settings& settings);
-    void finish();
+    Status finish();
 
     // Loads the netmod, unless that has been done.
     Status open_network();

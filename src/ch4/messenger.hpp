@@ -44,6 +44,8 @@ public:
 
     void receive(Request& request);
     Message* probe(const Envelope& envelope) { return unexpected_.find(envelope); }
+    // Takes time linear in the number of waiting messages.
+    Message* probe_if(const std::function<bool(const Message&)>& wanted);
     // Takes a probed message out of matching, for the `receive` below.
     void claim(Message& message) { unexpected_.remove(message); }
     void receive(Request& request, Message& claimed);
@@ -65,6 +67,8 @@ public:
     void discard(const std::function<bool(uint32_t context)>& freed);
     // Fails whatever needs a peer that is gone, now and from now on.
     void lose(PeerId peer) override;
+    // The same, but wildcard receives go on waiting for the others.
+    void see_off(PeerId peer) override;
     // Whether any send or answer is still under way to a peer that `matters`.
     bool sending_to(const std::function<bool(PeerId)>& matters);
     // The lost peer, if any, that a receive from `peer`, or else from any of `senders`, could need.

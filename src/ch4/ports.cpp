@@ -7,7 +7,7 @@ namespace methane {
 namespace {
 
 // A connector that has been answered decides at once, unless it has died.
-constexpr Duration decision_limit = std::chrono::seconds(60);
+constexpr Duration decision_limit = std::chrono::seconds(30);
 
 Status malformed(std::string_view name) {
     return {METHANE_BAD_PORT,
@@ -77,6 +77,9 @@ bool Ports::receive(PeerId& peer, const Envelope& envelope, Clock::time_point de
     request.peer = peer;
     request.buffer = buffer_over(writable_bytes_of(note));
     Vci::Access(vci)->receive(request);
+    // Even a deadline that has passed gets one look.
+    Vci::Access(vci).expect_network();
+    (void)progress_.test();
     (void)progress_.wait([&] { return request.done() || Clock::now() > deadline; });
     if (Vci::Access(vci)->withdraw(request) || progress_.await(vci, request) != METHANE_OK) {
         return false;
@@ -118,7 +121,6 @@ Status Ports::connect(std::string_view name, Meeting& meeting) {
     send(meeting.peer, envelope_of(Step::knock, port->port), {nonce, meeting.our_word, 1});
     Note answer{};
     const bool answered =
-        !progress_.network()->has_left(meeting.peer) &&
         receive(meeting.peer, envelope_of(Step::answer, nonce), meeting.deadline, answer);
     if (answered && answer.agreed == 0) {
         return {METHANE_BAD_PORT, "the port has been closed"};
@@ -139,8 +141,11 @@ void Ports::refuse_strays() {
     any_knock.tag = METHANE_ANY;
     while (any_closed_.load()) {
         const Vci::Access access(progress_.vci(0));
-        Message* message = access->probe(any_knock);
-        if (message == nullptr || is_open(message->envelope.tag)) {
+        const auto stray = [&](const Message& message) {
+            return any_knock.matches(message.envelope) && !is_open(message.envelope.tag);
+        };
+        Message* message = access->probe(any_knock) != nullptr ? access->probe_if(stray) : nullptr;
+        if (message == nullptr) {
             return;
         }
         Note knock{};

@@ -116,6 +116,15 @@ Message& Messenger::keep(Connection& from, const Envelope& envelope, uint64_t si
     return message;
 }
 
+Message* Messenger::probe_if(const std::function<bool(const Message&)>& wanted) {
+    for (Message& message : unexpected_.messages()) {
+        if (wanted(message)) {
+            return &message;
+        }
+    }
+    return nullptr;
+}
+
 void Messenger::receive(Request& request, Message& claimed) {
     try {
         prepare_answer();

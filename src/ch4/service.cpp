@@ -29,7 +29,10 @@ Service::~Service() {
 
 void Service::call() {
     // A thread that is still at work needs no system call: it looks at the state before it sleeps.
-    if (state_.exchange(called) == asleep) {
+    uint32_t state = state_.load();
+    while (state != stopping && !state_.compare_exchange_weak(state, called)) {
+    }
+    if (state == asleep) {
         std::call_once(started_, [this] { start(); });
         futex_wake_all(state_);
     }

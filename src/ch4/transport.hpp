@@ -26,11 +26,14 @@ public:
     // Returns false if further packets from this source had better wait for the next poll.
     virtual bool deliver(PeerId sender, ConstBytes packet) = 0;
 
-    // Both sides hear the same result. After a failure the receiver asks for the payload in packets.
+    // Both sides hear the same result. After a failure the receiver asks for the payload in
+    // packets.
     virtual void bulk_finished(uint64_t token, bool succeeded) = 0;
 
     // The peer is gone, and all that came from it has been delivered.
     virtual void lose(PeerId peer) = 0;
+    // The same for a peer that has finalized, which is no failure in itself.
+    virtual void see_off(PeerId peer) = 0;
 
 protected:
     ~TransportSink() = default;

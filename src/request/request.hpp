@@ -66,6 +66,7 @@ struct Request : Link<>, Link<BinTag> {
     Envelope envelope;
     PeerId peer;  // Unknown for a wildcard receive until it matches.
     Step step = Step::idle;
+    bool cancel_asked = false;
 
 private:
     std::atomic<bool> done_{false};

@@ -82,11 +82,35 @@ static void timeouts(void) {
     close_at_rank_0(port);
 }
 
+// A server that never wants to block asks again and again, with no time to wait.
+static void polling(void) {
+    char port[MPI_MAX_PORT_NAME] = "";
+    open_at_rank_0(port);
+    MPI_Comm other = MPI_COMM_NULL;
+    if (world_rank() == 0) {
+        MPI_Info info = MPI_INFO_NULL;
+        MPI_Info_create(&info);
+        MPI_Info_set(info, "timeout", "0");
+        MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+        while (MPI_Comm_accept(port, info, 0, MPI_COMM_SELF, &other) != MPI_SUCCESS) {
+        }
+        MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+        MPI_Comm_set_errhandler(other, MPI_ERRORS_ARE_FATAL);
+        MPI_Info_free(&info);
+    } else {
+        MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other);
+    }
+    random_traffic(other, 1, 3);
+    MPI_Comm_disconnect(&other);
+    close_at_rank_0(port);
+}
+
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
         {"malformed", malformed},
         {"closed", closed},
         {"timeouts", timeouts},
+        {"polling", polling},
     };
     return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);
 }

@@ -208,6 +208,7 @@ TEST(Network, AFirstContactThatIsNeverAnsweredTimesOut) {
     ASSERT_TRUE(world.poll_until([&] { return out.done(); }));
     EXPECT_NE(world.ranks[0].directory.describe_loss(1).find("METHANE_CONNECT_TIMEOUT"),
               std::string::npos);
+    EXPECT_EQ(world.ranks[0].network.unreachable_rank(), 1U);
 }
 
 TEST(Network, APeerThatSaysGoodbyeIsAnsweredAndIsNoLoss) {
@@ -221,6 +222,29 @@ TEST(Network, APeerThatSaysGoodbyeIsAnsweredAndIsNoLoss) {
     EXPECT_TRUE(world.ranks[0].network.has_left(1));
     EXPECT_EQ(world.ranks[0].messenger.lost_among(1, nullptr), no_peer);
     EXPECT_EQ(world.ranks[0].receive(1, 8).bytes, pattern(8));
+}
+
+TEST(Network, AnotherWorldThatFinalizesEndsWhatWaitsForItAlone) {
+    World world({});
+    Process& host = world.ranks[0];
+    Process& guest = world.ranks.emplace_back(world.fabric, Directory::Job{8, 43}, 0, 1, nullptr);
+    const PeerId peer = host.directory.add(guest.network.card());
+    const Group senders(0, static_cast<int>(peer) + 1);
+    Transfer& named = host.receive(peer, 8);
+    Transfer& wildcard = host.receive(no_peer, 8);
+    wildcard.senders = &senders;
+    Transfer& ignored = host.send(peer, pattern(100'000));
+    Transfer& cancelled = host.send(peer, pattern(100'000));
+    ASSERT_TRUE(world.poll_until([&] { return guest.network.packets_received() == 2; }));
+    guest.network.say_goodbye();
+    host.messenger.cancel(cancelled);
+    ASSERT_TRUE(
+        world.poll_until([&] { return named.done() && ignored.done() && cancelled.done(); }));
+    EXPECT_EQ(named.outcome.error, METHANE_PEER_LOST);
+    EXPECT_EQ(ignored.outcome.error, METHANE_PEER_LOST);
+    EXPECT_TRUE(cancelled.outcome.cancelled);
+    EXPECT_FALSE(wildcard.done());
+    EXPECT_TRUE(world.poll_until([&] { return guest.network.all_said_goodbye(); }));
 }
 
 TEST(PortName, SurvivesPaddingButNoOtherChange) {

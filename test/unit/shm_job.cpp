@@ -143,7 +143,7 @@ void run_job(const JobPlan& plan, const std::function<void(Rank&)>& program) {
         rank->world = rank->duplicate_world(0, 0);
         program(*rank);
         if (!rank->dies) {
-            rank->device.finish();
+            EXPECT_TRUE(rank->device.finish().ok());
         }
     });
 }

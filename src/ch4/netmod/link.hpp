@@ -60,6 +60,7 @@ struct PeerLink : Link<> {
     Posting* batch = nullptr;  // The frame that packets are being added to.
     List<Posting> queued;
     unsigned frames = 0;  // Sealed, and not yet done with.
+    unsigned bulks = 0;   // Transfers, in either direction, that are not over.
     uint32_t next_out = 0;
     bool introduced = false;
     bool said_goodbye = false;
@@ -78,6 +79,7 @@ struct PeerLink : Link<> {
 
     bool watched = false;
     bool broken = false;
+    bool unreachable = false;  // It broke before any frame had left.
     bool loss_reported = false;
 };
 

@@ -21,7 +21,8 @@ public:
         setenv("UCX_HANDLE_ERRORS", "none", 0);
         setenv("UCX_DEBUG_SIGNO", "0", 0);
         // A user who asks UCX for backtraces wants its handlers.
-        wanted_ = std::string_view(std::getenv("UCX_HANDLE_ERRORS")) != "none";
+        const char* handling = std::getenv("UCX_HANDLE_ERRORS");
+        wanted_ = handling != nullptr && std::string_view(handling) != "none";
         for (int signal = 1; signal < SIGSYS; ++signal) {
             sigaction(signal, nullptr, &before_[signal]);
         }

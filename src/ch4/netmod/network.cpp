@@ -72,6 +72,7 @@ void Network::break_link(PeerLink& link, std::string_view cause) {
     if (std::exchange(link.broken, true)) {
         return;
     }
+    link.unreachable = !link.introduced || link.calling_since.has_value();
     watch(link);
     try {
         directory_.record_loss(link.peer, "cannot be reached over " + setup_.name + " (" +
@@ -92,11 +93,16 @@ bool Network::check_links() {
         }
         if (link.heard_goodbye) {
             say_goodbye(link);
-        } else if (link.broken && !link.loss_reported) {
-            news_.losses.push_back(link.peer);
+        }
+        // This world's ranks finalize together. Another world's may leave this one waiting.
+        const bool leaving = link.heard_goodbye && directory_.foreign(link.peer);
+        const bool gone = leaving ? link.broken || (link.frames == 0 && link.bulks == 0)
+                                  : link.broken && !link.heard_goodbye;
+        if (gone && !link.loss_reported) {
+            news_.losses.push_back({link.peer, leaving});
             link.loss_reported = moved = true;
         }
-        if (link.calling_since && !link.broken) {
+        if ((link.calling_since && !link.broken) || (leaving && !gone)) {
             ++index;
         } else {
             link.watched = false;
@@ -136,6 +142,14 @@ bool Network::all_said_goodbye() {
     return std::ranges::all_of(links_, [](const PeerLink* link) {
         return link->broken || (link->heard_goodbye && link->said_goodbye && link->frames == 0);
     });
+}
+
+PeerId Network::unreachable_rank() {
+    const Guard guard(lock_);
+    const auto found = std::ranges::find_if(links_, [&](const PeerLink* link) {
+        return link->unreachable && !link->heard_goodbye && !directory_.foreign(link->peer);
+    });
+    return found == links_.end() ? no_peer : (*found)->peer;
 }
 
 bool Network::has_left(PeerId peer) {

@@ -49,6 +49,8 @@ public:
     void say_goodbye();
     bool all_said_goodbye();
     bool has_left(PeerId peer);
+    // A rank of this world, if any, that a first contact never got through to.
+    PeerId unreachable_rank();
 
     // Sending: network_send.cpp. The lock is held from `reserve` to `commit`.
 
@@ -74,6 +76,11 @@ public:
 private:
     using Guard = std::lock_guard<Lock>;
 
+    struct Loss {
+        PeerId peer;
+        bool finalized;
+    };
+
     // What a poll has to tell the sink, in this order.
     struct News {
         [[nodiscard]] bool empty() const {
@@ -83,7 +90,7 @@ private:
         std::deque<Arrival> frames;
         List<Posting> bulks;          // Finished transfers, as the channel reports them,
         std::deque<uint64_t> tokens;  // and once their postings have been recycled.
-        std::deque<PeerId> losses;
+        std::deque<Loss> losses;
     };
 
     // network.cpp

@@ -74,7 +74,13 @@ void Network::tell(TransportSink& sink) {
         sink.bulk_finished(telling_.tokens.front(), true);
     }
     for (; !telling_.losses.empty(); telling_.losses.pop_front()) {
-        sink.lose(telling_.losses.front());
+        const Loss loss = telling_.losses.front();
+        if (loss.finalized) {
+            directory_.record_loss(loss.peer, "has finalized");
+            sink.see_off(loss.peer);
+        } else {
+            sink.lose(loss.peer);
+        }
     }
 }
 

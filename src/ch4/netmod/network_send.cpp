@@ -213,6 +213,8 @@ void Network::conclude(Posting& posting, bool succeeded) {
         --link.frames;
         --frames_out_;
         link.calling_since.reset();
+    } else {
+        --link.bulks;
     }
     if (posting.kind != Kind::frame && succeeded) {
         news_.bulks.push_back(posting);
@@ -240,6 +242,7 @@ std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t /*from*/,
         return std::nullopt;
     }
     pending_.push_back(*posting);
+    ++links_[peer]->bulks;
     return BulkTicket{tag, 0};
 }
 
@@ -250,6 +253,7 @@ void Network::bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
     posting.bytes = {const_cast<std::byte*>(from.data()), from.size()};
     posting.tag = ticket[0];
     posting.token = token;
+    ++link.bulks;
     link.queued.push_back(posting);
     if (!link.linked()) {
         busy_.push_back(link);
