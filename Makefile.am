@@ -17,10 +17,11 @@ mpich = $(abs_builddir)/mpich
 make_mpich = $(MAKE) -C $(mpich)/obj --no-print-directory METHANE_WERROR=$(METHANE_WERROR)
 
 ## The device moves host memory only, and a library found by chance would slow every start.
+## Valgrind's marks in MPICH's pools cost each request 40 instructions.
 ## Flags are configure's, not make's: a one-off `make CXXFLAGS=...` must not start MPICH afresh.
 mpich_options = $(METHANE_DEVICE_OPTIONS) --disable-static \
     --enable-fortran=all --enable-cxx --enable-romio --with-pm=hydra \
-    --without-cuda --without-hip --without-ze --without-hcoll \
+    --without-cuda --without-hip --without-ze --without-hcoll --without-valgrind \
     --prefix='$(prefix)' --exec-prefix='$(exec_prefix)' --bindir='$(bindir)' \
     --libdir='$(libdir)' --includedir='$(includedir)' --sysconfdir='$(sysconfdir)' \
     --datarootdir='$(datarootdir)' --mandir='$(mandir)' --docdir='$(docdir)' \

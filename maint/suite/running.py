@@ -17,6 +17,9 @@ HARMLESS = re.compile(r"Test Passed|.*FORTRAN STOP.*")
 def run(test: Test, placement: str, seconds: float | None, log: Path) -> str | None:
     """Returns why the test failed, or None. Its command and output go to the log."""
     settings = PLACEMENTS[placement] | dict(text.split("=", 1) for text in test.values("env"))
+    if test.program == Path("init/timeout"):
+        # It runs for minutes, and tests that mpiexec's own time limit ends it.
+        settings["MPIEXEC_TIMEOUT"] = "3"
     environment = os.environ | settings
     folder = PROGRAMS / test.program.parent
     command = [str(PREFIX / "bin/mpiexec"), "-n", test.ranks, *test.values("mpiexecarg"),
