@@ -90,7 +90,8 @@ Status Device::open_network() {
                 "connect; configure with --with-netmod=ofi or ucx"};
     }
     const std::string name = netmod::built()[settings_.netmod];
-    const netmod::Options options{directory_->world_size(), node_.self(), netmod::distance_to_nic};
+    const netmod::Options options{directory_->world_size(), node_.self(), false,
+                                  netmod::distance_to_nic};
     std::unique_ptr<netmod::Channel> channel;
     if (Status status = netmod::load(name, options, netmod_, channel); !status.ok()) {
         return status;

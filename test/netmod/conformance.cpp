@@ -28,7 +28,7 @@ void repeat_until(const std::function<bool()>& step) {
 
 Station::Station(Netmod& netmod) {
     Text error{};
-    channel_.reset(netmod.open_channel(error));
+    channel_.reset(netmod.open_channel(Purpose::messages, error));
     if (!open()) {
         throw std::runtime_error(error.data());
     }

@@ -298,7 +298,7 @@ public:
 
     [[nodiscard]] Limits limits() const noexcept override { return fabric_.behaviour().limits; }
     [[nodiscard]] const Text& description() const noexcept override { return description_; }
-    Channel* open_channel(Text&) noexcept override {
+    Channel* open_channel(Purpose, Text&) noexcept override {
         return new (std::nothrow) FakeChannel(fabric_);
     }
 

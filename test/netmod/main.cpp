@@ -49,8 +49,10 @@ std::unique_ptr<Netmod> open_netmod() {
         static FakeFabric fabric({.seed = static_cast<uint64_t>(GTEST_FLAG_GET(random_seed))});
         return std::make_unique<FakeNetmod>(fabric);
     }
-    static constexpr Options options{
-        .job_size = 8, .node_rank = 0, .distance_to = [](const char*) noexcept { return 0U; }};
+    static constexpr Options options{.job_size = 8,
+                                     .node_rank = 0,
+                                     .needs_atomics = false,
+                                     .distance_to = [](const char*) noexcept { return 0U; }};
     Text error{};
     std::unique_ptr<Netmod> netmod(module->open(options, error));
     if (netmod == nullptr) {

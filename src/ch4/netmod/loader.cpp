@@ -79,7 +79,7 @@ Status load(const std::string& name, const Options& options, std::unique_ptr<Net
     }
     Text error{};
     netmod.reset(module->open(options, error));
-    channel.reset(netmod ? netmod->open_channel(error) : nullptr);
+    channel.reset(netmod ? netmod->open_channel(Purpose::messages, error) : nullptr);
     return channel ? Status() : Status(METHANE_SYSTEM, name + " netmod: " + error.data());
 }
 

@@ -12,7 +12,7 @@
 namespace methane::netmod {
 
 // Raised with every change to this file. The loader refuses a module of another version.
-inline constexpr uint32_t interface_version = 1;
+inline constexpr uint32_t interface_version = 2;
 
 // A sentence for the user, ended by a zero. A failure names the provider, the interface, the
 // setting that is to blame, and what there is to choose from.
@@ -45,6 +45,74 @@ public:
 
 protected:
     ~Events() = default;
+};
+
+// Memory that peers can reach without a frame. The core deletes it, before its channel.
+class Region {
+public:
+    Region() = default;
+    Region(const Region&) = delete;
+    Region& operator=(const Region&) = delete;
+    virtual ~Region() = default;
+
+    // What a peer passes to `OneSided::reach`. At most `longest_key` bytes.
+    [[nodiscard]] virtual ConstBytes key() const noexcept = 0;
+};
+
+inline constexpr size_t longest_key = 512;
+
+// A peer's region. The core deletes it once no post needs it, and before its channel.
+class RemoteRegion {
+public:
+    RemoteRegion() = default;
+    RemoteRegion(const RemoteRegion&) = delete;
+    RemoteRegion& operator=(const RemoteRegion&) = delete;
+    virtual ~RemoteRegion() = default;
+};
+
+// An update of one aligned, unsigned integer. It stays in place until its post has completed.
+struct Atomic {
+    enum class Kind : uint8_t { add, bit_and, bit_or, bit_xor, swap, compare_swap };
+    using Word = std::array<std::byte, 8>;  // The integer is its first `size` bytes.
+
+    Kind kind;
+    uint8_t size;  // 4 or 8.
+    alignas(8) Word operand;
+    alignas(8) Word expected;  // Only for compare_swap.
+    alignas(8) Word previous;  // The result.
+};
+
+// A channel's optional one-sided operations, which count as calls on that channel. Offsets are from
+// the start of a region, and the core has checked them. Nothing orders one post after another.
+class OneSided {
+public:
+    struct Abilities {
+        size_t longest;  // Bytes in one put or get.
+        bool atomics;    // Every kind, at both sizes.
+        // Nothing happens at the target but inside calls on its channel, as over TCP.
+        bool emulated;
+    };
+
+    [[nodiscard]] virtual Abilities abilities() const noexcept = 0;
+
+    // Both are null on failure. `memory` is not empty, and may overlap that of other regions.
+    // `peer` may be this channel itself.
+    [[nodiscard]] virtual Region* expose(Bytes memory) noexcept = 0;
+    [[nodiscard]] virtual RemoteRegion* reach(Endpoint peer, ConstBytes key) noexcept = 0;
+
+    // A put is over when its buffer is free. The others are over when their result is here.
+    [[nodiscard]] virtual Post put(RemoteRegion& to, uint64_t offset, ConstBytes from,
+                                   Token token) noexcept = 0;
+    [[nodiscard]] virtual Post get(RemoteRegion& from, uint64_t offset, Bytes to,
+                                   Token token) noexcept = 0;
+    [[nodiscard]] virtual Post atomic(RemoteRegion& at, uint64_t offset, Atomic& update,
+                                      Token token) noexcept = 0;
+
+    // Is over when the puts to `peer` that were over before this call are in its memory.
+    [[nodiscard]] virtual Post flush(Endpoint peer, Token token) noexcept = 0;
+
+protected:
+    ~OneSided() = default;
 };
 
 // An endpoint or a worker. Calls on one channel never overlap, though they come from different
@@ -82,6 +150,9 @@ public:
     // Hurries a pending bulk receive, whose sender is gone, to its completion.
     virtual void cancel_receive(Token token) noexcept = 0;
 
+    // Null if the fabric has no put and get, or the channel was not opened for them.
+    [[nodiscard]] virtual OneSided* one_sided() noexcept { return nullptr; }
+
     // Does a bounded amount of work. Returns whether any was done.
     virtual bool poll(Events& events) noexcept = 0;
 
@@ -99,6 +170,9 @@ struct Limits {
     size_t bulk;
 };
 
+// Channels talk only to channels of the same purpose.
+enum class Purpose { messages, windows };
+
 // An open fabric. It outlives its channels.
 class Netmod {
 public:
@@ -113,12 +187,13 @@ public:
     [[nodiscard]] virtual const Text& description() const noexcept = 0;
 
     // The caller deletes the channel. Null on failure.
-    [[nodiscard]] virtual Channel* open_channel(Text& error) noexcept = 0;
+    [[nodiscard]] virtual Channel* open_channel(Purpose purpose, Text& error) noexcept = 0;
 };
 
 struct Options {
     uint32_t job_size;
     uint32_t node_rank;  // Spreads a node's ranks over NICs that are equally near.
+    bool needs_atomics;  // Rules out providers that have none.
 
     // How far a NIC is from this rank's cores, in any unit; lower is nearer. `name` is the system's
     // name for it, such as "eth0" or "mlx5_0". The first call is slow: ask only if there is a

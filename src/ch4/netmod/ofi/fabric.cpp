@@ -54,7 +54,7 @@ Fabric::Fabric(Handle<fi_info> offer)
     fabric_ = std::move(fabric);
 }
 
-Channel* Fabric::open_channel(Text& error) noexcept try {
+Channel* Fabric::open_channel(Purpose /*purpose*/, Text& error) noexcept try {
     return new FabricChannel(*this);
 } catch (const std::exception& failure) {
     compose(error, description_.data(), ": ", failure.what(),

@@ -13,7 +13,7 @@ public:
 
     [[nodiscard]] Limits limits() const noexcept override { return limits_; }
     [[nodiscard]] const Text& description() const noexcept override { return description_; }
-    [[nodiscard]] Channel* open_channel(Text& error) noexcept override;
+    [[nodiscard]] Channel* open_channel(Purpose purpose, Text& error) noexcept override;
 
     [[nodiscard]] fi_info& offer() const { return *offer_; }
     [[nodiscard]] const Provider& provider() const { return provider_; }

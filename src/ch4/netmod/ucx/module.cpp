@@ -30,7 +30,7 @@ public:
     [[nodiscard]] Limits limits() const noexcept override { return context_.limits(); }
     [[nodiscard]] const Text& description() const noexcept override { return description_; }
 
-    Channel* open_channel(Text& error) noexcept override {
+    Channel* open_channel(Purpose /*purpose*/, Text& error) noexcept override {
         return make_or_explain<WorkerChannel>(context_, error);
     }
 
