@@ -40,6 +40,20 @@ static int class_of(methane_error error) {
             return MPI_ERR_PORT;
         case METHANE_UNSUPPORTED:
             return MPI_ERR_UNSUPPORTED_OPERATION;
+        case METHANE_BAD_HINT:
+            return MPI_ERR_INFO_VALUE;
+        case METHANE_BAD_OP:
+            return MPI_ERR_OP;
+        case METHANE_BAD_TYPE:
+            return MPI_ERR_TYPE;
+        case METHANE_RMA_SYNC:
+            return MPI_ERR_RMA_SYNC;
+        case METHANE_RMA_RANGE:
+            return MPI_ERR_RMA_RANGE;
+        case METHANE_RMA_ATTACH:
+            return MPI_ERR_RMA_ATTACH;
+        case METHANE_RMA_SHARED:
+            return MPI_ERR_RMA_SHARED;
         default:
             return MPI_ERR_OTHER;
     }

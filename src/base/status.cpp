@@ -15,6 +15,8 @@ Status Status::from_errno(std::string_view purpose, std::string_view call) {
                 std::generic_category().message(cause)};
 }
 
+void refuse(Error code, std::string message) { throw Refusal{{code, std::move(message)}}; }
+
 void fatal(std::string_view message) {
     (void)std::fprintf(stderr, "Methane: %.*s\n", static_cast<int>(message.size()), message.data());
     (void)std::fflush(nullptr);

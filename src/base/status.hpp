@@ -28,6 +28,19 @@ private:
     std::string message_;
 };
 
+// Carries a failure up through steps that could only pass it on, to the function that C called.
+struct Refusal {
+    Status status;
+};
+
+[[noreturn, gnu::cold]] void refuse(Error code, std::string message);
+
+inline void require(Status status) {
+    if (!status.ok()) {
+        throw Refusal{std::move(status)};
+    }
+}
+
 // Ends the process, for the few failures that no call is left to report.
 [[noreturn]] void fatal(std::string_view message);
 

@@ -15,6 +15,13 @@ typedef enum methane_error {
     METHANE_BAD_ARGUMENT,
     METHANE_BAD_PORT,
     METHANE_UNSUPPORTED,
+    METHANE_BAD_HINT,
+    METHANE_BAD_OP,
+    METHANE_BAD_TYPE,
+    METHANE_RMA_SYNC,
+    METHANE_RMA_RANGE,
+    METHANE_RMA_ATTACH,
+    METHANE_RMA_SHARED,
     METHANE_HOST /* A callback into MPICH failed, and the adapter has kept its error. */
 } methane_error;
 

@@ -26,6 +26,8 @@ template <class Step>
         } else {
             return step();
         }
+    } catch (const Refusal& refusal) {
+        return report(refusal.status);
     } catch (const std::bad_alloc&) {
         return METHANE_NO_MEMORY;
     } catch (const std::exception& failure) {

@@ -54,15 +54,18 @@ Status Device::join_node(std::vector<PeerId> neighbours, Directory::Job& job) {
         .ranks = ranks,
         .vcis = host_.threaded ? static_cast<uint32_t>(settings_.vcis) : 1,
         .rings = std::min(static_cast<uint32_t>(settings_.shm_rings), ranks)};
-    return node_.join(std::move(neighbours), self, wanted, [&](Bytes bytes) {
-        std::vector<std::byte> both(sizeof job + bytes.size());
-        std::memcpy(both.data(), &job, sizeof job);
-        std::memcpy(both.data() + sizeof job, bytes.data(), bytes.size());
-        const Error error = host_.share(both.data(), static_cast<int>(both.size()), false);
-        std::memcpy(&job, both.data(), sizeof job);
-        std::memcpy(bytes.data(), both.data() + sizeof job, bytes.size());
-        return Status(error, "");
-    });
+    return node_.join(
+        std::move(neighbours), self, wanted,
+        [&](Bytes bytes) {
+            std::vector<std::byte> both(sizeof job + bytes.size());
+            std::memcpy(both.data(), &job, sizeof job);
+            std::memcpy(both.data() + sizeof job, bytes.data(), bytes.size());
+            const Error error = host_.share(both.data(), static_cast<int>(both.size()), false);
+            std::memcpy(&job, both.data(), sizeof job);
+            std::memcpy(bytes.data(), both.data() + sizeof job, bytes.size());
+            return Status(error, "");
+        },
+        settings_.shm_dir);
 }
 
 void Device::tell(const std::string& line) const {
@@ -90,8 +93,10 @@ Status Device::open_network() {
                 "connect; configure with --with-netmod=ofi or ucx"};
     }
     const std::string name = netmod::built()[settings_.netmod];
-    const netmod::Options options{directory_->world_size(), node_.self(), false,
-                                  netmod::distance_to_nic};
+    const netmod::Options options{
+        directory_->world_size(), node_.self(),
+        static_cast<Atomicity>(settings_.rma_atomicity) == Atomicity::network,
+        netmod::distance_to_nic};
     std::unique_ptr<netmod::Channel> channel;
     if (Status status = netmod::load(name, options, netmod_, channel); !status.ok()) {
         return status;
@@ -99,10 +104,46 @@ Status Device::open_network() {
     tell(name + " netmod: " + netmod_->description().data());
     progress_->attach(std::make_unique<netmod::Network>(
         std::move(channel), *directory_,
-        netmod::Network::Setup{name, netmod_->description().data(), netmod_->limits(),
-                               std::chrono::seconds(settings_.connect_timeout),
-                               [this] { progress_->call_service(); }}));
+        network_setup([this] { progress_->call_service(); }, netmod::Purpose::messages)));
     return {};
+}
+
+netmod::Network::Setup Device::network_setup(std::function<void()> call_service,
+                                             netmod::Purpose purpose) const {
+    return {netmod::built()[settings_.netmod],
+            netmod_->description().data(),
+            netmod_->limits(),
+            std::chrono::seconds(settings_.connect_timeout),
+            std::move(call_service),
+            purpose};
+}
+
+Status Device::open_window_network(std::function<void()> call_service,
+                                   std::unique_ptr<netmod::Network>& network) {
+    std::unique_ptr<netmod::Channel> channel;
+    Status status = open_network();
+    if (status.ok()) {
+        status = netmod::open_channel(*netmod_, netmod::Purpose::windows, channel);
+    }
+    if (status.ok()) {
+        network = std::make_unique<netmod::Network>(
+            std::move(channel), *directory_,
+            network_setup(std::move(call_service), netmod::Purpose::windows));
+    }
+    return status;
+}
+
+SideChannel& Device::side_channel(const std::function<std::unique_ptr<SideChannel>()>& make) {
+    const std::lock_guard lock(opening_);
+    if (!side_channel_) {
+        side_channel_ = make();
+    }
+    return *side_channel_;
+}
+
+SideChannel* Device::side_channel() {
+    const std::lock_guard lock(opening_);
+    return side_channel_.get();
 }
 
 Status Device::finish() {
@@ -126,7 +167,10 @@ Status Device::finish() {
         // A peer that has gone without the netmod's noticing would never answer.
         const Clock::time_point limit = Clock::now() + std::chrono::seconds(10);
         network->say_goodbye();
-        wait_while_finishing([&] { return network->all_said_goodbye() || Clock::now() > limit; });
+        wait_while_finishing([&] {
+            const bool side_left = !side_channel_ || side_channel_->leave();
+            return (side_left && network->all_said_goodbye()) || Clock::now() > limit;
+        });
     }
     node_.leave();
     return {};

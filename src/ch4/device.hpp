@@ -7,6 +7,7 @@
 #include "ch4/generations.hpp"
 #include "ch4/ports.hpp"
 #include "ch4/progress.hpp"
+#include "ch4/shm/posix/heap.hpp"
 
 namespace methane {
 
@@ -25,6 +26,18 @@ public:
     // Loads the netmod, unless that has been done.
     Status open_network();
 
+    // A further transport over the netmod, for windows.
+    Status open_window_network(std::function<void()> call_service,
+                               std::unique_ptr<netmod::Network>& network);
+
+    // The channel that `make` returns the first time. It goes before all else here.
+    SideChannel& side_channel(const std::function<std::unique_ptr<SideChannel>()>& make);
+    [[nodiscard]] SideChannel* side_channel();
+
+    [[nodiscard]] const Settings& settings() const { return settings_; }
+    [[nodiscard]] bool threaded() const { return host_.threaded; }
+    [[nodiscard]] const shm::Node& node() const { return node_; }
+    shm::Heap& heap() { return heap_; }
     Progress& progress() { return *progress_; }
     Directory& directory() { return *directory_; }
     Ports& ports() { return *ports_; }
@@ -43,6 +56,8 @@ private:
     Status join_node(std::vector<PeerId> neighbours, Directory::Job& job);
     [[nodiscard]] std::optional<Card> look_up(PeerId peer) const;
     [[nodiscard]] bool within_node(const Group& group) const;
+    [[nodiscard]] netmod::Network::Setup network_setup(std::function<void()> call_service,
+                                                       netmod::Purpose purpose) const;
     void wait_while_finishing(const std::function<bool()>& done);
     void tell(const std::string& line) const;
     void barrier();
@@ -50,12 +65,14 @@ private:
     methane_host host_{};
     Settings settings_;
     shm::Node node_;
+    shm::Heap heap_{node_};
     Generations generations_;
     std::optional<Directory> directory_;
     std::mutex opening_;
     std::unique_ptr<netmod::Netmod> netmod_;
     std::optional<Progress> progress_;
     std::optional<Ports> ports_;
+    std::unique_ptr<SideChannel> side_channel_;
 };
 
 }  // namespace methane

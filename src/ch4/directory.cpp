@@ -54,6 +54,17 @@ uint64_t Directory::hash(const Group& group) const {
 void Directory::record_loss(PeerId peer, std::string cause) {
     const std::lock_guard lock(mutex_);
     causes_.emplace(peer, std::move(cause));
+    losses_.store(static_cast<uint32_t>(causes_.size()));
+}
+
+std::vector<PeerId> Directory::lost_peers() const {
+    const std::lock_guard lock(mutex_);
+    std::vector<PeerId> peers;
+    peers.reserve(causes_.size());
+    for (const auto& [peer, cause] : causes_) {
+        peers.push_back(peer);
+    }
+    return peers;
 }
 
 std::string Directory::describe_loss(PeerId peer) const {

@@ -1,6 +1,7 @@
 // Every process that this one knows of, by peer number and by name.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -41,6 +42,8 @@ public:
     [[nodiscard]] uint64_t hash(const Group& group) const;
 
     void record_loss(PeerId peer, std::string cause);
+    [[nodiscard]] uint32_t losses() const { return losses_.load(); }
+    [[nodiscard]] std::vector<PeerId> lost_peers() const;
     [[nodiscard]] std::string describe_loss(PeerId peer) const;
 
 private:
@@ -53,6 +56,7 @@ private:
     std::vector<Card> foreigners_;  // In the order of their numbers. Some have only a name.
     std::map<Name, PeerId> numbers_;
     std::map<PeerId, std::string> causes_;
+    std::atomic<uint32_t> losses_{0};
 };
 
 }  // namespace methane

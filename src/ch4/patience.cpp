@@ -9,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration spin_limit = 20us;
+constexpr Duration network_spin_limit = 100us;
 constexpr Duration crowded_awake_limit = 200us;
 constexpr Duration first_sleep = 1ms;
 constexpr Duration longest_sleep = 500ms;
@@ -32,7 +33,8 @@ bool Patience::look() {
         idle_since_ = {};
         sleep_ = first_sleep / 2;
     }
-    next_look_ = idle_polls_ + polls_per_look_;
+    // The clock is read every few microseconds.
+    next_look_ = idle_polls_ + (network_ ? 8 : 64);
     // Most waits end before they have cost a look at the clock.
     if (first && !crowded && awake_limit_ > 0us) {
         return true;
@@ -44,7 +46,7 @@ bool Patience::look() {
         next_look_ = 0;
         return false;
     }
-    if (crowded || idle >= spin_limit) {
+    if (crowded || idle >= (network_ ? network_spin_limit : spin_limit)) {
         yield(now);
         next_look_ = crowded ? 0 : next_look_;
     }

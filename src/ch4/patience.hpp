@@ -9,9 +9,9 @@ namespace methane {
 
 class Patience {
 public:
-    // The clock is read once in `polls_per_look` polls, which should take a few microseconds.
-    Patience(const shm::Node& node, Duration awake_limit, uint32_t polls_per_look)
-        : node_(node), awake_limit_(awake_limit), polls_per_look_(polls_per_look) {}
+    // With a network, polls take longer, and so do answers.
+    Patience(const shm::Node& node, Duration awake_limit, bool network)
+        : node_(node), awake_limit_(awake_limit), network_(network) {}
 
     // Something moved.
     void renew() { idle_polls_ = 0; }
@@ -37,7 +37,7 @@ private:
 
     const shm::Node& node_;
     Duration awake_limit_;
-    uint32_t polls_per_look_;
+    bool network_;
     uint64_t idle_polls_ = 0;
     uint64_t next_look_ = 0;
     Clock::time_point idle_since_;

@@ -1,7 +1,5 @@
 #include "ch4/progress.hpp"
 
-#include <poll.h>
-
 namespace methane {
 
 Progress::Progress(const shm::Node& node, const Settings& settings, const methane_host& host)
@@ -23,9 +21,7 @@ Vci& Progress::vci(uint32_t lane) {
         vci_count_.store(count + 1);
         deaths_seen_.store(0);
         // Packets may have been waiting for it since before the poller went to sleep.
-        if (sleepers_.any()) {
-            sleepers_.wake_all();
-        }
+        wake_sleepers();
     }
     return *by_index_[index];
 }
@@ -38,11 +34,21 @@ void Progress::attach(std::unique_ptr<netmod::Network> network) {
     sleepers_.wake_all();
 }
 
+void Progress::attach(SideChannel& channel) {
+    if (side_channel_.exchange(&channel) == nullptr) {
+        Vci::Access(vci(0)).add_rival_to_network();
+        wake_sleepers();
+    }
+}
+
 Progress::Pass Progress::poll(Turn turn) {
     Pass pass;
     try {
         for (const auto& vci : vcis()) {
             pass.moved |= turn == Turn::if_free ? vci->try_poll() : Vci::Access(*vci).poll();
+        }
+        if (SideChannel* side = side_channel_.load(std::memory_order_acquire)) {
+            pass.moved |= side->poll(turn == Turn::always);
         }
     } catch (const std::bad_alloc&) {
         pass.error = METHANE_NO_MEMORY;
@@ -94,6 +100,9 @@ Progress::Pass Progress::sleep(const std::function<bool()>& done, Duration limit
         for (const auto& vci : vcis()) {
             Vci::Access(*vci)->wake_on_room();
         }
+        if (SideChannel* side = side_channel_.load()) {
+            side->wake_on_room();
+        }
         node_.fence().heavy();
     }
     if (network() != nullptr) {
@@ -114,18 +123,12 @@ Progress::Pass Progress::sleep(const std::function<bool()>& done, Duration limit
 
 // One sleep covers the node's ranks, this process's other threads, and the network.
 void Progress::wait_for_doorbell(Duration limit) {
-    using Rest = netmod::Channel::Rest;
-    constexpr Duration longest_blind_sleep = std::chrono::milliseconds(4);
-    std::array<pollfd, 2> sources{{{node_.doorbell(), POLLIN, 0}, {-1, POLLIN, 0}}};
     netmod::Network* net = network();
-    const Rest rest = net == nullptr ? Rest::armed : net->arm();
-    if (rest != Rest::busy) {
-        sources[1].fd = net != nullptr && rest == Rest::armed ? net->descriptor() : -1;
-        const timespec timeout =
-            to_timespec(rest == Rest::timed ? std::min(limit, longest_blind_sleep) : limit);
-        ppoll(sources.data(), sources.size(), &timeout, nullptr);
-    }
-    node_.disarm(sources[0].revents != 0);
+    SideChannel* side = side_channel_.load();
+    node_.disarm(netmod::sleep_on(node_.doorbell(),
+                                  {net == nullptr ? netmod::Watch() : net->arm(),
+                                   side == nullptr ? netmod::Watch() : side->arm()},
+                                  limit));
     if (net != nullptr) {
         Vci::Access(vci(0)).expect_network();
     }
@@ -167,8 +170,8 @@ Service::Round Progress::serve() {
     }
     if (netmod::Network* net = network()) {
         const auto [unfinished, moved] = net->serve();
-        if (moved && sleepers_.any()) {
-            sleepers_.wake_all();
+        if (moved) {
+            wake_sleepers();
         }
         if (unfinished) {
             round = std::max(round, moved ? Service::Round::moved : Service::Round::stuck);
@@ -199,9 +202,7 @@ void Progress::note_host_completion() {
         return;
     }
     host_completions_.advance();
-    if (sleepers_.any()) {
-        sleepers_.wake_all();
-    }
+    wake_sleepers();
 }
 
 }  // namespace methane

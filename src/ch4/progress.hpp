@@ -9,6 +9,7 @@
 
 #include "ch4/host.h"
 #include "ch4/patience.hpp"
+#include "ch4/side_channel.hpp"
 #include "ch4/vci.hpp"
 
 namespace methane {
@@ -25,6 +26,14 @@ public:
     [[nodiscard]] netmod::Network* network() const {
         return network_.load(std::memory_order_acquire);
     }
+    // From now on the channel is driven too. It outlives all waits.
+    void attach(SideChannel& channel);
+    // For whoever has news that no VCI's lock announces.
+    void wake_sleepers() {
+        if (sleepers_.any()) {
+            sleepers_.wake_all();
+        }
+    }
     void call_service() { service_.call(); }
 
     // Runs now and then in a waiting or testing thread, with no lock held. Set before any waits.
@@ -38,7 +47,7 @@ public:
     // Polls until `done()`, or until an error stops it. `done` runs with no lock held.
     template <class Done>
     [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done) {
-        for (Patience patience(node_, awake_limit_, network() == nullptr ? 64 : 8); !done();) {
+        for (Patience patience(node_, awake_limit_, network() != nullptr); !done();) {
             Pass pass = poll(Turn::if_free);
             if (!pass.moved && pass.error == METHANE_OK && !patience.endure()) [[unlikely]] {
                 pass = sleep(std::ref(done), patience.next_sleep());
@@ -94,6 +103,7 @@ private:
     std::array<std::unique_ptr<Vci>, max_vcis> vcis_;  // In the order of their making.
 
     std::atomic<netmod::Network*> network_{nullptr};
+    std::atomic<SideChannel*> side_channel_{nullptr};
 
     std::unique_ptr<netmod::Network> owned_network_;
     std::function<void()> housekeeping_ = [] {};

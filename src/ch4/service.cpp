@@ -1,10 +1,9 @@
 #include "ch4/service.hpp"
 
 #include <algorithm>
-#include <csignal>
-#include <system_error>
 
 #include "base/futex.hpp"
+#include "base/thread.hpp"
 
 namespace methane {
 namespace {
@@ -33,7 +32,9 @@ void Service::call() {
     while (state != stopping && !state_.compare_exchange_weak(state, called)) {
     }
     if (state == asleep) {
-        std::call_once(started_, [this] { start(); });
+        // If there can be no thread, what is left undone waits for the program's next call.
+        std::call_once(started_,
+                       [&] { thread_ = start_helper_thread("methane", [this] { run(); }); });
         futex_wake_all(state_);
     }
 }
@@ -41,21 +42,6 @@ void Service::call() {
 void Service::keep_watch() {
     watching_.store(true);
     call();
-}
-
-// If there can be no thread, what is left undone waits for the program's next call.
-void Service::start() {
-    // The thread inherits a full mask, so the program's signals go to the program's threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    try {
-        thread_ = std::thread([this] { run(); });
-        pthread_setname_np(thread_.native_handle(), "methane");
-    } catch (const std::exception&) {
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void Service::run() {

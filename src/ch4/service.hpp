@@ -29,7 +29,6 @@ private:
     enum State : uint32_t { asleep, working, called, stopping };
 
     void run();
-    void start();
 
     std::function<Round()> chores_;
     std::atomic<uint32_t> state_{asleep};

@@ -20,6 +20,18 @@ constexpr std::array table{
             "Seconds that a peer has to answer a first contact over the network; 0 for no limit."},
     Setting{"METHANE_NETMOD", &Settings::netmod, Kind::netmod, 0, UINT32_MAX,
             "The netmod that reaches other nodes and other jobs."},
+    Setting{"METHANE_RMA_ATOMICITY", &Settings::rma_atomicity, Kind::choice, 0, UINT32_MAX,
+            "Whose atomics windows use, unless an info key says.", atomicity_words},
+    Setting{"METHANE_RMA_PATH", &Settings::rma_path, Kind::choice, 0, UINT32_MAX,
+            "How windows reach their targets, unless an info key says.", rma_path_words},
+    Setting{"METHANE_SHM_DIR",
+            nullptr,
+            Kind::text,
+            0,
+            0,
+            "The folder for the file behind windows and MPI_Alloc_mem.",
+            {},
+            &Settings::shm_dir},
     Setting{"METHANE_SHM_EAGER_LIMIT", &Settings::shm_eager_limit, Kind::size, 0, max_eager_size,
             "Within a node, longer messages wait for their receive."},
     Setting{"METHANE_SHM_RINGS", &Settings::shm_rings, Kind::number, 0, 256,
@@ -65,12 +77,53 @@ std::optional<unsigned> parse_unit(std::string_view unit) {
     return 10 * (power + 1);
 }
 
-std::optional<uint64_t> parse(Kind kind, std::string_view text) {
+std::vector<std::string> choices(Kind kind, std::string_view words) {
+    return kind == Kind::netmod ? netmod::built() : split_words(words);
+}
+
+std::string list_choices(const Setting& setting) {
+    std::string list;
+    for (const std::string& name : choices(setting.kind, setting.words)) {
+        list += (list.empty() ? "" : ", ") + name;
+    }
+    return list.empty() ? "there are none" : list;
+}
+
+std::string range_of(const Setting& setting) {
+    const std::string range = std::to_string(setting.least) + " to " + std::to_string(setting.most);
+    switch (setting.kind) {
+        case Kind::boolean:
+            return "yes or no (also 1, 0, true, false, on, off)";
+        case Kind::netmod:
+            return "one of the netmods built: " + list_choices(setting);
+        case Kind::choice:
+            return "one of " + list_choices(setting);
+        case Kind::number:
+            return "a whole number from " + range;
+        default:
+            return "a size from " + range + " bytes, such as 65536 or 64K";
+    }
+}
+
+}  // namespace
+
+std::vector<std::string> split_words(std::string_view words) {
+    std::vector<std::string> list;
+    while (!words.empty()) {
+        list.emplace_back(words.substr(0, words.find_first_of(" ,")));
+        words.remove_prefix(std::min(list.back().size() + 1, words.size()));
+    }
+    return list;
+}
+
+std::optional<uint64_t> parse_setting(Kind kind, std::string_view given, std::string_view words) {
+    const std::string plain = lower_case_trimmed(given);
+    const std::string_view text = plain;
     if (kind == Kind::boolean) {
         return parse_boolean(text);
     }
-    if (kind == Kind::netmod) {
-        const auto names = netmod::built();
+    if (kind == Kind::choice || kind == Kind::netmod) {
+        const auto names = choices(kind, words);
         const auto found = std::ranges::find(names, text);
         return found == names.end() ? std::nullopt : std::optional<uint64_t>(found - names.begin());
     }
@@ -84,40 +137,19 @@ std::optional<uint64_t> parse(Kind kind, std::string_view text) {
     return number << *shift;
 }
 
-std::string netmod_list() {
-    std::string list;
-    for (const std::string& name : netmod::built()) {
-        list += (list.empty() ? "" : ", ") + name;
-    }
-    return list.empty() ? "there are none" : list;
-}
-
-std::string range_of(const Setting& setting) {
-    const std::string range = std::to_string(setting.least) + " to " + std::to_string(setting.most);
-    switch (setting.kind) {
-        case Kind::boolean:
-            return "yes or no (also 1, 0, true, false, on, off)";
-        case Kind::netmod:
-            return "one of the netmods built: " + netmod_list();
-        case Kind::number:
-            return "a whole number from " + range;
-        default:
-            return "a size from " + range + " bytes, such as 65536 or 64K";
-    }
-}
-
-}  // namespace
-
 std::span<const Setting> setting_table() { return table; }
 
 Status read_settings(const std::function<const char*(const char*)>& lookup, Settings& settings) {
     for (const Setting& setting : table) {
         const char* given = lookup(setting.name);
-        const std::string text = lower_case_trimmed(given == nullptr ? "" : given);
-        if (text.empty()) {
+        if (given == nullptr || lower_case_trimmed(given).empty()) {
             continue;
         }
-        const auto value = parse(setting.kind, text);
+        if (setting.kind == Kind::text) {
+            settings.*setting.text = given;
+            continue;
+        }
+        const auto value = parse_setting(setting.kind, given, setting.words);
         if (!value || *value < setting.least || *value > setting.most) {
             return {METHANE_BAD_ARGUMENT, std::string(setting.name) + " is \"" + given +
                                               "\", but must be " + range_of(setting)};

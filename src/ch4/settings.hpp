@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "base/status.hpp"
 
@@ -11,10 +13,19 @@ namespace methane {
 
 inline constexpr unsigned max_vcis = 32;
 
+// How windows reach their targets, and whose atomics they use. Each has its words, in order.
+enum class RmaPath : uint8_t { automatic, direct, messages, native };
+enum class Atomicity : uint8_t { automatic, cpu, network };
+inline constexpr std::string_view rma_path_words = "auto direct messages native";
+inline constexpr std::string_view atomicity_words = "auto cpu network";
+
 // The defaults.
 struct Settings {
     uint64_t connect_timeout = 25;
     uint64_t netmod = 0;
+    uint64_t rma_atomicity = 0;
+    uint64_t rma_path = 0;
+    std::string shm_dir;
     uint64_t shm_eager_limit = 32 << 10;
     uint64_t shm_rings = 16;
     uint64_t single_copy = 1;
@@ -25,7 +36,8 @@ struct Settings {
 };
 
 struct Setting {
-    enum class Kind { boolean, number, size, netmod };  // A netmod is its place among those built.
+    // A choice is its place among `words`, and a netmod its place among those built.
+    enum class Kind { boolean, number, size, choice, netmod, text };
 
     const char* name;
     uint64_t Settings::*value;
@@ -33,7 +45,14 @@ struct Setting {
     uint64_t least;
     uint64_t most;
     const char* meaning;
+    std::string_view words = {};
+    std::string Settings::*text = nullptr;  // In place of `value`.
 };
+
+// Ignores case and surrounding blanks, and returns nothing for text that it does not know.
+std::optional<uint64_t> parse_setting(Setting::Kind kind, std::string_view given,
+                                      std::string_view words = {});
+std::vector<std::string> split_words(std::string_view words);
 
 std::span<const Setting> setting_table();
 

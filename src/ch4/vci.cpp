@@ -10,6 +10,7 @@ Vci::Vci(const shm::Node& node, uint32_t index, const Settings& settings, bool t
       sleepers_(sleepers),
       service_(service),
       node_(node),
+      network_has_rival_(node.peers().size() > 1),
       shm_(node, index, settings.shm_eager_limit, settings.single_copy != 0),
       messenger_(*this, settings.unexpected_limit) {
     if (!shared_) {
@@ -63,21 +64,18 @@ Route Vci::route_to(PeerId peer) {
     return {network_, network_->address_of(peer)};
 }
 
-// Polling the network takes many times as long as polling the rings. So that it does not slow the
-// messages within a node, a network that has been quiet for a while is polled less often.
+// Polling the network takes many times as long as polling the rings. So that it does not slow other
+// traffic, a network that has been quiet for a while is polled less often.
 bool Vci::poll_network() {
-    constexpr uint32_t long_quiet = 256;
-    constexpr uint32_t polls_per_turn = 16;
-    if (++network_quiet_ > long_quiet && network_quiet_ % polls_per_turn != 0 &&
-        node_.peers().size() > 1) {
+    if (!network_pace_.due() && network_has_rival_) {
         return false;
     }
     const bool moved = network_->poll(messenger_);
-    network_quiet_ = moved ? 0 : network_quiet_;
+    if (moved) {
+        network_pace_.hurry();
+    }
     return moved;
 }
-
-void Vci::Access::expect_network() const { vci_.network_quiet_ = 0; }
 
 // A rank that only sends never polls otherwise, and so would not see its credit come back.
 void Vci::Access::send(Request& request, bool synchronous) const {

@@ -6,6 +6,7 @@
 #include "base/lock.hpp"
 #include "ch4/messenger.hpp"
 #include "ch4/netmod/network.hpp"
+#include "ch4/pacer.hpp"
 #include "ch4/service.hpp"
 #include "ch4/settings.hpp"
 #include "ch4/shm/posix/channel.hpp"
@@ -51,7 +52,8 @@ public:
         // Every peer that shares no memory with this process is reached through `network`.
         void attach(netmod::Network& network) const { vci_.network_ = &network; }
         // Makes sure that the next polls include the network.
-        void expect_network() const;
+        void expect_network() const { vci_.network_pace_.hurry(); }
+        void add_rival_to_network() const { vci_.network_has_rival_ = true; }
         [[nodiscard]] uint64_t shm_packets_received() const { return vci_.shm_.packets_received(); }
 
         // Returns whether anything moved.
@@ -101,7 +103,8 @@ private:
     Service& service_;
     const shm::Node& node_;
     netmod::Network* network_ = nullptr;
-    uint32_t network_quiet_ = 0;  // Polls since the network last moved.
+    bool network_has_rival_;
+    Pacer network_pace_;
     List<Sequel> sequels_;
     shm::Channel shm_;
     Messenger messenger_;

@@ -32,7 +32,7 @@ struct PeerLink;
 
 // Something that is handed to the channel. Its address is its token.
 struct Posting : Link<> {
-    enum class Kind { frame, bulk_send, bulk_receive };
+    enum class Kind { frame, bulk_send, bulk_receive, one_sided };
 
     Kind kind = Kind::frame;
     PeerLink* link = nullptr;

@@ -64,6 +64,13 @@ std::vector<std::string> built() {
     return names;
 }
 
+Status open_channel(Netmod& netmod, Purpose purpose, std::unique_ptr<Channel>& channel) {
+    const SignalKeeper keeper;
+    Text error{};
+    channel.reset(netmod.open_channel(purpose, error));
+    return channel ? Status() : Status(METHANE_SYSTEM, error.data());
+}
+
 Status load(const std::string& name, const Options& options, std::unique_ptr<Netmod>& netmod,
             std::unique_ptr<Channel>& channel) {
     const SignalKeeper keeper;

@@ -17,6 +17,9 @@ std::vector<std::string> built();
 Status load(const std::string& name, const Options& options, std::unique_ptr<Netmod>& netmod,
             std::unique_ptr<Channel>& channel);
 
+// Opens a further channel.
+Status open_channel(Netmod& netmod, Purpose purpose, std::unique_ptr<Channel>& channel);
+
 // For `Options::distance_to`.
 unsigned distance_to_nic(const char* name) noexcept;
 

@@ -7,7 +7,7 @@ methane_modules = $(methane_netmods:%=$(methane_out)/netmod-%.so)
 
 ## The core is all the C++ but the netmods, which are the folders inside ch4/netmod.
 methane_core_sources = $(sort $(shell cd $(methane_src) && \
-    find base request ch4 -name '*.cpp' ! -path 'ch4/netmod/*/*'))
+    find base request ch4 win -name '*.cpp' ! -path 'ch4/netmod/*/*'))
 
 ## $(call methane_module_objects,NETMOD)
 methane_module_objects = $(patsubst %.cpp,$(methane_out)/modules/%.o, \

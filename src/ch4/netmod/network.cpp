@@ -31,12 +31,12 @@ Network::Network(std::unique_ptr<Channel> channel, Directory& directory, Setup s
 
 Network::~Network() = default;
 
-Address Network::address_of(PeerId peer) {
+Address Network::address_of(PeerId peer, const std::function<std::optional<Card>()>& find_card) {
     std::unique_lock guard(lock_);
     PeerLink& link = link_to(peer);
     if (!link.card) {
         guard.unlock();
-        std::optional<Card> card = directory_.card_of(peer);
+        std::optional<Card> card = find_card();
         guard.lock();
         link.card = link.card ? link.card : card;
     }

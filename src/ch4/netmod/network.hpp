@@ -15,6 +15,16 @@
 
 namespace methane::netmod {
 
+// What a sleeper has to watch.
+struct Watch {
+    Channel::Rest rest = Channel::Rest::armed;
+    int descriptor = -1;
+};
+
+// Sleeps until the doorbell or a watched channel is readable, or for `limit` at most. Returns
+// whether the doorbell is.
+bool sleep_on(int doorbell, std::array<Watch, 2> watches, Duration limit);
+
 // It has a lock of its own, at every thread level, because the service thread works here too: it
 // sends a burst's tail and answers new connections while the program computes. Frames are only
 // collected under that lock, and delivered outside it.
@@ -27,6 +37,9 @@ public:
         Duration connect_limit;  // Zero for none.
         // Asks for `serve` to be called soon, and until it has nothing left to do.
         std::function<void()> call_service;
+        // For windows, small packets wait for the next poll or `push`, and cards are not the
+        // directory's.
+        Purpose purpose = Purpose::messages;
     };
     struct Service {
         bool unfinished;
@@ -40,7 +53,10 @@ public:
 
     [[nodiscard]] const Card& card() const { return card_; }
     // May ask the host for the peer's card.
-    Address address_of(PeerId peer);
+    Address address_of(PeerId peer) {
+        return address_of(peer, [&] { return directory_.card_of(peer); });
+    }
+    Address address_of(PeerId peer, const std::function<std::optional<Card>()>& find_card);
 
     // Whether every frame has left.
     bool drained();
@@ -62,13 +78,27 @@ public:
     void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
                    uint64_t token) override;
     void abandon(Address peer) override;
+    // Sends whatever waits for company.
+    void push();
+
+    // One-sided operations: network_send.cpp. Their user keeps all other threads out of this class
+    // while it calls the channel.
+
+    [[nodiscard]] OneSided* one_sided() const { return channel_->one_sided(); }
+    [[nodiscard]] std::string last_error() const { return channel_->last_error().data(); }
+    // Nothing if the link is broken.
+    std::optional<Endpoint> endpoint_of(Address peer);
+    // `start` makes the post. A pending one ends as a bulk transfer does.
+    Post post(Address peer, uint64_t token, const std::function<Post(Token)>& start);
 
     // Polling and receiving: network_receive.cpp.
 
     bool poll(TransportSink& sink) override;
     Service serve();
-    Channel::Rest arm();
-    [[nodiscard]] int descriptor() const { return channel_->descriptor(); }
+    Watch arm();
+    [[nodiscard]] bool unfinished() const {
+        return service_called_.load(std::memory_order_relaxed);
+    }
 
     [[nodiscard]] uint64_t packets_received() const { return packets_received_; }
     [[nodiscard]] uint64_t frames_dropped() const { return frames_dropped_.load(); }
@@ -106,6 +136,7 @@ private:
     void open_batch(PeerLink& link);
     static std::byte* add_record(PeerLink& link, size_t size);
     void seal(PeerLink& link);
+    bool in_burst(PeerLink& link) const;
     bool post_queued(PeerLink& link);
     void connect(PeerLink& link);
     bool post_all();

@@ -1,4 +1,6 @@
 // Polling the channel: frames are checked, put in order, and handed to the sink as packets.
+#include <poll.h>
+
 #include <algorithm>
 
 #include "base/status.hpp"
@@ -101,14 +103,30 @@ Network::Service Network::serve() {
     return {.unfinished = still_needs_service() || moved, .moved = moved};
 }
 
-Channel::Rest Network::arm() {
+Watch Network::arm() {
     const Guard guard(lock_);
-    if (!news_.empty()) {
-        return Channel::Rest::busy;
+    const Channel::Rest rest = news_.empty() ? channel_->arm() : Channel::Rest::busy;
+    if (rest != Channel::Rest::armed) {
+        return {rest};
     }
     // Nothing tells when a post that was refused may be tried again.
-    const Channel::Rest rest = channel_->arm();
-    return rest == Channel::Rest::armed && !busy_.empty() ? Channel::Rest::timed : rest;
+    return {busy_.empty() ? rest : Channel::Rest::timed, channel_->descriptor()};
+}
+
+bool sleep_on(int doorbell, std::array<Watch, 2> watches, Duration limit) {
+    constexpr Duration longest_blind_sleep = std::chrono::milliseconds(4);
+    const auto any = [&](Channel::Rest rest) {
+        return std::ranges::find(watches, rest, &Watch::rest) != watches.end();
+    };
+    std::array<pollfd, 3> sources{{{doorbell, POLLIN, 0},
+                                   {watches[0].descriptor, POLLIN, 0},
+                                   {watches[1].descriptor, POLLIN, 0}}};
+    if (!any(Channel::Rest::busy)) {
+        const timespec timeout =
+            to_timespec(any(Channel::Rest::timed) ? std::min(limit, longest_blind_sleep) : limit);
+        ppoll(sources.data(), sources.size(), &timeout, nullptr);
+    }
+    return sources[0].revents != 0;
 }
 
 void Network::received(ConstBytes frame) noexcept {
@@ -151,7 +169,8 @@ void Network::take_in_order(Arrival arrival) {
     ++link.next_in;
     if (!std::exchange(link.heard_card, true)) {
         const auto card = Card::decode(first_record(arrival.unread).value_or(ConstBytes()));
-        if (card && directory_.add(*card) == link.peer) {
+        const bool shared = setup_.purpose == Purpose::messages;
+        if (card && (shared ? directory_.add(*card) : directory_.number(card->name)) == link.peer) {
             link.card = card;
         } else {
             break_link(link, "it sent a malformed address");

@@ -113,19 +113,24 @@ std::byte* Network::reserve(Address peer, size_t size) {
     return add_record(link, size);
 }
 
+bool Network::in_burst(PeerLink& link) const {
+    if (std::exchange(link.last_poll, polls_) != polls_) {
+        return false;
+    }
+    const Clock::time_point now = Clock::now();
+    link.batch_began = link.batch_began == Clock::time_point() ? now : link.batch_began;
+    return now - std::exchange(link.last_packet, now) < burst_gap &&
+           now - link.batch_began < longest_batch;
+}
+
 void Network::commit(Address peer) {
     const Guard guard(lock_, std::adopt_lock);
     PeerLink& link = *links_[peer];
-    const Clock::time_point now = Clock::now();
-    link.batch_began = link.batch_began == Clock::time_point() ? now : link.batch_began;
     const bool small = reserved_ <= largest_batched;
-    const bool burst = small && link.last_poll == polls_ && now - link.last_packet < burst_gap &&
-                       now - link.batch_began < longest_batch;
     // While frames wait for the channel anyway, a small packet may as well wait for company.
-    const bool blocked = small && !link.queued.empty() && link.frames > 1;
-    link.last_poll = polls_;
-    link.last_packet = now;
-    if (!burst && !blocked) {
+    const bool blocked = !link.queued.empty() && link.frames > 1;
+    const bool waits = small && (setup_.purpose == Purpose::windows || in_burst(link) || blocked);
+    if (!waits) {
         seal(link);
         post_queued(link);
         // A large packet begins no burst: the small one after it is usually its message's tail.
@@ -134,6 +139,11 @@ void Network::commit(Address peer) {
     if (link.batch != nullptr || link.frames != 0) {
         need_service();
     }
+}
+
+void Network::push() {
+    const Guard guard(lock_);
+    post_all();
 }
 
 void Network::need_service() {
@@ -262,6 +272,33 @@ void Network::bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
     if (link.linked()) {
         need_service();
     }
+}
+
+std::optional<Endpoint> Network::endpoint_of(Address peer) {
+    const Guard guard(lock_);
+    PeerLink& link = *links_[peer];
+    if (!link.endpoint && !link.broken) {
+        connect(link);
+    }
+    return link.broken ? std::nullopt : link.endpoint;
+}
+
+Post Network::post(Address peer, uint64_t token, const std::function<Post(Token)>& start) {
+    const Guard guard(lock_);
+    PeerLink& link = *links_[peer];
+    Posting& posting = new_posting(Kind::one_sided, link);
+    posting.token = token;
+    const Post answer = link.broken ? Post::failed : start(&posting);
+    if (answer == Post::pending) {
+        pending_.push_back(posting);
+        ++link.bulks;
+    } else {
+        recycle(posting);
+    }
+    if (answer == Post::failed) {
+        break_link(link, channel_->last_error().data());
+    }
+    return answer;
 }
 
 void Network::abandon(Address peer) {

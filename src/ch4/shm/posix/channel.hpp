@@ -1,4 +1,4 @@
-// The shared-memory transport of one VCI.
+// The shared-memory transport of one VCI, or of the windows.
 //
 // Every sender starts on the receiver's shared ring. A busy one takes a ring of its own while any
 // are left, and says so in its last record on the shared ring, which keeps its packets in order.
@@ -62,6 +62,7 @@ public:
     }
     void abandon(Address peer) override { single_copy_.abandon(peer); }
 
+    [[nodiscard]] const SingleCopy& single_copy() const { return single_copy_; }
     [[nodiscard]] uint64_t packets_received() const { return packets_received_; }
     [[nodiscard]] size_t rings_polled() const { return readers_.size(); }
 

@@ -1,5 +1,5 @@
 // How the ranks of a node find each other. The first one broadcasts its socket's name and a key;
-// each of the others introduces itself with that key, and is sent the segment.
+// each of the others introduces itself with that key, and is sent the node's files.
 #include <sys/stat.h>
 
 #include <string>
@@ -38,8 +38,8 @@ struct Node::Invitation {
     SocketName host;
 };
 
-Status Node::join(std::vector<PeerId> peers, uint32_t self, Geometry wanted,
-                  const Broadcast& share) {
+Status Node::join(std::vector<PeerId> peers, uint32_t self, Geometry wanted, const Broadcast& share,
+                  const std::string& heap_folder) {
     if (peers.size() > max_ranks) {
         return {METHANE_UNSUPPORTED,
                 "a node can hold at most " + std::to_string(max_ranks) + " ranks of a job"};
@@ -53,14 +53,15 @@ Status Node::join(std::vector<PeerId> peers, uint32_t self, Geometry wanted,
     if (Status status = share(writable_bytes_of(invitation)); !status.ok()) {
         return status;
     }
-    if (Status status = self == 0 ? host(wanted, invitation) : attend(invitation); !status.ok()) {
+    if (Status status = self == 0 ? host(wanted, invitation, heap_folder) : attend(invitation);
+        !status.ok()) {
         return status;
     }
     fence_ = SplitFence(state().all_enrolled);
     return {};
 }
 
-Status Node::host(Geometry wanted, const Invitation& invitation) {
+Status Node::host(Geometry wanted, const Invitation& invitation, const std::string& heap_folder) {
     Descriptor file;
     const auto allocate = [&] {
         const Status status = Segment::create_file(Layout(wanted).size(), file);
@@ -70,6 +71,10 @@ Status Node::host(Geometry wanted, const Invitation& invitation) {
     if (status.code() == METHANE_NO_MEMORY) {
         wanted.rings = 0;
         status = allocate();
+    }
+    Descriptor heap;
+    if (status.ok()) {
+        status = HeapFile::create(heap_folder, heap);
     }
     if (!status.ok()) {
         return status;
@@ -96,9 +101,12 @@ Status Node::host(Geometry wanted, const Invitation& invitation) {
     state().cores = usable_cores(cores, cpu_quota());
     state().all_enrolled = all_enrolled;
 
-    for (uint32_t index = 1; index < peers_.size() && status.ok(); ++index) {
-        status = socket_.send(rank(index).identity.socket, bytes_of(invitation.key), file);
+    for (const Descriptor* sent : {&file, &heap}) {
+        for (uint32_t index = 1; index < peers_.size() && status.ok(); ++index) {
+            status = socket_.send(rank(index).identity.socket, bytes_of(invitation.key), *sent);
+        }
     }
+    heap_file_ = HeapFile(std::move(heap));
     return status;
 }
 
@@ -106,12 +114,16 @@ Status Node::attend(const Invitation& invitation) {
     const Introduction introduction = introduce(invitation.key, self_, socket_);
     Status status = socket_.send(invitation.host, bytes_of(introduction), Descriptor());
     Descriptor file;
-    for (uint64_t key = ~invitation.key; status.ok() && key != invitation.key;) {
-        status = socket_.receive(writable_bytes_of(key), file);
+    Descriptor heap;
+    for (Descriptor* received : {&file, &heap}) {
+        for (uint64_t key = ~invitation.key; status.ok() && key != invitation.key;) {
+            status = socket_.receive(writable_bytes_of(key), *received);
+        }
+        if (status.ok() && !received->valid()) {
+            return {METHANE_SYSTEM, "cannot receive the node's shared memory: too many open files"};
+        }
     }
-    if (status.ok() && !file.valid()) {
-        return {METHANE_SYSTEM, "cannot receive the node's shared memory: too many open files"};
-    }
+    heap_file_ = HeapFile(std::move(heap));
     return status.ok() ? segment_.map(file) : status;
 }
 

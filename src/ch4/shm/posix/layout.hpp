@@ -1,6 +1,8 @@
 // What lies where in the segment that a node's ranks share. All of it starts out as zeroes.
 //
-//   NodeState | RankState for each rank | Inbox and its rings for each VCI of each rank
+//   NodeState | RankState for each rank | Inbox and its rings for each lane of each rank
+//
+// The lanes are the VCIs, and then one for windows.
 #pragma once
 
 #include <sys/types.h>
@@ -32,6 +34,7 @@ struct alignas(apart) NodeState {
     alignas(apart) std::atomic<int32_t> resting;  // Ranks that sleep, or have left.
     alignas(apart) std::atomic<int64_t> next_roll_call;
     std::atomic<uint32_t> deaths;
+    std::atomic<uint64_t> heap_end;  // Of what has been claimed in the heap file.
 };
 
 struct Identity {
@@ -46,6 +49,10 @@ struct alignas(apart) RankState {
     std::atomic<uint32_t> armed;  // Whoever clears it rings the doorbell.
     std::atomic<Life> life;
     Identity identity;
+    // The doorbell of the thread that attends to the rank's windows. The name comes before the
+    // flag.
+    std::atomic<uint32_t> attendant_armed;
+    SocketName attendant;
 };
 
 // One payload that sender and receiver copy together, in chunks. Each word starts with the
@@ -71,7 +78,7 @@ public:
         : ranks_(geometry.ranks),
           first_inbox_(whole_pages(sizeof(NodeState) + ranks_ * sizeof(RankState))),
           inbox_size_(whole_pages(sizeof(Inbox) + (geometry.rings + size_t{1}) * sizeof(Ring))),
-          size_(first_inbox_ + ranks_ * geometry.vcis * inbox_size_) {}
+          size_(first_inbox_ + ranks_ * (geometry.vcis + 1) * inbox_size_) {}
 
     [[nodiscard]] size_t size() const { return size_; }
 

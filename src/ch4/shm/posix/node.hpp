@@ -9,6 +9,7 @@
 
 #include "base/fence.hpp"
 #include "base/peer.hpp"
+#include "ch4/shm/posix/heap_file.hpp"
 #include "ch4/shm/posix/layout.hpp"
 #include "ch4/shm/posix/segment.hpp"
 
@@ -22,7 +23,8 @@ public:
 
     // Set-up: join.cpp. All ranks of the node call it, with `peers` in ascending order. The first
     // rank's `wanted` holds for all, unless memory is too short for it.
-    Status join(std::vector<PeerId> peers, uint32_t self, Geometry wanted, const Broadcast& share);
+    Status join(std::vector<PeerId> peers, uint32_t self, Geometry wanted, const Broadcast& share,
+                const std::string& heap_folder = {});
     // Tells the others that this rank's end is no failure.
     void leave();
 
@@ -39,6 +41,12 @@ public:
     }
     [[nodiscard]] const SplitFence& fence() const { return fence_; }
 
+    [[nodiscard]] const HeapFile& heap_file() const { return heap_file_; }
+    // The offset of `size` bytes of it that no rank has had before.
+    [[nodiscard]] uint64_t claim_heap(uint64_t size) const {
+        return state().heap_end.fetch_add(size);
+    }
+
     // Whether the ranks that are awake outnumber the cores.
     [[nodiscard]] bool crowded() const;
 
@@ -54,21 +62,32 @@ public:
         }
     }
 
+    // The same for a rank's attendant.
+    void summon(RankState& owner) const {
+        fence_.light();
+        if (owner.attendant_armed.load(std::memory_order_relaxed) != 0 &&
+            owner.attendant_armed.exchange(0) != 0) [[unlikely]] {
+            socket_.ring(owner.attendant);
+        }
+    }
+
     // Looks for ranks that ended without leaving, unless a rank has just done so. Returns how many
     // have been found in all.
     [[nodiscard]] uint32_t call_roll() const;
+    [[nodiscard]] uint32_t deaths() const { return state().deaths.load(std::memory_order_relaxed); }
     [[nodiscard]] std::vector<PeerId> dead_peers() const;
 
 private:
     struct Invitation;
 
     [[nodiscard]] NodeState& state() const { return Layout::node(segment_.base()); }
-    Status host(Geometry wanted, const Invitation& invitation);
+    Status host(Geometry wanted, const Invitation& invitation, const std::string& heap_folder);
     Status attend(const Invitation& invitation);
     void ring(RankState& sleeper) const;
     bool clear(RankState& sleeper) const;
 
     Segment segment_;
+    HeapFile heap_file_;
     SplitFence fence_;
     Socket socket_;
     std::vector<PeerId> peers_;

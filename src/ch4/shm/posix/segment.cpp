@@ -25,11 +25,15 @@ Status create_in_dev_shm(size_t size, Descriptor& file) {
         return Status::from_errno(purpose_of("create", size), "memfd_create failed, and shm_open");
     }
     shm_unlink(name.c_str());
-    do {
-        errno = posix_fallocate(file.get(), 0, static_cast<off_t>(size));
-    } while (errno == EINTR);
-    if (errno != 0) {
-        return Status::from_errno(purpose_of("reserve", size) + " in /dev/shm", "posix_fallocate");
+    return size == 0 ? Status() : Segment::reserve(file, {0, size});
+}
+
+// Passing this limit would raise SIGXFSZ.
+Status check_size_limit(const Extent& extent) {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && extent.offset + extent.size > limit.rlim_cur) {
+        return {METHANE_NO_MEMORY, "cannot " + purpose_of("create", extent.size) +
+                                       ": the file size limit (ulimit -f) is lower"};
     }
     return {};
 }
@@ -42,12 +46,25 @@ Segment::~Segment() {
     }
 }
 
+Status Segment::reserve(const Descriptor& file, const Extent& extent) {
+    if (Status status = check_size_limit(extent); !status.ok()) {
+        return status;
+    }
+    do {
+        errno = posix_fallocate(file.get(), static_cast<off_t>(extent.offset),
+                                static_cast<off_t>(extent.size));
+    } while (errno == EINTR);
+    if (errno != 0) {
+        return Status::from_errno(
+            purpose_of("reserve", extent.size) + " in /dev/shm or METHANE_SHM_DIR",
+            "posix_fallocate");
+    }
+    return {};
+}
+
 Status Segment::create_file(size_t size, Descriptor& file) {
-    // Passing this limit would raise SIGXFSZ.
-    rlimit limit{};
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
-        return {METHANE_NO_MEMORY, "cannot " + purpose_of("create", size) +
-                                       ": the file size limit (ulimit -f) is lower"};
+    if (Status status = check_size_limit({0, size}); !status.ok()) {
+        return status;
     }
     file = Descriptor(memfd_create("methane", MFD_CLOEXEC));
     if (!file.valid()) {
@@ -67,8 +84,13 @@ Status Segment::map(const Descriptor& file) {
     if (fstat(file.get(), &facts) != 0) {
         return Status::from_errno("find the size of the node's shared memory", "fstat");
     }
-    const auto size = static_cast<size_t>(facts.st_size);
-    void* base = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    return map(file, {0, static_cast<uint64_t>(facts.st_size)});
+}
+
+Status Segment::map(const Descriptor& file, const Extent& extent) {
+    const size_t size = extent.size;
+    void* base = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(),
+                      static_cast<off_t>(extent.offset));
     if (base == MAP_FAILED) {
         return Status::from_errno(purpose_of("map", size), "mmap");
     }

@@ -2,11 +2,18 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "base/descriptor.hpp"
 #include "base/status.hpp"
 
 namespace methane::shm {
+
+// A part of a file.
+struct Extent {
+    uint64_t offset;
+    uint64_t size;
+};
 
 class Segment {
 public:
@@ -18,8 +25,12 @@ public:
     // Makes a nameless file of `size` zeroes, all of which can be written without a fault.
     static Status create_file(size_t size, Descriptor& file);
 
-    // Maps the whole file, which may then be closed.
+    // Makes sure of the same for a part of a file, which grows if need be.
+    static Status reserve(const Descriptor& file, const Extent& extent);
+
+    // Maps the whole file or a part of it. The file may then be closed.
     Status map(const Descriptor& file);
+    Status map(const Descriptor& file, const Extent& extent);
 
     [[nodiscard]] std::byte* base() const { return base_; }
     [[nodiscard]] size_t size() const { return size_; }

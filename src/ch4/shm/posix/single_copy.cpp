@@ -120,26 +120,29 @@ bool SingleCopy::copy_chunk(const Transfer& transfer) const {
     }
     const size_t chunk = chunk_size(transfer.local.size());
     const size_t offset = *index * chunk;
-    const bool copied = offset < transfer.local.size() &&
-                        copy(transfer, offset, std::min(chunk, transfer.local.size() - offset));
+    const bool copied =
+        offset < transfer.local.size() &&
+        copy(transfer.peer,
+             transfer.local.subspan(offset, std::min(chunk, transfer.local.size() - offset)),
+             transfer.remote + offset, transfer.receiving);
     if (low_of(transfer.slot->unsettled.fetch_add(copied ? -uint64_t{1} : one_high - 1)) == 1) {
         node_.wake(node_.rank(transfer.peer));
     }
     return true;
 }
 
-bool SingleCopy::copy(const Transfer& transfer, size_t offset, size_t size) const {
-    const iovec local{transfer.local.data() + offset, size};
+bool SingleCopy::copy(Address peer, Bytes here, uint64_t there, bool reading) const {
+    const iovec local{here.data(), here.size()};
     // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the peer, for the kernel.
-    const iovec remote{reinterpret_cast<void*>(transfer.remote + offset), size};
-    if (transfer.peer == node_.self()) {
-        std::memmove(transfer.receiving ? local.iov_base : remote.iov_base,
-                     transfer.receiving ? remote.iov_base : local.iov_base, size);
+    const iovec remote{reinterpret_cast<void*>(there), here.size()};
+    if (peer == node_.self()) {
+        std::memmove(reading ? local.iov_base : remote.iov_base,
+                     reading ? remote.iov_base : local.iov_base, here.size());
         return true;
     }
-    const auto move = transfer.receiving ? process_vm_readv : process_vm_writev;
-    return move(node_.rank(transfer.peer).identity.pid, &local, 1, &remote, 1, 0) ==
-           static_cast<ssize_t>(size);
+    const auto move = reading ? process_vm_readv : process_vm_writev;
+    return move(node_.rank(peer).identity.pid, &local, 1, &remote, 1, 0) ==
+           static_cast<ssize_t>(here.size());
 }
 
 // A slot is reused only after a success, so a sender that finds a later generation has succeeded.

@@ -23,6 +23,10 @@ public:
     void send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_t token);
     void abandon(Address peer);
 
+    // For a copy that this side makes alone, of less than 2 GiB, with a peer that is reachable.
+    [[nodiscard]] bool reachable(Address peer) const;
+    [[nodiscard]] bool copy(Address peer, Bytes here, uint64_t there, bool reading) const;
+
     // Copies at most one chunk, and reports the transfers that are over.
     bool poll(TransportSink& sink) { return !transfers_.empty() && advance(sink); }
 
@@ -37,10 +41,8 @@ private:
         uint64_t token;
     };
 
-    [[nodiscard]] bool reachable(Address peer) const;
     bool advance(TransportSink& sink);
     bool copy_chunk(const Transfer& transfer) const;
-    [[nodiscard]] bool copy(const Transfer& transfer, size_t offset, size_t size) const;
     bool report(const Transfer& transfer, TransportSink& sink);
 
     const Node& node_;

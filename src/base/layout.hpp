@@ -1,0 +1,86 @@
+// Where a datatype's bytes lie, in a form that any thread can follow without the host.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace methane {
+
+// `count` blocks of `length` bytes, each `step` after the last.
+struct Stride {
+    [[nodiscard]] uint64_t size() const { return length * count; }
+    [[nodiscard]] int64_t block(uint64_t index) const {
+        return offset + static_cast<int64_t>(index) * step;
+    }
+
+    int64_t offset;
+    uint64_t length;
+    uint64_t count;
+    int64_t step;
+};
+
+// Copy between a stride's blocks, counted from `base`, and as many packed bytes.
+void gather(std::byte* to, const std::byte* base, const Stride& from);
+void scatter(std::byte* base, const Stride& to, const std::byte* from);
+
+// One instance of a datatype. It never changes once it is in use.
+class Layout : public std::enable_shared_from_this<Layout> {
+public:
+    explicit Layout(int64_t extent) : extent_(extent) {}
+
+    // Adds the next block, in the order of the packed bytes.
+    void add(int64_t offset, uint64_t length);
+
+    [[nodiscard]] int64_t extent() const { return extent_; }
+    [[nodiscard]] uint64_t size() const { return size_; }
+    [[nodiscard]] uint64_t blocks() const { return blocks_; }
+    // The first byte that it touches, and the end of the last.
+    [[nodiscard]] int64_t low() const { return low_; }
+    [[nodiscard]] int64_t high() const { return high_; }
+    [[nodiscard]] std::span<const Stride> strides() const { return strides_; }
+
+private:
+    int64_t extent_;
+    uint64_t size_ = 0;
+    uint64_t blocks_ = 0;
+    int64_t low_ = INT64_MAX;
+    int64_t high_ = INT64_MIN;
+    std::vector<Stride> strides_;
+};
+
+// Goes through instances of a layout in the order of their packed bytes. Its user knows when to
+// stop.
+class Walk {
+public:
+    // Without a layout the bytes are contiguous.
+    explicit Walk(const Layout* layout = nullptr, int64_t start = 0)
+        : layout_(layout), instance_(start) {}
+
+    // Passes the next blocks: at least one byte, and at most `most`.
+    Stride next(uint64_t most) {
+        if (layout_ != nullptr) {
+            return next_in_layout(most);
+        }
+        instance_ += static_cast<int64_t>(most);
+        return {instance_ - static_cast<int64_t>(most), most, 1, 0};
+    }
+
+    // Each passes as many bytes as it is given.
+    void skip(uint64_t size);
+    void pack(const std::byte* base, Bytes to);
+    void unpack(std::byte* base, ConstBytes from);
+
+private:
+    Stride next_in_layout(uint64_t most);
+
+    const Layout* layout_;
+    int64_t instance_;  // Where the current one begins.
+    size_t stride_ = 0;
+    uint64_t block_ = 0;
+    uint64_t passed_ = 0;  // Of that block.
+};
+
+}  // namespace methane

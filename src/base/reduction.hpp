@@ -1,0 +1,60 @@
+// The reduction table: what each operation does to each type of element.
+//
+// Operands and results are packed. So is a target, but for the hole inside one pair type. Nothing
+// needs to be aligned, and nothing here is atomic.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/bytes.hpp"
+#include "base/reduction.h"
+
+namespace methane {
+
+using Op = methane_op;
+using Element = methane_element;
+
+// The instruction sets that kernels are made for, from the plainest up.
+enum class Simd { portable, avx2, avx512 };
+
+// One element type's row of the table.
+struct Reducer {
+    using Kernel = void (*)(std::byte* target, const std::byte* operand, size_t count);
+
+    [[nodiscard]] bool valid(Op op) const { return kernels[op] != nullptr; }
+
+    // The three families. With a hole, `count` is 1.
+    void write(Op op, std::byte* target, const std::byte* operand, size_t count) const {
+        kernels[op](target, operand, count);
+    }
+    [[gnu::always_inline]] void fetch_and_write(Op op, std::byte* target, const std::byte* operand,
+                                                std::byte* result, size_t count) const {
+        if (hole == 0) [[likely]] {
+            copy_bytes(result, {target, count * size});
+        } else {
+            copy_bytes(result, {target, before_hole});
+            copy_bytes(result + before_hole, {target + before_hole + hole, size - before_hole});
+        }
+        write(op, target, operand, count);
+    }
+    // Compare-and-swap is `fetch_and_write` with two operands: the new value, then the expected.
+    static size_t operands(Op op) {
+        return op == METHANE_COMPARE_SWAP ? 2 : op == METHANE_NO_OP ? 0 : 1;
+    }
+
+    static constexpr size_t before_hole = sizeof(short);
+
+    size_t size;
+    size_t hole;
+    bool integer;
+    std::array<Kernel, METHANE_OPS> kernels;
+};
+
+using ReductionTable = std::array<Reducer, METHANE_ELEMENTS>;
+
+// The best that this processor has.
+Simd widest_simd();
+const ReductionTable& reduction_table(Simd simd = widest_simd());
+
+}  // namespace methane

@@ -1,0 +1,158 @@
+// The kernels of the reduction table, generated from one scalar function for each operation.
+#pragma once
+
+#include <type_traits>
+
+#include "base/reduction.hpp"
+
+namespace methane::kernels {
+
+template <class Real>
+struct Complex {
+    Real real;
+    Real imaginary;
+
+    Complex operator+(const Complex& other) const {
+        return {real + other.real, imaginary + other.imaginary};
+    }
+    Complex operator*(const Complex& other) const {
+        return {real * other.real - imaginary * other.imaginary,
+                real * other.imaginary + imaginary * other.real};
+    }
+};
+
+// Integers come here unsigned for the operations where the sign does not matter, so they wrap.
+template <Op op, class T>
+[[gnu::always_inline]] inline T combine(T target, T operand) {
+    if constexpr (op == METHANE_SUM) {
+        return target + operand;
+    } else if constexpr (op == METHANE_PROD && std::is_unsigned_v<T>) {
+        return 1U * target * operand;  // A narrow type would be promoted to a signed one.
+    } else if constexpr (op == METHANE_PROD) {
+        return target * operand;
+    } else if constexpr (op == METHANE_MIN) {
+        return operand < target ? operand : target;
+    } else if constexpr (op == METHANE_MAX) {
+        return operand > target ? operand : target;
+    } else if constexpr (op == METHANE_LAND) {
+        return (target != 0) & (operand != 0);
+    } else if constexpr (op == METHANE_LOR) {
+        return (target | operand) != 0;
+    } else if constexpr (op == METHANE_LXOR) {
+        return (target != 0) != (operand != 0);
+    } else if constexpr (op == METHANE_BAND) {
+        return target & operand;
+    } else if constexpr (op == METHANE_BOR) {
+        return target | operand;
+    } else {
+        static_assert(op == METHANE_BXOR);
+        return target ^ operand;
+    }
+}
+
+template <class T>
+[[gnu::always_inline]] inline T load(const std::byte* from) {
+    T value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store(std::byte* to, T value) {
+    std::memcpy(to, &value, sizeof value);
+}
+
+template <Op op, class T>
+[[gnu::always_inline]] inline void one_by_one(std::byte* __restrict target,
+                                              const std::byte* __restrict operand, size_t count) {
+    for (size_t at = 0; at < count * sizeof(T); at += sizeof(T)) {
+        store(target + at, combine<op>(load<T>(target + at), load<T>(operand + at)));
+    }
+}
+
+// The compiler turns a loop of fixed length into the vector instructions of whatever inlines it.
+template <Op op, class T>
+[[gnu::always_inline]] inline void in_blocks(std::byte* __restrict target,
+                                             const std::byte* __restrict operand, size_t count) {
+    constexpr size_t block = 64;
+    for (; count >= block / sizeof(T); count -= block / sizeof(T)) {
+#pragma GCC ivdep
+        for (size_t at = 0; at < block; at += sizeof(T)) {
+            store(target + at, combine<op>(load<T>(target + at), load<T>(operand + at)));
+        }
+        target += block;
+        operand += block;
+    }
+    one_by_one<op, T>(target, operand, count);
+}
+
+template <Op op, class T>
+void scalar(std::byte* target, const std::byte* operand, size_t count) {
+    one_by_one<op, T>(target, operand, count);
+}
+
+template <Op op, class T>
+void portable(std::byte* target, const std::byte* operand, size_t count) {
+    in_blocks<op, T>(target, operand, count);
+}
+
+#if defined(__x86_64__)
+template <Op op, class T>
+[[gnu::target("avx2")]] void avx2(std::byte* target, const std::byte* operand, size_t count) {
+    in_blocks<op, T>(target, operand, count);
+}
+
+template <Op op, class T>
+[[gnu::target("avx512f,avx512bw,avx512dq")]] void avx512(std::byte* target,
+                                                         const std::byte* operand, size_t count) {
+    in_blocks<op, T>(target, operand, count);
+}
+#endif
+
+template <Op op, class T>
+constexpr Reducer::Kernel kernel([[maybe_unused]] Simd simd) {
+    if constexpr (std::is_class_v<T> || sizeof(T) > sizeof(uint64_t)) {
+        return scalar<op, T>;
+    } else {
+#if defined(__x86_64__)
+        if (simd != Simd::portable) {
+            return simd == Simd::avx2 ? avx2<op, T> : avx512<op, T>;
+        }
+#endif
+        return portable<op, T>;
+    }
+}
+
+inline void nothing(std::byte* /*target*/, const std::byte* /*operand*/, size_t /*count*/) {}
+
+template <size_t size>
+void replace(std::byte* target, const std::byte* operand, size_t count) {
+    copy_bytes(target, {operand, count * size});
+}
+
+template <size_t size>
+void compare_swap(std::byte* target, const std::byte* operands, size_t /*count*/) {
+    if (std::memcmp(target, operands + size, size) == 0) {
+        std::memcpy(target, operands, size);
+    }
+}
+
+// A pair is a value and an index. Of equal values, the lower index wins.
+template <Op op, class Value, class Index, size_t hole>
+void locate(std::byte* target, const std::byte* operand, size_t count) {
+    for (; count > 0; --count) {
+        const auto held = load<Value>(target);
+        const auto offered = load<Value>(operand);
+        const auto index = load<Index>(operand + sizeof(Value));
+        std::byte* held_index = target + sizeof(Value) + hole;
+        if (op == METHANE_REPLACE || (op == METHANE_MINLOC ? offered < held : offered > held) ||
+            (offered == held && index < load<Index>(held_index))) {
+            std::memcpy(target, operand, sizeof(Value));
+            store(held_index, index);
+        }
+        target = held_index + sizeof(Index);
+        operand += sizeof(Value) + sizeof(Index);
+    }
+}
+
+}  // namespace methane::kernels

@@ -1,0 +1,143 @@
+#include "ch4/shm/posix/heap.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+namespace methane::shm {
+namespace {
+
+constexpr size_t largest_carved = size_t{4} << 20;
+constexpr size_t largest_shared_chunk = size_t{16} << 20;
+constexpr size_t beyond_any_memory = size_t{1} << 56;
+
+size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+}  // namespace
+
+Heap::~Heap() {
+    for (const auto& [block, room] : blocks_) {
+        std::ignore = std::prev(chunks_.upper_bound(room.data()))->second.segment.release();
+    }
+}
+
+Status Heap::allocate(size_t size, size_t alignment, std::byte*& block) {
+    alignment = std::max(alignment, line_size);
+    const size_t slack = std::min(alignment, beyond_any_memory) - line_size;
+    const size_t needed =
+        round_up(std::clamp<size_t>(size, 1, beyond_any_memory), line_size) + slack;
+    const std::lock_guard lock(mutex_);
+    Bytes room;
+    if (Status status = needed > largest_carved ? add_chunk(needed, room) : carve(needed, room);
+        !status.ok()) {
+        return status;
+    }
+    block = room.data() + (-reinterpret_cast<uintptr_t>(room.data()) & (alignment - 1));
+    blocks_.emplace(block, room);
+    return {};
+}
+
+bool Heap::release(void* block) {
+    const std::lock_guard lock(mutex_);
+    const auto entry = blocks_.extract(block);
+    if (entry && entry.mapped().size() > largest_carved) {
+        drop_chunk(entry.mapped().data());
+    } else if (entry) {
+        add_gap(entry.mapped());
+    }
+    return !entry.empty();
+}
+
+Status Heap::add_chunk(size_t size, Bytes& chunk) {
+    const HeapFile& file = node_.heap_file();
+    size = round_up(size, file.granule());
+    const auto spare = spare_offsets_.extract(size);
+    const Extent extent{spare ? spare.mapped() : node_.claim_heap(size), size};
+    auto segment = std::make_unique<Segment>();
+    Status status = file.reserve(extent);
+    if (status.ok()) {
+        status = segment->map(file.descriptor(), extent);
+    }
+    if (!status.ok()) {
+        file.give_back(extent);
+        spare_offsets_.emplace(extent.size, extent.offset);
+        return status;
+    }
+    chunk = {segment->base(), size};
+    chunks_.emplace(chunk.data(), Chunk{std::move(segment), extent});
+    return {};
+}
+
+void Heap::drop_chunk(std::byte* base) {
+    const Extent extent = chunks_.extract(base).mapped().extent;
+    node_.heap_file().give_back(extent);
+    spare_offsets_.emplace(extent.size, extent.offset);
+}
+
+Status Heap::carve(size_t size, Bytes& room) {
+    if (gaps_by_size_.lower_bound({size, nullptr}) == gaps_by_size_.end()) {
+        Bytes chunk;
+        // Its last line stays unused, so that no gap runs on into a neighbouring chunk.
+        if (Status status = add_chunk(std::max(next_chunk_size_, size + line_size), chunk);
+            !status.ok()) {
+            return status;
+        }
+        next_chunk_size_ = std::min(2 * std::bit_floor(chunk.size()), largest_shared_chunk);
+        add_gap(chunk.first(chunk.size() - line_size));
+    }
+    const Bytes gap = remove_gap(gaps_by_size_.lower_bound({size, nullptr})->second);
+    if (gap.size() > size) {
+        add_gap(gap.subspan(size));
+    }
+    room = gap.first(size);
+    return {};
+}
+
+void Heap::add_gap(Bytes gap) {
+    if (std::byte* end = gap.data() + gap.size(); gaps_.contains(end)) {
+        gap = {gap.data(), gap.size() + remove_gap(end).size()};
+    }
+    if (const auto next = gaps_.lower_bound(gap.data()); next != gaps_.begin()) {
+        if (const auto [start, size] = *std::prev(next); start + size == gap.data()) {
+            gap = {start, remove_gap(start).size() + gap.size()};
+        }
+    }
+    gaps_.emplace(gap.data(), gap.size());
+    gaps_by_size_.emplace(gap.size(), gap.data());
+}
+
+Bytes Heap::remove_gap(std::byte* start) {
+    const size_t size = gaps_.extract(start).mapped();
+    gaps_by_size_.erase({size, start});
+    return {start, size};
+}
+
+Heap::Place Heap::place_of(ConstBytes bytes) const {
+    const std::lock_guard lock(mutex_);
+    const auto after = chunks_.upper_bound(bytes.data());
+    if (after == chunks_.begin()) {
+        return {};
+    }
+    const auto& [base, chunk] = *std::prev(after);
+    const auto offset = static_cast<uint64_t>(bytes.data() - base);
+    const bool inside = offset < chunk.extent.size && bytes.size() <= chunk.extent.size - offset;
+    return inside ? Place{chunk.extent, offset} : Place{};
+}
+
+Status Heap::map(const Place& place, std::shared_ptr<std::byte>& bytes) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Segment> segment = mapped_[place.chunk.offset].lock();
+    if (!segment) {
+        std::erase_if(mapped_, [](const auto& entry) { return entry.second.expired(); });
+        segment = std::make_shared<Segment>();
+        if (Status status = segment->map(node_.heap_file().descriptor(), place.chunk);
+            !status.ok()) {
+            return status;
+        }
+        mapped_[place.chunk.offset] = segment;
+    }
+    bytes = {segment, segment->base() + place.offset};
+    return {};
+}
+
+}  // namespace methane::shm

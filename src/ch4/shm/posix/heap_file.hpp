@@ -1,0 +1,32 @@
+// The nameless file behind the heaps of a node's ranks. It grows as they need it.
+#pragma once
+
+#include <string>
+
+#include "ch4/shm/posix/segment.hpp"
+
+namespace methane::shm {
+
+class HeapFile {
+public:
+    // In `folder`, or else where the node's segment is.
+    static Status create(const std::string& folder, Descriptor& file);
+
+    HeapFile() = default;
+    explicit HeapFile(Descriptor file);
+
+    [[nodiscard]] const Descriptor& descriptor() const { return file_; }
+    // Extents begin and end at multiples of this.
+    [[nodiscard]] size_t granule() const { return granule_; }
+
+    // After this, no access to the extent can fault for want of room.
+    Status reserve(const Extent& extent) const;
+    void give_back(const Extent& extent) const;
+
+private:
+    Descriptor file_;
+    size_t granule_ = 0;
+    bool bounded_ = true;  // Whether its file system can fill up before memory does.
+};
+
+}  // namespace methane::shm
