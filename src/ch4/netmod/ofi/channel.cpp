@@ -115,6 +115,9 @@ void FabricChannel::complete(const CompletionQueue::Entry& entry, Events& events
     if (operation.kind == Operation::Kind::frame_receive) {
         events.received({operation.frame, entry.len});
     }
+    if (!operation.result.empty() && !operation.abandoned) {
+        copy_bytes(operation.result.data(), {operation.staged_result, operation.result.size()});
+    }
     const bool fell_short =
         operation.kind == Operation::Kind::bulk_receive && entry.len != operation.size;
     if (fell_short) [[unlikely]] {

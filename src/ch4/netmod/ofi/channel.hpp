@@ -15,9 +15,9 @@
 
 namespace methane::netmod::ofi {
 
-class FabricChannel final : public Channel {
+class FabricChannel final : public Channel, OneSided {
 public:
-    explicit FabricChannel(const Fabric& fabric);
+    FabricChannel(const Fabric& fabric, Purpose purpose);
     ~FabricChannel() override;
 
     [[nodiscard]] ConstBytes address() const noexcept override { return port_.address(); }
@@ -28,6 +28,9 @@ public:
     [[nodiscard]] Post bulk_send(Endpoint peer, ConstBytes from, uint64_t tag,
                                  Token token) noexcept override;
     void cancel_receive(Token token) noexcept override;
+    [[nodiscard]] OneSided* one_sided() noexcept override {
+        return abilities_.longest == 0 ? nullptr : this;
+    }
     bool poll(Events& events) noexcept override;
 
     [[nodiscard]] Rest arm() noexcept override;
@@ -37,7 +40,7 @@ public:
 private:
     // What the provider's limits allow.
     struct Sizes {
-        explicit Sizes(const Fabric& fabric);
+        Sizes(const Fabric& fabric, const fi_info& offer, Purpose purpose);
 
         size_t frame;
         size_t inject;  // Frames up to this size are done at once.
@@ -63,6 +66,17 @@ private:
     void complete(const CompletionQueue::Entry& entry, Events& events);
     void finish(Operation& operation, bool succeeded, Events& events);
 
+    // One-sided operations, in channel_one_sided.cpp.
+    [[nodiscard]] Abilities abilities() const noexcept override { return abilities_; }
+    [[nodiscard]] Region* expose(Bytes memory) noexcept override;
+    [[nodiscard]] RemoteRegion* reach(Endpoint peer, ConstBytes key) noexcept override;
+    Post put(RemoteRegion& to, uint64_t offset, ConstBytes from, Token token) noexcept override;
+    Post get(RemoteRegion& from, uint64_t offset, Bytes to, Token token) noexcept override;
+    Post atomic(RemoteRegion& at, uint64_t offset, Atomic& update, Token token) noexcept override;
+    Post flush(Endpoint peer, Token token) noexcept override;
+    Post post_one_sided(Endpoint to, ConstBytes local, Bytes result, Token token,
+                        const auto& start);
+
     // Refusals and failures, in channel_trouble.cpp.
     [[gnu::cold]] Post held_back(const Peer& peer);
     [[gnu::cold]] Post send_refused(Peer& peer, ssize_t result);
@@ -75,6 +89,7 @@ private:
     [[nodiscard]] int probe(Peer& peer);
 
     const Fabric& fabric_;
+    const std::shared_ptr<fi_info> offer_;
     const Sizes sizes_;
     // The provider may use these until the port has closed, and their regions must close before it.
     std::unique_ptr<std::byte[]> buffers_;
@@ -83,12 +98,13 @@ private:
     OperationPool bulk_receives_;
     std::shared_ptr<Siblings> siblings_;  // If the provider needs that.
     Port port_;
-    Region buffers_region_;
+    Registration buffers_region_;
     void* buffers_descriptor_ = nullptr;
 
     std::vector<Peer> peers_;
     std::optional<Clock::time_point> abandon_at_;  // Set when a peer is lost.
     bool injected_ = false;
+    Abilities abilities_{};
     Text error_{};
 };
 

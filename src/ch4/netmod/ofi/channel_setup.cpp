@@ -1,8 +1,10 @@
 // Opens, connects and closes a channel.
 #include <algorithm>
 
+#include "ch4/netmod/ofi/atomics.hpp"
 #include "ch4/netmod/ofi/channel.hpp"
 #include "ch4/netmod/ofi/failure.hpp"
+#include "ch4/netmod/ofi/settings.hpp"
 
 namespace methane::netmod::ofi {
 namespace {
@@ -12,33 +14,49 @@ size_t queue_size(size_t reported, size_t most) {
     return reported == 0 ? 64 : std::clamp<size_t>(reported, 2, most);
 }
 
+// Of the others, shm writes straight into its peer, and the rest may have a NIC or a thread do so.
+bool is_emulated(const Provider& provider, const fi_info& offer) {
+    return provider.grade() == Provider::Grade::tcp &&
+           offer.domain_attr->data_progress == FI_PROGRESS_MANUAL &&
+           !(provider.layered() && rxm_may_have_thread());
+}
+
 }  // namespace
 
-FabricChannel::Sizes::Sizes(const Fabric& fabric) : frame(fabric.limits().frame) {
+FabricChannel::Sizes::Sizes(const Fabric& fabric, const fi_info& offer, Purpose purpose)
+    : frame(fabric.limits().frame) {
     constexpr size_t buffer_budget = 2 << 20;  // In each direction.
-    const fi_info& offer = fabric.offer();
     inject = fabric.provider().hands_over_injections() ? offer.tx_attr->inject_size : 0;
 
-    const bool staged = fabric.registers_buffers();
+    const bool staged = registers_buffers(offer);
     sends = queue_size(offer.tx_attr->size, staged ? buffer_budget / frame : 1024);
     sends_per_peer = std::max<size_t>(sends / 4, 1);
     staged_frames = staged ? sends : 0;
 
     const size_t receives = queue_size(offer.rx_attr->size, 2048);
     frame_receives = std::min(receives / 2, buffer_budget / frame);
-    bulk_receives = receives - frame_receives;
+    bulk_receives = purpose == Purpose::messages ? receives - frame_receives : 0;
 }
 
-FabricChannel::FabricChannel(const Fabric& fabric)
+FabricChannel::FabricChannel(const Fabric& fabric, Purpose purpose)
     : fabric_(fabric),
-      sizes_(fabric),
+      offer_(fabric.offer_for(purpose)),
+      sizes_(fabric, *offer_, purpose),
       sends_(Operation::Kind::send, sizes_.sends),
       frame_receives_(Operation::Kind::frame_receive, sizes_.frame_receives),
       bulk_receives_(Operation::Kind::bulk_receive, sizes_.bulk_receives),
       siblings_(fabric.provider().shares_mappings() ? Siblings::join() : nullptr),
-      port_(fabric, sizes_.sends + sizes_.frame_receives + sizes_.bulk_receives) {
+      port_(fabric, offer_, sizes_.sends + sizes_.frame_receives + sizes_.bulk_receives) {
+    uint64_t access = FI_SEND | FI_RECV;
+    if (purpose == Purpose::windows && (offer_->caps & FI_RMA) != 0) {
+        access |= FI_READ | FI_WRITE;
+        abilities_ = {.longest = std::min(offer_->ep_attr->max_msg_size, largest_bulk),
+                      .atomics = has_atomics(*offer_, port_.domain()),
+                      .emulated = is_emulated(fabric.provider(), *offer_)};
+    }
+
     // The extra cache line keeps short frames from all falling into one set of the cache.
-    const size_t stride = sizes_.frame + 64;
+    const size_t stride = (sizes_.frame + 63) / 64 * 64 + 64;
     const size_t size = stride * (sizes_.frame_receives + sizes_.staged_frames);
     buffers_ = std::make_unique_for_overwrite<std::byte[]>(size);
     std::byte* next = buffers_.get();
@@ -47,7 +65,7 @@ FabricChannel::FabricChannel(const Fabric& fabric)
             operation.frame = std::exchange(next, next + stride);
         }
     }
-    require(port_.register_memory({buffers_.get(), size}, FI_SEND | FI_RECV, buffers_region_),
+    require(port_.register_memory({buffers_.get(), size}, access, buffers_region_),
             "register its buffers (see ulimit -l)");
     buffers_descriptor_ = descriptor_of(buffers_region_);
 
@@ -75,7 +93,9 @@ FabricChannel::~FabricChannel() {
 }
 
 bool FabricChannel::connect(ConstBytes address, Endpoint& peer) noexcept try {
-    peers_.push_back({.address = port_.insert(address), .probe = nullptr});
+    const fi_addr_t inserted =
+        siblings_ == nullptr ? port_.insert(address) : port_.insert(Siblings::disguise(address));
+    peers_.push_back({.address = inserted, .probe = nullptr});
     peer = peers_.size() - 1;
     return true;
 } catch (const std::exception& failure) {

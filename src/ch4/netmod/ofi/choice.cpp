@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "ch4/netmod/ofi/atomics.hpp"
 #include "ch4/netmod/ofi/failure.hpp"
 #include "ch4/netmod/ofi/nic.hpp"
 #include "ch4/netmod/ofi/provider.hpp"
@@ -46,6 +47,22 @@ Handle<fi_info> query(const fi_info* hints, uint64_t flags) {
     const int result = fi_getinfo(version, nullptr, nullptr, flags, hints, &list);
     require(result == -FI_ENODATA ? 0 : result, "list its providers");
     return Handle<fi_info>(result == 0 ? list : nullptr);
+}
+
+Handle<fi_info> copy_of(const fi_info& offer) {
+    Handle<fi_info> copy(fi_dupinfo(&offer));
+    if (copy == nullptr) {
+        throw std::bad_alloc();
+    }
+    return copy;
+}
+
+auto identity_of(const fi_info& offer) {
+    const auto text = [](const char* name) {
+        return std::string_view(name == nullptr ? "" : name);
+    };
+    return std::tuple(text(offer.fabric_attr->prov_name), text(offer.fabric_attr->name),
+                      text(offer.domain_attr->name), offer.addr_format);
 }
 
 // Lower if FI_PROVIDER names it earlier, or more exactly.
@@ -151,6 +168,34 @@ Failure no_interface(const Provider& provider) {
                    "; interfaces up: " + list_of(usable_interfaces()));
 }
 
+bool atomics_work(const fi_info& candidate) {
+    const Handle<fi_info> offer = one_sided_offer(candidate);
+    Handle<fid_fabric> fabric;
+    Handle<fid_domain> domain;
+    return offer != nullptr && open_into(fabric, fi_fabric, offer->fabric_attr) == 0 &&
+           open_into(domain, fi_domain, fabric.get(), offer.get()) == 0 &&
+           has_atomics(*offer, domain.get());
+}
+
+// Drops providers, best first, until one has them. Each is tried on its best NIC alone.
+void insist_on_atomics(std::vector<Candidate>& candidates) {
+    std::vector<std::string> lacking;
+    while (!candidates.empty()) {
+        const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::rank);
+        if (atomics_work(*best.offer)) {
+            return;
+        }
+        lacking.emplace_back(best.provider.name());
+        std::erase_if(candidates, [&](const Candidate& other) {
+            return other.provider.name() == lacking.back();
+        });
+    }
+    const std::string request(setting("FI_PROVIDER"));
+    throw Failure("network atomics are asked for, but no provider has them" +
+                  (request.empty() ? "" : " with FI_PROVIDER=" + request) +
+                  "; providers without them: " + list_of(lacking));
+}
+
 // The NICs that are as good as `best`, once each. Only IP is routed from one network to another.
 std::vector<Candidate> equals_of(const Candidate& best, const std::vector<Candidate>& all) {
     std::vector<Candidate> equals;
@@ -194,15 +239,30 @@ Handle<fi_info> choose_offer(const Options& options) {
     if (candidates.empty()) {
         throw no_provider();
     }
+    if (options.needs_atomics) {
+        insist_on_atomics(candidates);
+    }
     const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::rank);
     if (best.match == Match::none) {
         throw no_interface(best.provider);
     }
-    Handle<fi_info> chosen(fi_dupinfo(&nearest(equals_of(best, candidates), options)));
-    if (chosen == nullptr) {
-        throw std::bad_alloc();
+    return copy_of(nearest(equals_of(best, candidates), options));
+}
+
+Handle<fi_info> one_sided_offer(const fi_info& chosen) {
+    for (const uint64_t abilities : {FI_RMA | FI_ATOMIC, FI_RMA}) {
+        const Handle<fi_info> hints = needs();
+        hints->caps |= abilities;
+        hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+        hints->fabric_attr->prov_name = strdup(chosen.fabric_attr->prov_name);  // Saves time.
+        const Handle<fi_info> offers = query(hints.get(), 0);
+        for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
+            if (identity_of(*offer) == identity_of(chosen)) {
+                return copy_of(*offer);
+            }
+        }
     }
-    return chosen;
+    return nullptr;
 }
 
 }  // namespace methane::netmod::ofi

@@ -9,4 +9,8 @@ namespace methane::netmod::ofi {
 // The best of what libfabric offers this rank. Throws if nothing will do.
 Handle<fi_info> choose_offer(const Options& options);
 
+// The same provider and NIC with put and get, and with atomics if it advertises them. May be null.
+// It is an offer of its own, since asking for these can slow messages down or lose a provider.
+Handle<fi_info> one_sided_offer(const fi_info& chosen);
+
 }  // namespace methane::netmod::ofi

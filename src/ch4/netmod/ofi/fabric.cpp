@@ -54,8 +54,17 @@ Fabric::Fabric(Handle<fi_info> offer)
     fabric_ = std::move(fabric);
 }
 
-Channel* Fabric::open_channel(Purpose /*purpose*/, Text& error) noexcept try {
-    return new FabricChannel(*this);
+std::shared_ptr<fi_info> Fabric::offer_for(Purpose purpose) const {
+    Handle<fi_info> offer = purpose == Purpose::windows ? one_sided_offer(*offer_) : nullptr;
+    if (offer == nullptr) {
+        return offer_;
+    }
+    offer->tx_attr->op_flags = offer_->tx_attr->op_flags;  // Only puts ask for more.
+    return offer;
+}
+
+Channel* Fabric::open_channel(Purpose purpose, Text& error) noexcept try {
+    return new FabricChannel(*this, purpose);
 } catch (const std::exception& failure) {
     compose(error, description_.data(), ": ", failure.what(),
             "; FI_PROVIDER chooses another provider");

@@ -15,18 +15,14 @@ public:
     [[nodiscard]] const Text& description() const noexcept override { return description_; }
     [[nodiscard]] Channel* open_channel(Purpose purpose, Text& error) noexcept override;
 
-    [[nodiscard]] fi_info& offer() const { return *offer_; }
+    // What to open a channel with. Windows get the offer for messages if there is no better one.
+    [[nodiscard]] std::shared_ptr<fi_info> offer_for(Purpose purpose) const;
     [[nodiscard]] const Provider& provider() const { return provider_; }
     [[nodiscard]] fid_fabric* get() const { return fabric_.get(); }
     [[nodiscard]] std::shared_ptr<fid_fabric> share() const { return fabric_; }
 
-    // Whether every buffer needs a registration.
-    [[nodiscard]] bool registers_buffers() const {
-        return (offer_->domain_attr->mr_mode & FI_MR_LOCAL) != 0;
-    }
-
 private:
-    Handle<fi_info> offer_;
+    std::shared_ptr<fi_info> offer_;
     Provider provider_;
     Limits limits_;
     Text description_{};

@@ -10,7 +10,7 @@ namespace methane::netmod::ofi {
 
 // Its address is libfabric's context for the post.
 struct Operation {
-    enum class Kind { send, frame_receive, bulk_receive };
+    enum class Kind { send, frame_receive, bulk_receive };  // Puts, gets and atomics are sends.
 
     fi_context2 scratch{};  // The provider's, under FI_CONTEXT and FI_CONTEXT2. It must be first.
     Kind kind{};
@@ -20,7 +20,9 @@ struct Operation {
     Endpoint peer = 0;           // Of a send.
     size_t size = 0;             // Of a bulk receive.
     std::byte* frame = nullptr;  // Its own registered buffer, if it has one.
-    Region region;               // Of a bulk transfer.
+    Registration region;         // Of a buffer that is not staged in `frame`.
+    Bytes result;  // Of a get or an atomic that is staged. It is copied from `staged_result`.
+    const std::byte* staged_result = nullptr;
 };
 
 // A fixed number of operations. The one that finished last is used first, while it is in the cache.
@@ -51,6 +53,7 @@ public:
     void release(Operation& operation) {
         assert(operation.posted && "a provider completes each post once");
         operation.posted = false;
+        operation.result = {};
         operation.region.reset();
         idle_.push_back(&operation);
     }

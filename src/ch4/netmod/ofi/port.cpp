@@ -11,9 +11,9 @@
 namespace methane::netmod::ofi {
 namespace {
 
-Handle<fid_domain> open_domain(const Fabric& fabric) {
+Handle<fid_domain> open_domain(const Fabric& fabric, fi_info* offer) {
     Handle<fid_domain> domain;
-    require(open_into(domain, fi_domain, fabric.get(), &fabric.offer()), "open a domain");
+    require(open_into(domain, fi_domain, fabric.get(), offer), "open a domain");
     return domain;
 }
 
@@ -24,17 +24,17 @@ std::byte protocol_mark(const fi_info& offer) {
 
 }  // namespace
 
-Port::Port(const Fabric& fabric, size_t operations)
-    : offer_(fabric.offer()),
+Port::Port(const Fabric& fabric, std::shared_ptr<fi_info> offer, size_t operations)
+    : offer_(std::move(offer)),
       fabric_(fabric.share()),
-      domain_(open_domain(fabric)),
+      domain_(open_domain(fabric, offer_.get())),
       queue_(fabric, domain_.get(), operations) {
     fi_av_attr table{};
-    table.type = offer_.domain_attr->av_type;
+    table.type = offer_->domain_attr->av_type;
     table.count = 256;  // It grows with the peers that are contacted.
     require(open_into(peers_, fi_av_open, domain_.get(), &table), "open an address vector");
 
-    require(open_into(endpoint_, fi_endpoint, domain_.get(), &fabric.offer()), "open an endpoint");
+    require(open_into(endpoint_, fi_endpoint, domain_.get(), offer_.get()), "open an endpoint");
     require(fi_ep_bind(endpoint(), &peers_->fid, 0), "bind an address vector");
     require(fi_ep_bind(endpoint(), &queue_.get()->fid, FI_TRANSMIT | FI_RECV),
             "bind a completion queue");
@@ -45,7 +45,7 @@ Port::Port(const Fabric& fabric, size_t operations)
 void Port::read_address() {
     size_t size = longest_name;
     address_.resize(1 + size);
-    address_[0] = protocol_mark(offer_);
+    address_[0] = protocol_mark(*offer_);
     require(fi_getname(&endpoint_->fid, &address_[1], &size), "read an endpoint's name");
     address_.resize(1 + size);
 }
@@ -53,7 +53,7 @@ void Port::read_address() {
 // A provider is not told a name's size, and reads as much as its contents suggest.
 bool Port::well_formed(ConstBytes name) const {
     const ConstBytes own = address().subspan(1);
-    switch (offer_.addr_format) {
+    switch (offer_->addr_format) {
         case FI_ADDR_STR:
             return name.size() > 1 && name.size() <= longest_name && name.back() == std::byte{0};
         case FI_SOCKADDR:
@@ -69,7 +69,7 @@ bool Port::well_formed(ConstBytes name) const {
 
 fi_addr_t Port::insert(ConstBytes address) {
     std::byte mark{};
-    if (!take(address, mark) || mark != protocol_mark(offer_) || !well_formed(address)) {
+    if (!take(address, mark) || mark != protocol_mark(*offer_) || !well_formed(address)) {
         throw Failure(
             "a peer's address is damaged, or is for another provider or address family; "
             "set FI_PROVIDER alike for all processes");
@@ -97,13 +97,14 @@ Text Port::printable(fi_addr_t peer) const {
     return text;
 }
 
-int Port::register_memory(ConstBytes memory, uint64_t access, Region& region) {
-    const fi_domain_attr& rules = *offer_.domain_attr;
-    if ((rules.mr_mode & FI_MR_LOCAL) == 0) {
-        return 0;
-    }
-    // Our keys must differ and fit, or are ignored under FI_MR_PROV_KEY. No peer is told one, so
-    // FI_MR_VIRT_ADDR makes no difference, and the memory is mapped, as FI_MR_ALLOCATED asks.
+int Port::register_memory(ConstBytes memory, uint64_t access, Registration& region) {
+    return registers_buffers(*offer_) ? register_always(memory, access, region) : 0;
+}
+
+int Port::register_always(ConstBytes memory, uint64_t access, Registration& region) {
+    const fi_domain_attr& rules = *offer_->domain_attr;
+    // Our keys must differ and fit, or are ignored under FI_MR_PROV_KEY. The memory is mapped, as
+    // FI_MR_ALLOCATED asks.
     const size_t key_bits = 8 * std::clamp<size_t>(rules.mr_key_size, 1, sizeof next_key_);
     const uint64_t key_mask = std::numeric_limits<uint64_t>::max() >> (64 - key_bits);
     int result = -FI_ENOKEY;

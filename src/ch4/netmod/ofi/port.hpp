@@ -10,17 +10,23 @@
 namespace methane::netmod::ofi {
 
 // Registered memory, or nothing where the provider does not need that.
-using Region = Handle<fid_mr>;
+using Registration = Handle<fid_mr>;
 
-inline void* descriptor_of(const Region& region) {
+inline void* descriptor_of(const Registration& region) {
     return region == nullptr ? nullptr : fi_mr_desc(region.get());
+}
+
+// Whether every local buffer needs a registration.
+inline bool registers_buffers(const fi_info& offer) {
+    return (offer.domain_attr->mr_mode & FI_MR_LOCAL) != 0;
 }
 
 class Port {
 public:
     // At most `operations` are ever posted and not yet read from the queue.
-    Port(const Fabric& fabric, size_t operations);
+    Port(const Fabric& fabric, std::shared_ptr<fi_info> offer, size_t operations);
 
+    [[nodiscard]] fid_domain* domain() const { return domain_.get(); }
     [[nodiscard]] fid_ep* endpoint() const { return endpoint_.get(); }
     [[nodiscard]] CompletionQueue& queue() { return queue_; }
     [[nodiscard]] const CompletionQueue& queue() const { return queue_; }
@@ -33,8 +39,9 @@ public:
     [[nodiscard]] size_t look_up(fi_addr_t peer, Bytes name) const;
     [[nodiscard]] Text printable(fi_addr_t peer) const;
 
-    // Registers memory if the provider insists. Returns zero or a negative error.
-    [[nodiscard]] int register_memory(ConstBytes memory, uint64_t access, Region& region);
+    // Both return zero or a negative error. The first does nothing unless the provider insists.
+    [[nodiscard]] int register_memory(ConstBytes memory, uint64_t access, Registration& region);
+    [[nodiscard]] int register_always(ConstBytes memory, uint64_t access, Registration& region);
 
     // Ends all use of posted buffers, so that their regions may go. A provider that wants its
     // regions closed first refuses, and the endpoint then closes with the port.
@@ -46,7 +53,7 @@ private:
     void read_address();
     [[nodiscard]] bool well_formed(ConstBytes name) const;
 
-    const fi_info& offer_;
+    std::shared_ptr<fi_info> offer_;
     std::shared_ptr<fid_fabric> fabric_;  // A port that its siblings keep may outlive the netmod.
     Handle<fid_domain> domain_;
     CompletionQueue queue_;

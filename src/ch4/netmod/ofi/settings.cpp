@@ -61,6 +61,11 @@ void set_defaults(uint32_t job_size) {
     }
 }
 
+bool rxm_may_have_thread() {
+    const std::string_view value = setting("FI_OFI_RXM_DATA_AUTO_PROGRESS");
+    return !value.empty() && value != "0";
+}
+
 bool rxm_receives_in_place() { return fi_version() <= FI_VERSION(1, 17); }
 
 size_t rxm_buffer_size() {

@@ -18,6 +18,9 @@ void set_defaults(uint32_t job_size);
 // The longest message that rxm sends in one piece. Call `set_defaults` first.
 size_t rxm_buffer_size();
 
+// Whether the user may have told rxm to make progress in a thread, whatever its offer says.
+[[nodiscard]] bool rxm_may_have_thread();
+
 // Whether rxm over TCP reads a message straight into its receive, however small its own buffers.
 [[nodiscard]] bool rxm_receives_in_place();
 

@@ -4,9 +4,12 @@
 // crashes once the mapping is gone. A port that is kept is never polled, so it touches no buffer.
 #pragma once
 
+#include <unistd.h>
+
 #include <list>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "ch4/netmod/ofi/port.hpp"
 
@@ -24,6 +27,21 @@ public:
             current = siblings = std::make_shared<Siblings>();
         }
         return siblings;
+    }
+
+    // Spells a sibling's address so that the provider maps it as it does a stranger's.
+    // Otherwise 2.6 does not note where the mapping is, and crashes when the sibling sends back.
+    // What follows
+    // "://" goes to `shm_open`, which ignores a leading slash. 1.17 must not be misled so: an
+    // endpoint that talks to itself would wait for its own lock.
+    static std::vector<std::byte> disguise(ConstBytes address) {
+        const std::string_view text(reinterpret_cast<const char*>(address.data()), address.size());
+        const size_t own = text.find("://" + std::to_string(getpid()) + ":");
+        std::vector<std::byte> spelling(address.begin(), address.end());
+        if (own != std::string_view::npos && FI_MAJOR(fi_version()) >= 2) {
+            spelling.insert(spelling.begin() + static_cast<ptrdiff_t>(own + 1), std::byte{'/'});
+        }
+        return spelling;
     }
 
     void keep(Port&& port) {
