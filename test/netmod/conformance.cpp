@@ -1,5 +1,7 @@
 #include "conformance.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <stdexcept>
 #include <thread>
@@ -26,13 +28,80 @@ void repeat_until(const std::function<bool()>& step) {
     }
 }
 
-Station::Station(Netmod& netmod) {
+bool becomes_readable(Station& station, std::chrono::milliseconds within) {
+    pollfd watch{station.channel().descriptor(), POLLIN, 0};
+    return ::poll(&watch, 1, static_cast<int>(within.count())) == 1;
+}
+
+void sleep_until(Station& station, const std::function<bool()>& condition) {
+    repeat_until([&] {
+        if (condition()) {
+            return true;
+        }
+        const Channel::Rest rest = station.channel().arm();
+        if (rest == Channel::Rest::armed) {
+            EXPECT_TRUE(becomes_readable(station, patience)) << "a wake-up was lost";
+        } else if (rest == Channel::Rest::timed) {
+            std::this_thread::sleep_for(std::chrono::microseconds(100));
+        }
+        station.poll();
+        return condition();
+    });
+}
+
+void post_alone(Station& station, const std::function<Transfer*()>& post) {
+    repeat_until([&] {
+        if (post() != nullptr) {
+            return true;
+        }
+        station.poll();
+        std::this_thread::yield();
+        return false;
+    });
+}
+
+Silence::Silence() {
+    testing::internal::CaptureStdout();
+    testing::internal::CaptureStderr();
+}
+
+Silence::~Silence() {
+    const std::string output = testing::internal::GetCapturedStdout();
+    EXPECT_EQ(output + testing::internal::GetCapturedStderr(), "");
+}
+
+Station::Station(Netmod& netmod, Purpose purpose) {
     Text error{};
-    channel_.reset(netmod.open_channel(Purpose::messages, error));
+    channel_.reset(netmod.open_channel(purpose, error));
     if (!open()) {
         throw std::runtime_error(error.data());
     }
     address_.assign(channel_->address().begin(), channel_->address().end());
+}
+
+void Station::close() {
+    remote_regions_.clear();
+    regions_.clear();
+    channel_.reset();
+}
+
+const Region& Station::expose(Bytes memory) {
+    const auto& region = regions_.emplace_back(channel_->one_sided()->expose(memory));
+    if (region == nullptr) {
+        throw std::runtime_error(channel_->last_error().data());
+    }
+    EXPECT_LE(region->key().size(), longest_key);
+    return *region;
+}
+
+RemoteRegion& Station::reach(Endpoint peer, const Region& region) {
+    Data key(region.key().begin(), region.key().end());
+    const auto& remote = remote_regions_.emplace_back(channel_->one_sided()->reach(peer, key));
+    if (remote == nullptr) {
+        throw std::runtime_error(channel_->last_error().data());
+    }
+    std::ranges::fill(key, std::byte{0});
+    return *remote;
 }
 
 Endpoint Station::connect(const Station& peer) {
@@ -57,6 +126,10 @@ Transfer* Station::try_bulk_send(Endpoint peer, ConstBytes from, uint64_t tag) {
 
 Transfer* Station::try_bulk_receive(Bytes to, uint64_t tag) {
     return track(channel_->bulk_receive(to, tag, &transfers_.emplace_back()));
+}
+
+Transfer* Station::try_post(const std::function<Post(Token)>& post) {
+    return track(post(&transfers_.emplace_back()));
 }
 
 // Takes the answer to the newest transfer.

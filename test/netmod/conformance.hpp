@@ -20,7 +20,7 @@ using Data = std::vector<std::byte>;
 inline constexpr std::chrono::seconds patience{20};
 
 // Opens another instance of the netmod that the command line names, or throws.
-std::unique_ptr<Netmod> open_netmod();
+std::unique_ptr<Netmod> open_netmod(bool needs_atomics = false);
 // The instance that all tests share.
 Netmod& shared_netmod();
 
@@ -41,19 +41,24 @@ struct Transfer {
 // A channel and all that it has reported. It fails the test at a completion that is not due.
 class Station final : Events {
 public:
-    explicit Station(Netmod& netmod = shared_netmod());
+    explicit Station(Netmod& netmod = shared_netmod(), Purpose purpose = Purpose::messages);
 
     [[nodiscard]] Channel& channel() { return *channel_; }
     [[nodiscard]] bool open() const { return channel_ != nullptr; }
-    void close() { channel_.reset(); }
+    void close();
 
     Endpoint connect(const Station& peer);
     bool poll() { return channel_->poll(*this); }
+
+    // The station keeps both kinds of region until it closes.
+    const Region& expose(Bytes memory);
+    RemoteRegion& reach(Endpoint peer, const Region& region);
 
     // Each posts once, and returns null if the answer is retry.
     Transfer* try_send(Endpoint peer, Data frame);
     Transfer* try_bulk_send(Endpoint peer, ConstBytes from, uint64_t tag);
     Transfer* try_bulk_receive(Bytes to, uint64_t tag);
+    Transfer* try_post(const std::function<Post(Token)>& post);
 
     [[nodiscard]] bool settled() const { return pending_.empty(); }
     [[nodiscard]] size_t failures() const { return failures_; }
@@ -73,19 +78,37 @@ private:
     std::deque<Transfer> transfers_;
     std::set<Token> pending_;
     size_t failures_ = 0;
-    std::unique_ptr<Channel> channel_;  // Last, so that the buffers outlive it.
+    std::unique_ptr<Channel> channel_;  // The buffers outlive it, and the regions do not.
+    std::vector<std::unique_ptr<Region>> regions_;
+    std::vector<std::unique_ptr<RemoteRegion>> remote_regions_;
 };
 
 // Calls `step` until it returns true. Throws, and so ends the test, when patience runs out.
 void repeat_until(const std::function<bool()>& step);
 
+bool becomes_readable(Station& station, std::chrono::milliseconds within);
+// Waits as the core does, but never spins, so that one lost wake-up fails the test.
+void sleep_until(Station& station, const std::function<bool()>& condition);
+// The core does not sleep on the descriptor while it has a post to repeat.
+void post_alone(Station& station, const std::function<Transfer*()>& post);
+
+// Fails the test if anything is printed during its life.
+class Silence {
+public:
+    Silence();
+    Silence(const Silence&) = delete;
+    Silence& operator=(const Silence&) = delete;
+    ~Silence();
+};
+
 // Two stations that have not yet met, and any more that a test adds.
 class Conformance : public testing::Test {
 protected:
+    explicit Conformance(Purpose purpose = Purpose::messages) : purpose_(purpose) {}
     void TearDown() override;
 
     Station& add_station(Netmod& netmod = shared_netmod()) {
-        return stations_.emplace_back(netmod);
+        return stations_.emplace_back(netmod, purpose_);
     }
     // Memory that outlives the channels, even if a test ends early.
     Data& keep(Data data) { return buffers_.emplace_back(std::move(data)); }
@@ -93,6 +116,7 @@ protected:
     // These poll every open station while they wait.
     void poll_until(const std::function<bool()>& condition);
     void poll_for(Duration time);
+    Transfer& insist(const std::function<Transfer*()>& post);
     Transfer& send(Station& from, Endpoint to, const Data& frame);
     Transfer& bulk_send(Station& from, Endpoint to, ConstBytes payload, uint64_t tag);
     Transfer& bulk_receive(Station& at, Bytes to, uint64_t tag);
@@ -102,8 +126,7 @@ protected:
     void expect_delivery(Station& at, const std::multiset<Data>& frames);
 
 private:
-    Transfer& insist(const std::function<Transfer*()>& post);
-
+    const Purpose purpose_;
     std::deque<Data> buffers_;
     std::deque<Station> stations_;
 

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <deque>
 #include <mutex>
 #include <new>
@@ -20,6 +19,7 @@
 
 #include "base/descriptor.hpp"
 #include "ch4/netmod/netmod.hpp"
+#include "fake_one_sided.hpp"
 
 namespace methane::netmod {
 
@@ -30,6 +30,8 @@ struct FakeBehaviour {
     unsigned pending_percent = 50;  // Of the sends that are accepted.
     unsigned timed_percent = 10;    // Of the times that an idle channel is armed.
     unsigned longest_delay = 4;     // In polls. With 0, nothing overtakes within a channel's queue.
+    // Of channels for windows. If `longest` is 0, they are not one-sided.
+    OneSided::Abilities abilities{.longest = size_t{1} << 20, .atomics = true, .emulated = true};
 };
 
 class FakeChannel;
@@ -67,9 +69,11 @@ private:
     std::vector<FakeChannel*> channels_;  // By name, from 1. Null once vanished.
 };
 
-class FakeChannel final : public Channel {
+class FakeChannel final : public Channel, FakeOneSided {
 public:
-    explicit FakeChannel(FakeFabric& fabric) : fabric_(fabric) {
+    explicit FakeChannel(FakeFabric& fabric, Purpose purpose = Purpose::messages)
+        : FakeOneSided(purpose == Purpose::windows ? fabric.behaviour_.abilities : Abilities{}),
+          fabric_(fabric) {
         const std::lock_guard guard(fabric_.lock_);
         fabric_.channels_.push_back(this);
         name_ = fabric_.channels_.size();
@@ -102,7 +106,7 @@ public:
             return Post::retry;
         }
         const bool fresh = receives_.try_emplace(tag & tag_mask, Receive{to, token}).second;
-        require(fresh, "two pending bulk receives share a tag");
+        require_of_caller(fresh, "two pending bulk receives share a tag");
         return Post::pending;
     }
 
@@ -113,6 +117,8 @@ public:
             schedule(Completion{token, false});
         }
     }
+
+    OneSided* one_sided() noexcept override { return abilities().longest == 0 ? nullptr : this; }
 
     bool poll(Events& events) noexcept override {
         const std::vector<Work> due = take_due_work();
@@ -175,26 +181,25 @@ private:
     struct Loss {
         Endpoint peer;
     };
-    using Work = std::variant<Send, Frame, Completion, Loss>;
+    struct Visitor {
+        Endpoint origin;
+        bool answered;
+        Token token;
+        std::function<void()> effect;
+    };
+    using Work = std::variant<Send, Frame, Completion, Loss, Visitor>;
     struct Delayed {
         Work work;
         uint64_t due;  // A value of `polls_`.
     };
 
-    // Stops a caller that breaks its own side of the interface.
-    static void require(bool condition, const char* breach) {
-        if (!condition) {
-            std::fprintf(stderr, "fake netmod: %s\n", breach);
-            std::abort();
-        }
-    }
-
-    void blame(const char* reason) {
+    void blame(const char* reason) override {
         std::snprintf(error_.data(), error_.size(), "fake netmod: %s", reason);
     }
 
-    void schedule(Work work) {
-        const unsigned delay = fabric_.draw(fabric_.behaviour_.longest_delay + 1);
+    void schedule(Work work, bool last = false) {
+        const unsigned longest = fabric_.behaviour_.longest_delay;
+        const unsigned delay = last ? longest : fabric_.draw(longest + 1);
         queue_.push_back({std::move(work), polls_ + delay});
         if (std::exchange(armed_, false)) {
             eventfd_write(doorbell_.get(), 1);
@@ -203,8 +208,9 @@ private:
 
     Post post(const Send& send, size_t limit) {
         const std::lock_guard guard(fabric_.lock_);
-        require(peers_.contains(send.peer), "a send to a peer that was never connected");
-        require(!send.from.empty() && send.from.size() <= limit, "a send outside the limits");
+        require_of_caller(peers_.contains(send.peer), "a send to a peer that was never connected");
+        require_of_caller(!send.from.empty() && send.from.size() <= limit,
+                          "a send outside the limits");
         if (queue_.size() >= queue_depth || fabric_.chance(fabric_.behaviour_.retry_percent)) {
             return Post::retry;
         }
@@ -217,6 +223,36 @@ private:
         }
         blame("the peer has vanished");
         return Post::failed;
+    }
+
+    Post visit(Endpoint peer, Visit kind, Token token, std::function<void()> effect) override {
+        const std::lock_guard guard(fabric_.lock_);
+        require_of_caller(peers_.contains(peer), "an access to a peer that was never connected");
+        FakeChannel* target = fabric_.find(peer);
+        if (target == nullptr || fabric_.find(name_) == nullptr) {
+            blame("the peer has vanished");
+            return Post::failed;
+        }
+        if (fabric_.chance(fabric_.behaviour_.retry_percent)) {
+            return Post::retry;
+        }
+        const bool answered =
+            kind != Visit::unanswered || fabric_.chance(fabric_.behaviour_.pending_percent);
+        target->schedule(Visitor{name_, answered, token, std::move(effect)},
+                         kind == Visit::answered_last);
+        return answered ? Post::pending : Post::done;
+    }
+
+    // The buffers of an origin that has vanished may be gone too.
+    void dismiss(const Visitor& visitor, bool served) {
+        if (FakeChannel* origin = fabric_.find(visitor.origin)) {
+            if (served) {
+                visitor.effect();
+            }
+            if (visitor.answered) {
+                origin->schedule(Completion{visitor.token, served});
+            }
+        }
     }
 
     bool transmit(const Send& send) {
@@ -242,7 +278,8 @@ private:
     // The payload is dropped if its receive has been cancelled.
     void accept_bulk(ConstBytes from, uint64_t tag) {
         if (const auto entry = receives_.extract(tag)) {
-            require(entry.mapped().to.size() == from.size(), "a bulk receive of another size");
+            require_of_caller(entry.mapped().to.size() == from.size(),
+                              "a bulk receive of another size");
             copy_bytes(entry.mapped().to.data(), from);
             schedule(Completion{entry.mapped().token, true});
         }
@@ -264,6 +301,8 @@ private:
         for (Work& work : due) {
             if (const auto* send = std::get_if<Send>(&work)) {
                 work = Work(Completion{send->token, transmit(*send)});
+            } else if (const auto* visitor = std::get_if<Visitor>(&work)) {
+                dismiss(*visitor, true);
             }
         }
         return due;
@@ -284,7 +323,14 @@ inline void FakeFabric::remove(Endpoint name) {
     if (find(name) == nullptr) {
         return;
     }
-    channels_[name - 1] = nullptr;
+    FakeChannel& gone = *std::exchange(channels_[name - 1], nullptr);
+    std::erase_if(gone.queue_, [&](const FakeChannel::Delayed& delayed) {
+        const auto* visitor = std::get_if<FakeChannel::Visitor>(&delayed.work);
+        if (visitor != nullptr) {
+            gone.dismiss(*visitor, false);
+        }
+        return visitor != nullptr;
+    });
     for (FakeChannel* channel : channels_) {
         if (channel != nullptr && channel->peers_.contains(name)) {
             channel->schedule(FakeChannel::Loss{name});
@@ -298,8 +344,8 @@ public:
 
     [[nodiscard]] Limits limits() const noexcept override { return fabric_.behaviour().limits; }
     [[nodiscard]] const Text& description() const noexcept override { return description_; }
-    Channel* open_channel(Purpose, Text&) noexcept override {
-        return new (std::nothrow) FakeChannel(fabric_);
+    Channel* open_channel(Purpose purpose, Text&) noexcept override {
+        return new (std::nothrow) FakeChannel(fabric_, purpose);
     }
 
 private:

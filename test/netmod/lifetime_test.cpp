@@ -54,17 +54,6 @@ TEST_F(Opening, ABadAddressIsRefusedWithAReason) {
 // Also fails a test if anything is printed.
 class Closing : public Conformance {
 protected:
-    void SetUp() override {
-        testing::internal::CaptureStdout();
-        testing::internal::CaptureStderr();
-    }
-
-    void TearDown() override {
-        Conformance::TearDown();
-        const std::string output = testing::internal::GetCapturedStdout();
-        EXPECT_EQ(output + testing::internal::GetCapturedStderr(), "");
-    }
-
     // Whether and when a send to nobody fails is the netmod's affair. The channel must live on.
     void pester_then_talk_to_another(Endpoint gone) {
         for (size_t turn = 0; turn < 10; ++turn) {
@@ -77,6 +66,7 @@ protected:
         EXPECT_EQ(alice.lost_peers.size(), alice.lost_peers.count(gone));
     }
 
+    const Silence silence;
     const size_t large = std::min(limits.bulk, size_t{16} << 20);
 };
 

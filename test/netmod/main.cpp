@@ -44,15 +44,15 @@ int run_suite(const char* subject) {
 
 }  // namespace
 
-std::unique_ptr<Netmod> open_netmod() {
+std::unique_ptr<Netmod> open_netmod(bool needs_atomics) {
     if (module == nullptr) {
         static FakeFabric fabric({.seed = static_cast<uint64_t>(GTEST_FLAG_GET(random_seed))});
         return std::make_unique<FakeNetmod>(fabric);
     }
-    static constexpr Options options{.job_size = 8,
-                                     .node_rank = 0,
-                                     .needs_atomics = false,
-                                     .distance_to = [](const char*) noexcept { return 0U; }};
+    const Options options{.job_size = 8,
+                          .node_rank = 0,
+                          .needs_atomics = needs_atomics,
+                          .distance_to = [](const char*) noexcept { return 0U; }};
     Text error{};
     std::unique_ptr<Netmod> netmod(module->open(options, error));
     if (netmod == nullptr) {

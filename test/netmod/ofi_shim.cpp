@@ -4,7 +4,9 @@
 // OFI_SHIM_MODES lists what to demand, with commas: local, allocated, virt_addr, prov_key,
 // endpoint, context, context2. The default is all of them.
 #include <dlfcn.h>
+#include <rdma/fi_atomic.h>
 #include <rdma/fi_endpoint.h>
+#include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
 #include <algorithm>
@@ -154,6 +156,77 @@ void patch_tagged(fi_ops_tagged& table) {
     table.recvmsg = unchecked;
 }
 
+void patch_rma(fi_ops_rma& table) {
+    table.read = [](fid_ep* endpoint, void* buffer, size_t size, void* descriptor, fi_addr_t peer,
+                    uint64_t address, uint64_t key, void* context) {
+        const uint64_t offset = ledger.offset_of(key, address, size, FI_REMOTE_READ);
+        return post(endpoint, buffer, size, descriptor, FI_READ, context, [&] {
+            return original(endpoint->rma)
+                .read(endpoint, buffer, size, nullptr, peer, offset, key, context);
+        });
+    };
+    table.writemsg = [](fid_ep* endpoint, const fi_msg_rma* message, uint64_t flags) {
+        if (message->iov_count != 1 || message->rma_iov_count != 1) {
+            return unchecked();
+        }
+        fi_rma_iov target = *message->rma_iov;
+        target.addr = ledger.offset_of(target.key, target.addr, target.len, FI_REMOTE_WRITE);
+        fi_msg_rma plain = *message;
+        plain.desc = nullptr;
+        plain.rma_iov = &target;
+        return post(endpoint, plain.msg_iov->iov_base, plain.msg_iov->iov_len, *message->desc,
+                    FI_WRITE, plain.context,
+                    [&] { return original(endpoint->rma).writemsg(endpoint, &plain, flags); });
+    };
+    table.readv = unchecked;
+    table.readmsg = unchecked;
+    table.write = unchecked;
+    table.writev = unchecked;
+    table.writedata = unchecked;
+    table.inject = unchecked;
+}
+
+// Checks what an atomic takes from its caller, and returns its size.
+size_t check_operand(fid_ep* endpoint, const void* buffer, size_t count, fi_datatype datatype,
+                     void* descriptor) {
+    const size_t size = count * (datatype == FI_UINT32 ? 4 : 8);
+    ledger.check({patch_of(endpoint->fid.ops).domain, endpoint, buffer, size, descriptor, FI_WRITE,
+                  nullptr});
+    return size;
+}
+
+void patch_atomics(fi_ops_atomic& table) {
+    table.readwrite = [](fid_ep* endpoint, const void* operand, size_t count, void* descriptor,
+                         void* result, void* result_descriptor, fi_addr_t peer, uint64_t address,
+                         uint64_t key, fi_datatype datatype, fi_op operation, void* context) {
+        const size_t size = check_operand(endpoint, operand, count, datatype, descriptor);
+        const uint64_t offset = ledger.offset_of(key, address, size, remote_access);
+        return post(endpoint, result, size, result_descriptor, FI_READ, context, [&] {
+            return original(endpoint->atomic)
+                .readwrite(endpoint, operand, count, nullptr, result, nullptr, peer, offset, key,
+                           datatype, operation, context);
+        });
+    };
+    table.compwrite = [](fid_ep* endpoint, const void* operand, size_t count, void* descriptor,
+                         const void* expected, void* expected_descriptor, void* result,
+                         void* result_descriptor, fi_addr_t peer, uint64_t address, uint64_t key,
+                         fi_datatype datatype, fi_op operation, void* context) {
+        check_operand(endpoint, expected, count, datatype, expected_descriptor);
+        const size_t size = check_operand(endpoint, operand, count, datatype, descriptor);
+        const uint64_t offset = ledger.offset_of(key, address, size, remote_access);
+        return post(endpoint, result, size, result_descriptor, FI_READ, context, [&] {
+            return original(endpoint->atomic)
+                .compwrite(endpoint, operand, count, nullptr, expected, nullptr, result, nullptr,
+                           peer, offset, key, datatype, operation, context);
+        });
+    };
+    table.write = unchecked;
+    table.writemsg = unchecked;
+    table.inject = unchecked;
+    table.readwritemsg = unchecked;
+    table.compwritemsg = unchecked;
+}
+
 int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** opened, void* context) {
     const int result =
         pass_on([&] { return original(domain->ops).endpoint(domain, info, opened, context); });
@@ -162,6 +235,12 @@ int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** opened, void* cont
     }
     patch_messages(Patch<fi_ops_msg>::apply((*opened)->msg));
     patch_tagged(Patch<fi_ops_tagged>::apply((*opened)->tagged));
+    if ((info->caps & FI_RMA) != 0) {
+        patch_rma(Patch<fi_ops_rma>::apply((*opened)->rma));
+    }
+    if ((info->caps & FI_ATOMIC) != 0) {
+        patch_atomics(Patch<fi_ops_atomic>::apply((*opened)->atomic));
+    }
     Patch<fi_ops>::apply((*opened)->fid.ops, domain).close = [](fid* endpoint) {
         ledger.endpoint_closed(reinterpret_cast<fid_ep*>(endpoint));
         return pass_on([&] { return original(endpoint->ops).close(endpoint); });
@@ -208,19 +287,31 @@ int open_region(fid* domain, const void* start, size_t size, uint64_t access, ui
     static fi_ops operations = [] {
         fi_ops table{};
         table.size = sizeof table;
-        table.close = [](fid* region) { return ledger.close_region(region); };
+        table.close = [](fid* region) {
+            fid_mr* real = reinterpret_cast<Region*>(region)->real;
+            const int result = ledger.close_region(region);
+            return real == nullptr ? result : pass_on([&] { return fi_close(&real->fid); });
+        };
         table.bind = [](fid* region, fid* to, uint64_t) { return ledger.bind_region(region, to); };
         table.control = [](fid* region, int command, void*) {
             return command == FI_ENABLE ? ledger.enable_region(region) : -FI_ENOSYS;
         };
         return table;
     }();
-    return ledger.open_region({.domain = owner,
-                               .start = static_cast<const std::byte*>(start),
-                               .size = size,
-                               .access = access,
-                               .key = key},
-                              &operations, opened);
+    const int result = ledger.open_region({.domain = owner,
+                                           .start = static_cast<const std::byte*>(start),
+                                           .size = size,
+                                           .access = access,
+                                           .key = key},
+                                          &operations, opened);
+    if (result != 0 || (access & remote_access) == 0) {
+        return result;
+    }
+    auto& region = *reinterpret_cast<Region*>(*opened);
+    return pass_on([&] {
+        return original(owner->mr).reg(domain, start, size, access, offset, region.key, flags,
+                                       &region.real, context);
+    });
 }
 
 // The provider gets the attributes that it offered, without the shim's demands.

@@ -20,11 +20,6 @@ bool is_mapped(const std::byte* start, size_t size) {
     return msync(const_cast<std::byte*>(start - offset), size + offset, MS_ASYNC) == 0;
 }
 
-void set_key(Region& region) {
-    region.enabled = true;
-    region.handle.key = region.key;
-}
-
 }  // namespace
 
 void violation(const char* rule) {
@@ -47,6 +42,14 @@ Region& Ledger::region_of(const fid* handle) {
     return *found->second;
 }
 
+void Ledger::enable(Region& region) {
+    region.enabled = true;
+    region.handle.key = region.key;
+    if ((region.access & remote_access) != 0) {
+        exposed_.push_back(region);
+    }
+}
+
 int Ledger::open_region(const Region& wanted, fi_ops* operations, fid_mr** handle) {
     const std::lock_guard guard(mutex_);
     if (demands(FI_MR_ALLOCATED) && !is_mapped(wanted.start, wanted.size)) {
@@ -64,7 +67,7 @@ int Ledger::open_region(const Region& wanted, fi_ops* operations, fid_mr** handl
     region->handle.key = FI_KEY_NOTAVAIL;
     region->key = demands(FI_MR_PROV_KEY) ? serial_ << 8 : wanted.key;
     if (!demands(FI_MR_ENDPOINT)) {
-        set_key(*region);
+        enable(*region);
     }
     *handle = &region->handle;
     regions_[(*handle)->mem_desc] = std::move(region);
@@ -87,7 +90,7 @@ int Ledger::enable_region(fid* handle) {
     if (demands(FI_MR_ENDPOINT) && region.endpoint == nullptr) {
         violation("a region is enabled before it is bound");
     }
-    set_key(region);
+    enable(region);
     return 0;
 }
 
@@ -123,11 +126,29 @@ void Ledger::check_descriptor(const Use& use) const {
     }
 }
 
-void Ledger::begin(const Use& use) {
+uint64_t Ledger::offset_of(uint64_t key, uint64_t address, size_t size, uint64_t access) {
+    const std::lock_guard guard(mutex_);
+    for (const Region& region : exposed_) {
+        const uint64_t offset =
+            address - (demands(FI_MR_VIRT_ADDR) ? reinterpret_cast<uintptr_t>(region.start) : 0);
+        if (region.key == key && offset <= region.size && size <= region.size - offset &&
+            (region.access & access) == access) {
+            return offset;
+        }
+    }
+    violation("no region has this key, covers this address and allows this access");
+}
+
+void Ledger::check(const Use& use) {
     const std::lock_guard guard(mutex_);
     if (demands(FI_MR_LOCAL)) {
         check_descriptor(use);
     }
+}
+
+void Ledger::begin(const Use& use) {
+    check(use);
+    const std::lock_guard guard(mutex_);
     if (use.context == nullptr || !pending_.emplace(use.context, use).second) {
         violation("a post has no context of its own");
     }
@@ -145,11 +166,11 @@ void Ledger::end(void* context) {
 void Ledger::connection_broke(void* context) {
     const std::lock_guard guard(mutex_);
     const auto failed = pending_.find(context);
-    if (failed == pending_.end() || failed->second.access != FI_SEND) {
+    if (failed == pending_.end() || failed->second.access == FI_RECV) {
         return;
     }
     for (auto& [_, use] : pending_) {
-        if (use.endpoint == failed->second.endpoint && use.access == FI_SEND) {
+        if (use.endpoint == failed->second.endpoint && use.access != FI_RECV) {
             use.descriptor = nullptr;
         }
     }

@@ -6,13 +6,16 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 namespace methane::ofi_shim {
 
 // Prints the rule that was broken, and aborts.
 [[noreturn]] void violation(const char* rule);
 
-// Stands in for a registration. The provider underneath needs none, and never sees it.
+inline constexpr uint64_t remote_access = FI_REMOTE_READ | FI_REMOTE_WRITE;
+
+// Stands in for a registration. The provider underneath sees only those that peers may access.
 struct Region {
     fid_mr handle{};  // First, so that a `fid*` is a `Region*`.
     const fid_domain* domain = nullptr;
@@ -22,6 +25,7 @@ struct Region {
     uint64_t key = 0;
     const fid_ep* endpoint = nullptr;
     bool enabled = false;
+    fid_mr* real = nullptr;
 };
 
 // A buffer on its way to the provider.
@@ -47,6 +51,10 @@ public:
     int enable_region(fid* handle);
     int close_region(fid* handle);
 
+    // Checks an access to a peer's region, and returns its offset there.
+    uint64_t offset_of(uint64_t key, uint64_t address, size_t size, uint64_t access);
+    // Checks a further buffer of a post.
+    void check(const Use& use);
     void begin(const Use& use);
     void end(void* context);
     // Its peer is gone, so none of an endpoint's sends is sure to need its region any longer.
@@ -57,6 +65,7 @@ public:
 private:
     [[nodiscard]] bool demands(int bit) const { return (mr_mode_ & bit) != 0; }
     Region& region_of(const fid* handle);
+    void enable(Region& region);
     void check_descriptor(const Use& use) const;
 
     const int mr_mode_;
@@ -65,6 +74,7 @@ private:
     // By descriptor. None is given out twice, so a stale one is always caught.
     std::map<const void*, std::unique_ptr<Region>> regions_;
     std::map<void*, Use> pending_;  // By context.
+    std::vector<Region> exposed_;   // Also those that have closed, which a peer cannot know.
     uintptr_t serial_ = 0;
 };
 

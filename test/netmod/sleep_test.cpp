@@ -1,6 +1,4 @@
 // A channel that is armed wakes its sleeper for all work, and only for work.
-#include <poll.h>
-
 #include <thread>
 
 #include "conformance.hpp"
@@ -11,40 +9,6 @@ namespace {
 using namespace std::chrono_literals;
 using Sleep = Conformance;
 using Rest = Channel::Rest;
-
-bool becomes_readable(Station& station, std::chrono::milliseconds within) {
-    pollfd watch{station.channel().descriptor(), POLLIN, 0};
-    return ::poll(&watch, 1, static_cast<int>(within.count())) == 1;
-}
-
-// Waits as the core does, but never spins, so that one lost wake-up fails the test.
-void sleep_until(Station& station, const std::function<bool()>& condition) {
-    repeat_until([&] {
-        if (condition()) {
-            return true;
-        }
-        const Rest rest = station.channel().arm();
-        if (rest == Rest::armed) {
-            EXPECT_TRUE(becomes_readable(station, patience)) << "a wake-up was lost";
-        } else if (rest == Rest::timed) {
-            std::this_thread::sleep_for(100us);
-        }
-        station.poll();
-        return condition();
-    });
-}
-
-// The core does not sleep on the descriptor while it has a post to repeat.
-void post_alone(Station& station, const std::function<Transfer*()>& post) {
-    repeat_until([&] {
-        if (post() != nullptr) {
-            return true;
-        }
-        station.poll();
-        std::this_thread::yield();
-        return false;
-    });
-}
 
 TEST_F(Sleep, AnIdleChannelComesToRest) {
     introduce(alice, bob);
