@@ -1,9 +1,12 @@
 // A channel on one UCP worker. Frames are eager active messages, and bulk transfers are tagged.
 //
-// Set-up and closing are in channel_setup.cpp, and the data path is in channel_data.cpp.
+// Set-up and closing are in channel_setup.cpp, the data path is in channel_data.cpp, and puts, gets
+// and atomics are in channel_one_sided.cpp.
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <list>
 #include <vector>
 
 #include "base/clock.hpp"
@@ -16,7 +19,7 @@ namespace methane::netmod::ucx {
 
 inline constexpr unsigned frame_handler = 0;  // The id of the one kind of active message.
 
-class WorkerChannel final : public Channel {
+class WorkerChannel final : public Channel, OneSided {
 public:
     // Throws an exception whose text is meant for the user.
     explicit WorkerChannel(Context& context);
@@ -30,6 +33,10 @@ public:
     Post bulk_send(Endpoint endpoint, ConstBytes from, uint64_t tag, Token token) noexcept override;
     void cancel_receive(Token token) noexcept override;
 
+    OneSided* one_sided() noexcept override {
+        return context_.purpose() == Purpose::windows ? this : nullptr;
+    }
+
     bool poll(Events& events) noexcept override;
     Rest arm() noexcept override;
     [[nodiscard]] int descriptor() const noexcept override { return descriptor_; }
@@ -41,8 +48,14 @@ private:
         WorkerChannel* channel = nullptr;
         ucp_ep_h endpoint = nullptr;  // The worker's.
         ucs_status_t status = UCS_OK;
-        unsigned pending_sends = 0;
+        unsigned pending_sends = 0;         // With puts, gets, atomics and flushes.
+        std::list<KeyHandle> retired_keys;  // Of regions that went while posts were pending.
+        RequestHandle scout;                // The last empty frame that went ahead of an atomic.
+        bool scouted = false;               // One has left at once.
     };
+
+    struct Reached;
+    enum class Role : uint8_t { transfer, chaser, access };
 
     // A post, which is always in one of the lists below. UCX may call back from inside any of its
     // functions, so a callback only moves it to `finished_`, and `poll` does the rest.
@@ -50,7 +63,7 @@ private:
         WorkerChannel* channel;
         Peer* peer;  // Null for a receive.
         Token token;
-        bool is_chaser;
+        Role role;
         RequestHandle request;
         ucs_status_t status;
         Clock::time_point deadline;  // Only once it is cancelled.
@@ -65,7 +78,7 @@ private:
                             void* operation);
     static void on_failure(void* peer, ucp_ep_h endpoint, ucs_status_t status);
 
-    Post post(Peer* peer, Token token, bool is_chaser, const auto& start);
+    Post post(Peer* peer, Token token, Role role, const auto& start);
     Post post_send(Peer& peer, Token token, const auto& start);
     [[nodiscard]] bool sockets_are_behind();
     [[nodiscard]] bool chase(Peer& peer, Token token);
@@ -76,6 +89,18 @@ private:
     void abandon_overdue_receives();
     [[gnu::cold]] void blame(const char* what, const char* why);
 
+    [[nodiscard]] Abilities abilities() const noexcept override;
+    Region* expose(Bytes memory) noexcept override;
+    RemoteRegion* reach(Endpoint endpoint, ConstBytes key) noexcept override;
+    Post put(RemoteRegion& to, uint64_t offset, ConstBytes from, Token token) noexcept override;
+    Post get(RemoteRegion& from, uint64_t offset, Bytes to, Token token) noexcept override;
+    Post atomic(RemoteRegion& at, uint64_t offset, Atomic& update, Token token) noexcept override;
+    Post flush(Endpoint endpoint, Token token) noexcept override;
+    [[nodiscard]] bool way_is_clear(Peer& peer);
+    void abandon_accesses(const Peer& peer);
+    Post post_access(Peer& peer, Token token,
+                     const std::function<ucs_status_ptr_t(ucp_request_param_t&)>& start);
+
     void create_worker();
     void query_worker();
     void check(ucs_status_t status, const char* step) const;
@@ -84,7 +109,7 @@ private:
     Context& context_;
     Events* events_ = nullptr;      // Set during `poll`.
     bool drained_ = false;          // Nothing has happened since a poll that found no work.
-    bool gave_up_receive_ = false;  // UCX may still count it as under way.
+    bool gave_up_request_ = false;  // UCX may still count it as under way.
     List<Operation> finished_;
     List<Operation> sending_;
     List<Operation> receiving_;

@@ -24,7 +24,7 @@ ucs_status_ptr_t start_frame(ucp_ep_h endpoint, ConstBytes frame, ucp_request_pa
 }  // namespace
 
 // `start` makes the call to UCX, with parameters that it may add to.
-[[gnu::always_inline]] inline Post WorkerChannel::post(Peer* peer, Token token, bool is_chaser,
+[[gnu::always_inline]] inline Post WorkerChannel::post(Peer* peer, Token token, Role role,
                                                        const auto& start) {
     try {
         operations_.reserve();
@@ -36,7 +36,7 @@ ucs_status_ptr_t start_frame(ucp_ep_h endpoint, ConstBytes frame, ucp_request_pa
     operation.channel = this;
     operation.peer = peer;
     operation.token = token;
-    operation.is_chaser = is_chaser;
+    operation.role = role;
     (peer != nullptr ? sending_ : receiving_).push_back(operation);
     drained_ = false;
 
@@ -70,7 +70,7 @@ ucs_status_ptr_t start_frame(ucp_ep_h endpoint, ConstBytes frame, ucp_request_pa
         blame("has lost the peer", ucs_status_string(peer.status));
         return Post::failed;
     }
-    const Post answer = post(&peer, token, false, start);
+    const Post answer = post(&peer, token, Role::transfer, start);
     return answer == Post::done && chase(peer, token) ? Post::pending : answer;
 }
 
@@ -90,7 +90,7 @@ bool WorkerChannel::chase(Peer& peer, Token token) {
     if (!context_.only_tcp() || peer.status != UCS_OK || !sockets_are_behind()) [[likely]] {
         return false;
     }
-    return Post::pending == post(&peer, token, true, [&](ucp_request_param_t& parameters) {
+    return Post::pending == post(&peer, token, Role::chaser, [&](ucp_request_param_t& parameters) {
                return start_frame(peer.endpoint, {}, parameters);
            });
 }
@@ -115,12 +115,23 @@ Post WorkerChannel::bulk_send(Endpoint endpoint, ConstBytes from, uint64_t tag,
 }
 
 Post WorkerChannel::bulk_receive(Bytes to, uint64_t tag, Token token) noexcept {
-    return post(nullptr, token, false, [&](ucp_request_param_t& parameters) {
+    return post(nullptr, token, Role::transfer, [&](ucp_request_param_t& parameters) {
         parameters.cb.recv = on_received;
         // A full mask lets UCX find the receive by hashing.
         return ucp_tag_recv_nbx(worker_.get(), to.data(), to.size(), tag & tag_mask, ~ucp_tag_t{0},
                                 &parameters);
     });
+}
+
+// None needs a chaser, since a put is not due at its target before a flush.
+Post WorkerChannel::post_access(
+    Peer& peer, Token token, const std::function<ucs_status_ptr_t(ucp_request_param_t&)>& start) {
+    if (peer.status != UCS_OK) [[unlikely]] {
+        blame("has lost the peer", ucs_status_string(peer.status));
+        return Post::failed;
+    }
+    return peer.pending_sends >= send_window ? Post::retry
+                                             : post(&peer, token, Role::access, start);
 }
 
 void WorkerChannel::cancel_receive(Token token) noexcept {
@@ -224,11 +235,12 @@ void WorkerChannel::report_completion(const Operation& operation, Events& events
         --peer->pending_sends;
     }
     // A chaser may fail because the peer had all that it wanted, and left.
-    const bool succeeded = operation.status == UCS_OK || operation.is_chaser;
+    const bool succeeded = operation.status == UCS_OK || operation.role == Role::chaser;
     if (!succeeded) [[unlikely]] {
         blame(peer != nullptr ? "cannot send" : "cannot receive",
               ucs_status_string(operation.status));
-    } else if (peer != nullptr && !operation.is_chaser && chase(*peer, operation.token)) {
+    } else if (peer != nullptr && operation.role == Role::transfer &&
+               chase(*peer, operation.token)) {
         return;
     }
     events.completed(operation.token, succeeded);
@@ -239,6 +251,7 @@ void WorkerChannel::report_lost_peers(Events& events) {
         peer.unlink();
         blame("has lost the peer", ucs_status_string(peer.status));
         events.disconnected(reinterpret_cast<Endpoint>(&peer));
+        abandon_accesses(peer);
     }
 }
 
@@ -248,7 +261,7 @@ void WorkerChannel::abandon_overdue_receives() {
     for (Operation& operation : cancelled_) {
         if (operation.deadline <= now) {
             operation.request.reset();
-            gave_up_receive_ = true;
+            gave_up_request_ = true;
             finish(operation, UCS_ERR_CANCELED);
         }
     }

@@ -127,15 +127,22 @@ WorkerChannel::~WorkerChannel() {
     if (!context_.only_tcp()) {
         flush_briefly();
     }
-    const bool under_way =
-        gave_up_receive_ || !sending_.empty() || !receiving_.empty() || !cancelled_.empty();
+    bool under_way =
+        gave_up_request_ || !sending_.empty() || !receiving_.empty() || !cancelled_.empty();
     for (List<Operation>* list : {&sending_, &receiving_, &cancelled_, &finished_}) {
         for (Operation& operation : *list) {
             operation.unlink();
             operations_.destroy(operation);
         }
     }
-    // UCX 1.13 also aborts if a worker is destroyed halfway through a rendezvous.
+    for (Peer& peer : peers_) {
+        under_way |= !finished(peer.scout);
+        peer.scout.reset();
+        peer.retired_keys.clear();
+    }
+    // UCX 1.13 also aborts if a worker is destroyed halfway through a rendezvous, or through its
+    // answer to a get.
+    under_way |= one_sided() != nullptr && context_.only_tcp() && sockets_are_behind();
     if (under_way) {
         context_.abandon(std::move(worker_));
     }

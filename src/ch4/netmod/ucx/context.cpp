@@ -100,11 +100,14 @@ private:
     ConfigHandle handle_;
 };
 
-ucs_status_t initialize(const Config& config, const Options& options, ContextHandle& handle) {
+ucs_status_t initialize(const Config& config, const Options& options, Purpose purpose,
+                        ContextHandle& handle) {
+    constexpr uint64_t one_sided = UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64;
     ucp_params_t parameters{};
     parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
                             UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-    parameters.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
+    parameters.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP |
+                          (purpose == Purpose::windows ? one_sided : uint64_t{UCP_FEATURE_TAG});
     parameters.mt_workers_shared = 1;
     parameters.estimated_num_eps = options.job_size;
 
@@ -135,13 +138,13 @@ std::string describe_all_resources(const Options& options) {
     config.set("TLS", "all");
     config.set("NET_DEVICES", "all");
     ContextHandle context;
-    const bool opened = initialize(config, options, context) == UCS_OK;
+    const bool opened = initialize(config, options, Purpose::messages, context) == UCS_OK;
     return describe(opened ? resources_of(context.get()) : Resources());
 }
 
-ContextHandle open_context(const Config& config, const Options& options) {
+ContextHandle open_context(const Config& config, const Options& options, Purpose purpose) {
     ContextHandle context;
-    if (const ucs_status_t status = initialize(config, options, context)) {
+    if (const ucs_status_t status = initialize(config, options, purpose, context)) {
         // UCX's own words for a bad choice would only repeat ours, less clearly.
         const std::string reason = status == UCS_ERR_NO_DEVICE ? "" : " " + explain(status) + ".";
         throw std::runtime_error(library() +
@@ -174,10 +177,10 @@ void tune_for_tcp(Config& config) {
 
 }  // namespace
 
-Context::Context(const Options& options) {
+Context::Context(const Options& options, Purpose purpose) : purpose_(purpose) {
     Config config;
     // The tuning depends on the transports, and only a context can tell which those are.
-    Resources resources = resources_of(open_context(config, options).get());
+    Resources resources = resources_of(open_context(config, options, purpose).get());
     if (!resources.empty() && config.value_of("NET_DEVICES") == "all") {
         const std::string device = choose_device(resources, options);
         config.set("NET_DEVICES", device);
@@ -192,7 +195,7 @@ Context::Context(const Options& options) {
     config.suggest("PROTO_INDIRECT_ID",
                    "on");  // UCX's packets name requests by id, not by pointer.
 
-    handle_ = open_context(config, options);
+    handle_ = open_context(config, options, purpose);
     description_ = library() + ", " + describe(resources);
 }
 

@@ -13,19 +13,21 @@ namespace methane::netmod::ucx {
 class Context {
 public:
     // Throws an exception whose text is meant for the user.
-    explicit Context(const Options& options);
+    Context(const Options& options, Purpose purpose);
     ~Context();
 
     // Leaves a worker, never polled again, to the end of the process, and the context with it.
     void abandon(WorkerHandle worker);
 
     [[nodiscard]] ucp_context_h get() const { return handle_.get(); }
+    [[nodiscard]] Purpose purpose() const { return purpose_; }
     [[nodiscard]] bool only_tcp() const { return only_tcp_; }
     [[nodiscard]] Limits limits() const;
     // The version, the transports and the devices.
     [[nodiscard]] const std::string& description() const { return description_; }
 
 private:
+    const Purpose purpose_;
     LogCapture log_capture_;
     ContextHandle handle_;
     std::atomic<bool> has_abandoned_worker_ = false;

@@ -15,6 +15,7 @@ struct Releaser {
 using ConfigHandle = std::unique_ptr<ucp_config_t, Releaser<ucp_config_release>>;
 using ContextHandle = std::unique_ptr<ucp_context, Releaser<ucp_cleanup>>;
 using WorkerHandle = std::unique_ptr<ucp_worker, Releaser<ucp_worker_destroy>>;
+using KeyHandle = std::unique_ptr<ucp_rkey, Releaser<ucp_rkey_destroy>>;
 // A request that is let go early runs on, without its callback.
 using RequestHandle = std::unique_ptr<void, Releaser<ucp_request_free>>;
 

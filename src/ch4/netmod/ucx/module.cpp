@@ -1,6 +1,8 @@
 // The UCX netmod's entry point. Exceptions from set-up end here, as texts.
 #include <cstdio>
 #include <exception>
+#include <mutex>
+#include <optional>
 
 #include "ch4/netmod/netmod.hpp"
 #include "ch4/netmod/ucx/channel.hpp"
@@ -11,36 +13,45 @@ namespace {
 
 void write(Text& text, const char* words) { std::snprintf(text.data(), text.size(), "%s", words); }
 
-template <class Made>
-Made* make_or_explain(auto& argument, Text& error) noexcept {
-    try {
-        return new Made(argument);
-    } catch (const std::exception& failure) {
-        write(error, failure.what());
-        return nullptr;
-    }
-}
-
 class UcxNetmod final : public Netmod {
 public:
-    explicit UcxNetmod(const Options& options) : context_(options) {
+    explicit UcxNetmod(const Options& options)
+        : options_(options), context_(options, Purpose::messages) {
         write(description_, context_.description().c_str());
     }
 
     [[nodiscard]] Limits limits() const noexcept override { return context_.limits(); }
     [[nodiscard]] const Text& description() const noexcept override { return description_; }
 
-    Channel* open_channel(Purpose /*purpose*/, Text& error) noexcept override {
-        return make_or_explain<WorkerChannel>(context_, error);
+    Channel* open_channel(Purpose purpose, Text& error) noexcept override try {
+        return new WorkerChannel(context_for(purpose));
+    } catch (const std::exception& failure) {
+        write(error, failure.what());
+        return nullptr;
     }
 
 private:
+    // Features belong to a context, and those for windows would add lanes to every endpoint.
+    Context& context_for(Purpose purpose) {
+        if (purpose == Purpose::messages) {
+            return context_;
+        }
+        const std::lock_guard guard(windows_lock_);
+        return windows_context_ ? *windows_context_ : windows_context_.emplace(options_, purpose);
+    }
+
+    const Options options_;
     Context context_;
+    std::mutex windows_lock_;  // Guards the opening of the next.
+    std::optional<Context> windows_context_;
     Text description_{};
 };
 
-Netmod* open(const Options& options, Text& error) noexcept {
-    return make_or_explain<UcxNetmod>(options, error);
+Netmod* open(const Options& options, Text& error) noexcept try {
+    return new UcxNetmod(options);
+} catch (const std::exception& failure) {
+    write(error, failure.what());
+    return nullptr;
 }
 
 }  // namespace
