@@ -12,11 +12,12 @@ BOTH_PASS = r"\A(passed\n?){2}\n*\Z"
 
 @dataclass(frozen=True)
 class Case:
-    command: str  # A program of this folder, and its arguments.
+    command: str  # A program of this folder or an example, and its arguments.
     ranks: int = 2  # With 0 it starts without mpiexec.
     label: str = ""  # Tells apart cases with one command.
     placement: str = "shm"
     hosts: str = ""  # A layout of hosts/run, to run on network namespaces.
+    small_shm: bool = False  # Runs with a /dev/shm of its own, of 64 MiB.
     partner: str = ""  # The arguments of a second job, launched beside the first.
     environment: dict[str, str] = field(default_factory=dict)
     options: tuple[str, ...] = ()  # For mpiexec.

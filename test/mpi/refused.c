@@ -1,4 +1,4 @@
-// The kernel refuses a system call, as a container's may, and messages still arrive, silently.
+// The kernel refuses a system call, as a container's may, and data still arrives, silently.
 // Arguments: "copy" or "memfd"; "start" or "later"; and the ranks concerned, such as "0" or "01".
 #include <errno.h>
 #include <linux/filter.h>
@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "support/buffer.h"
 #include "support/traffic.h"
+#include "support/window.h"
 
 // For all threads of this process.
 static void refuse(unsigned call) {
@@ -49,6 +49,12 @@ static void trade(long size) {
     }
 }
 
+static void put_and_get(long size) {
+    describe("window of %ld B", size);
+    put_and_get_back(0, size);
+    put_and_get_back(1, size);
+}
+
 int main(int argc, char** argv) {
     CHECK_EQUAL(argc, 4);
     const bool later = strcmp(argv[2], "later") == 0;
@@ -57,11 +63,20 @@ int main(int argc, char** argv) {
     }
     start(MPI_THREAD_SINGLE);
     trade(4 * MIB);
+    const bool copies = strcmp(argv[1], "copy") == 0;
+    if (copies && later) {
+        const long before = read_counter("methane_rma_single_copies");
+        put_and_get(4 * MIB);
+        CHECK(read_counter("methane_rma_single_copies") > before);
+    }
     if (later) {
         restrict_ranks(argv[1], argv[3]);
     }
     for (long size = 64 * MIB; size >= 8 * KIB; size /= 2) {
         trade(size);
+    }
+    for (long size = 8 * KIB; size <= 64 * MIB && copies; size *= size < MIB ? 2 : 8) {
+        put_and_get(size);
     }
     random_traffic(MPI_COMM_WORLD, 1, 10);
     return finish();

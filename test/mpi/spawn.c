@@ -1,8 +1,8 @@
 // Spawned worlds. A child is this same program, and its argument names the part that it plays.
 #include <string.h>
 
-#include "support/buffer.h"
 #include "support/traffic.h"
+#include "support/window.h"
 
 enum { CHILDREN = 2, BURST = 100 };
 
@@ -116,12 +116,45 @@ static void hasty(void) {
     MPI_Comm_free(&parents);
 }
 
+// Every rank of both worlds adds to every other, under a lock and then between fences.
+static void add_across_worlds(MPI_Comm all) {
+    const long one = 1;
+    int ranks = 0;
+    MPI_Comm_size(all, &ranks);
+    for (Kind kind = ALLOCATED; kind < KINDS; kind = kind == ALLOCATED ? ON_ALLOC_MEM : kind + 1) {
+        describe("%s", kind_name(kind));
+        Window window;
+        CHECK_EQUAL(window_try(&window, all, kind, sizeof(long), MPI_INFO_NULL), MPI_SUCCESS);
+        window.cells[0] = 0;
+        MPI_Barrier(all);
+        for (int rank = 0; rank < ranks; rank++) {
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window.win);
+            const long next = read_cell(&window, rank, 0) + 1;
+            put_cell(&window, rank, 0, &next);
+            MPI_Win_unlock(rank, window.win);
+        }
+        MPI_Barrier(all);
+        MPI_Win_fence(0, window.win);
+        for (int rank = 0; rank < ranks; rank++) {
+            add_to_cell(&window, rank, 0, &one);
+        }
+        MPI_Win_fence(0, window.win);
+        CHECK_EQUAL(window.cells[0], 2 * ranks);
+        window_close(&window);
+    }
+    MPI_Comm_disconnect(&all);
+}
+
+static void window(void) { add_across_worlds(merge(spawn("adder", MPI_COMM_WORLD), false)); }
+static void adder(void) { add_across_worlds(merge(parent(), true)); }
+
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
         {"again", again},
         {"generations", generations},
         {"siblings", siblings},
         {"busy-parent", busy_parent},
+        {"window", window},
         // The children's parts.
         {"talker", talker},
         {"middle", middle},
@@ -129,6 +162,7 @@ int main(int argc, char** argv) {
         {"elder", elder},
         {"younger", younger},
         {"hasty", hasty},
+        {"adder", adder},
     };
     CHECK_EQUAL(argc, 2);
     program = argv[0];

@@ -6,22 +6,6 @@
 
 enum { RANKS = 4, ROUNDS = 3, THREADS = 4, PENDING = 8192 };
 
-static MPI_T_pvar_handle open_counter(MPI_T_pvar_session session, const char* name) {
-    int index = -1;
-    int count = 0;
-    MPI_T_pvar_handle handle = MPI_T_PVAR_HANDLE_NULL;
-    CHECK_EQUAL(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count), MPI_SUCCESS);
-    CHECK_EQUAL(count, 1);
-    return handle;
-}
-
-static unsigned long long read_counter(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
-    unsigned long long value = 0;
-    CHECK_EQUAL(MPI_T_pvar_read(session, handle, &value), MPI_SUCCESS);
-    return value;
-}
-
 // All receives are posted before any message is sent. A sender's tags count its messages.
 static void receive_from_anyone(long size) {
     enum { MESSAGES = (RANKS - 1) * ROUNDS };
@@ -62,24 +46,16 @@ static void send_all_to_rank_0(void) {
 
 static void wildcards(void) {
     CHECK_EQUAL(world_size(), RANKS);
-    int provided = 0;
-    MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
-    CHECK_EQUAL(MPI_T_init_thread(MPI_THREAD_MULTIPLE, &provided), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_session_create(&session), MPI_SUCCESS);
-    MPI_T_pvar_handle shm = open_counter(session, "methane_shm_packets_received");
-    MPI_T_pvar_handle net = open_counter(session, "methane_net_packets_received");
-    const unsigned long long shm_before = read_counter(session, shm);
-    const unsigned long long net_before = read_counter(session, net);
+    const long shm_before = read_counter("methane_shm_packets_received");
+    const long net_before = read_counter("methane_net_packets_received");
 
     send_all_to_rank_0();
 
     if (world_rank() == 0) {  // One sender is on its node, and two are not.
-        const unsigned long long each = SAMPLES * ROUNDS;
-        CHECK(read_counter(session, shm) >= shm_before + each);
-        CHECK(read_counter(session, net) >= net_before + 2 * each);
+        const long each = SAMPLES * ROUNDS;
+        CHECK(read_counter("methane_shm_packets_received") >= shm_before + each);
+        CHECK(read_counter("methane_net_packets_received") >= net_before + 2 * each);
     }
-    MPI_T_pvar_session_free(&session);
-    MPI_T_finalize();
 }
 
 // What a thread sends to and receives from the other three ranks in turn. Its tag is its number.

@@ -1,4 +1,4 @@
-// Windows are refused with an error that says who refused, and MPI carries on.
+// Recovery from failed ranks is refused with an error that says who refused, and MPI carries on.
 #include <string.h>
 
 #include "support/traffic.h"
@@ -18,15 +18,11 @@ int main(void) {
     start(MPI_THREAD_SINGLE);
     MPI_Comm world = MPI_COMM_WORLD;
     MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
 
-    long cell = 0;
-    void* base = NULL;
-    MPI_Win window = MPI_WIN_NULL;
-    CHECK_REFUSED(MPI_Win_create(&cell, sizeof cell, 1, MPI_INFO_NULL, world, &window));
-    CHECK_REFUSED(MPI_Win_allocate(8, 1, MPI_INFO_NULL, world, &base, &window));
-    CHECK_REFUSED(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, world, &base, &window));
-    CHECK_REFUSED(MPI_Win_create_dynamic(MPI_INFO_NULL, world, &window));
+    MPI_Group failed = MPI_GROUP_NULL;
+    CHECK_REFUSED(MPIX_Comm_failure_ack(world));
+    CHECK_REFUSED(MPIX_Comm_failure_get_acked(world, &failed));
+    CHECK_REFUSED(MPIX_Comm_revoke(world));
 
     random_traffic(world, 1, 3);
     return finish();

@@ -136,6 +136,24 @@ long hear(int rank) {
     return word;
 }
 
+// MPI_T stays initialized, since MPICH forgets every counter in the last MPI_T_finalize.
+long read_counter(const char* name) {
+    int provided = 0;
+    int index = -1;
+    int count = 0;
+    unsigned long long value = 0;
+    MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
+    MPI_T_pvar_handle handle = MPI_T_PVAR_HANDLE_NULL;
+    CHECK_EQUAL(MPI_T_init_thread(MPI_THREAD_MULTIPLE, &provided), MPI_SUCCESS);
+    CHECK_EQUAL(MPI_T_pvar_session_create(&session), MPI_SUCCESS);
+    CHECK_EQUAL(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index), MPI_SUCCESS);
+    CHECK_EQUAL(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count), MPI_SUCCESS);
+    CHECK_EQUAL(count, 1);
+    CHECK_EQUAL(MPI_T_pvar_read(session, handle, &value), MPI_SUCCESS);
+    MPI_T_pvar_session_free(&session);
+    return (long)value;
+}
+
 static double read_clock(clockid_t clock) {
     struct timespec now;
     CHECK_EQUAL(clock_gettime(clock, &now), 0);

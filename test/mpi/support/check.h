@@ -50,6 +50,9 @@ bool has_message(int source, int tag, MPI_Comm comm);
 void tell(int rank, long word);
 long hear(int rank);
 
+// The value of one of the device's MPI_T counters.
+long read_counter(const char* name);
+
 double wall_seconds(void);
 double cpu_seconds(void);
 void sleep_seconds(double seconds);

@@ -1,0 +1,73 @@
+"""The table of MPI jobs that use windows."""
+
+from dataclasses import replace
+
+from cases import ANY_STATUS, FAILURE, Case, on_one_node, placed
+from placements import NETMODS
+
+MIXED = [f"mixed-{netmod}" for netmod in NETMODS]
+
+# Settings that put windows on the paths and in the atomicity domain that are not the default.
+FORCED = {
+    "messages": {"METHANE_RMA_PATH": "messages"},
+    "native": {"METHANE_RMA_PATH": "native"},
+    "network": {"METHANE_RMA_ATOMICITY": "network"},
+    "native-network": {"METHANE_RMA_PATH": "native", "METHANE_RMA_ATOMICITY": "network"},
+}
+
+
+def forced(label: str, cases: list[Case]) -> list[Case]:
+    return [replace(case, label="-".join(filter(None, [case.label, label])),
+                    environment=case.environment | FORCED[label]) for case in cases]
+
+
+def model(seed: int, epochs: int, ranks: int = 4) -> Case:
+    return Case(f"rma_random {seed} {epochs}", ranks=ranks)
+
+
+CALLS = Case("rma_calls", ranks=4)
+RULES = Case("rma_rules", ranks=4)
+FAULTS = Case("rma_faults 1", ranks=4)
+FEWER_FAULTS = Case("rma_faults 50", ranks=4)
+EXAMPLE = Case("hash_table", ranks=4, output=r"\(correct\)")
+
+ONE_NODE = [
+    CALLS, RULES, FAULTS, EXAMPLE, model(1, 60), model(2, 20, ranks=1),
+    Case("rma_load 1"),
+    Case("huge window", seconds=120),
+    *forced("messages", [CALLS, FEWER_FAULTS, model(3, 30)]),
+    replace(model(4, 30), label="pipeline", environment={"METHANE_SINGLE_COPY": "0"}),
+    *forced("network", on_one_node([model(5, 6, ranks=2)])),
+    *on_one_node([Case("spawn window")]),
+]
+
+TWO_NODES = [
+    CALLS, RULES, FAULTS, model(6, 20),
+    *forced("native", [model(7, 12)]),
+    *forced("native-network", [CALLS, RULES, FEWER_FAULTS, model(8, 6)]),
+]
+
+DEAD_HOLDER = Case("rma_mishaps dead-holder", seconds=10, statuses=FAILURE, output="dying")
+
+# With each rank on a node of its own.
+APART = [
+    Case("rma_load 1 long-epoch"),
+    Case("rma_load 1 idle"),
+    DEAD_HOLDER,
+    *forced("native", [Case("rma_load 100 many-windows")]),
+]
+
+MISHAPS = [
+    DEAD_HOLDER,
+    *(Case(f"rma_mishaps dead-{who}", label="survive", options=("-disable-auto-cleanup",),
+           seconds=10, statuses=ANY_STATUS, output="(?m)^survived$")
+      for who in ("holder", "private-holder", "before-fence")),
+    Case("rma_mishaps small-shm", small_shm=True),
+    Case("rma_mishaps small-shm", label="chosen", small_shm=True,
+         environment={"METHANE_SHM_DIR": "/dev/shm"}),
+    *(Case("finalize", label=f"bad-{setting}", environment={setting: "banana"}, seconds=5,
+           statuses=FAILURE, output=setting)
+      for setting in ("METHANE_SHM_DIR", "METHANE_RMA_PATH", "METHANE_RMA_ATOMICITY")),
+]
+
+RMA_CASES = [*ONE_NODE, *placed(TWO_NODES, *MIXED), *placed(APART, *NETMODS), *MISHAPS]
