@@ -28,6 +28,16 @@ double thread_pairs(const Trial* trial);
 double startup_time(const Trial* trial);
 double startup_memory(const Trial* trial);
 double idle_cpu(const Trial* trial);
+double put(const Trial* trial);
+double scattered_puts(const Trial* trial);
+double fetch_and_add(const Trial* trial);
+double accumulate(const Trial* trial);
+double locked_put(const Trial* trial);
+double fenced_put(const Trial* trial);
+double private_put(const Trial* trial);
+double private_scattered_puts(const Trial* trial);
+double private_fetch_and_add(const Trial* trial);
+double busy_target(const Trial* trial);
 
 // Runs `count` steps of a workload.
 typedef void Steps(void* state, long count);

@@ -26,6 +26,16 @@ static const Workload workloads[] = {
     {"startup", startup_time, false, "ms for MPI_Init and a barrier"},
     {"memory", startup_memory, false, "MiB resident after MPI_Init and a barrier"},
     {"idle", idle_cpu, false, "% of a core used while waiting SIZE ms in MPI_Recv"},
+    {"put", put, false, "us per put and flush, on a window of MPI_Win_allocate"},
+    {"puts", scattered_puts, false, "us per put, for SIZE scattered longs and one flush"},
+    {"fetch-add", fetch_and_add, false, "us per fetch-and-add of a long and flush, at any SIZE"},
+    {"accumulate", accumulate, false, "us per sum of SIZE bytes of doubles and flush"},
+    {"lock", locked_put, false, "us per exclusive lock, put and unlock"},
+    {"fence", fenced_put, false, "us per put around all ranks and fence"},
+    {"create-put", private_put, false, "as put, with MPI_Win_create on private memory"},
+    {"create-puts", private_scattered_puts, false, "as puts, likewise"},
+    {"create-fetch-add", private_fetch_and_add, false, "as fetch-add, likewise"},
+    {"busy", busy_target, false, "us to lock, add and unlock while the target computes SIZE ms"},
     {NULL, NULL, false, NULL},
 };
 
@@ -42,7 +52,7 @@ static int usage(const char* program) {
     printf("usage: mpiexec -n RANKS %s WORKLOAD SECONDS SIZE...\n\n", program);
     printf("Measures each size for about SECONDS, and prints \"result SIZE FIGURE\".\n\n");
     for (const Workload* workload = workloads; workload->name; workload++) {
-        printf("  %-10s %s\n", workload->name, workload->figure);
+        printf("  %-16s %s\n", workload->name, workload->figure);
     }
     return 2;
 }

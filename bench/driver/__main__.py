@@ -5,13 +5,15 @@ with micromamba, into build/peers. Figures are medians over interleaved rounds, 
 better. Use an otherwise idle machine. METHANE_* settings are passed on. The exit status is 1 if
 Methane is absent or fails, and does not depend on its speed.
 
-The rows ofi-* and ucx-* run between two faked nodes over loopback TCP. Their ping-pongs are set
-against the library's own tool, fi_pingpong or ucx_perftest, which apt installs if it is missing.
+The rows ofi-* and ucx-* run between two faked nodes over loopback TCP. Their ping-pongs and
+their fetch-and-add are set against the library's own tool, fi_pingpong or ucx_perftest, which apt
+installs if it is missing.
 
 examples:
   maint/bench                                      every row, every peer
   maint/bench --rows 'pingpong-*,idle-cpu' --peers intel,openmpi --rounds 9
   maint/bench --rows 'ofi-*,ucx-*'                 the network
+  maint/bench --rows '*rma-*'                      one-sided communication
   maint/bench --sweep stream                       from 1 B to 64 MiB
   maint/bench --sweep pingpong --sizes 1000,4K:1M --peers none
 

@@ -61,7 +61,7 @@ def run_tool(row: Row, cell: Cell) -> None:
     tool = TOOLS[row.job.netmod]
     try:
         tool.install()
-        cell.figures.append(tool.ping_pong(row.size, row.job.seconds))
+        cell.figures.append(row.legs * tool.ping_pong(row.size, row.job.seconds))
     except Unavailable as reason:
         cell.failure, cell.output = "failed", str(reason)
 

@@ -27,6 +27,7 @@ class Row:
     target: float | None = None  # The most that Methane's figure over the best peer's may be.
     unit: str = "us"
     against_tool: bool = False  # The ratio is to the network library's own tool, not to a peer.
+    legs: int = 1  # How many of the tool's one-way times the row is set against.
 
 
 def network_rows(netmod: str) -> list[Row]:
@@ -35,6 +36,12 @@ def network_rows(netmod: str) -> list[Row]:
         Row(f"{netmod}-pingpong-8B", pingpong, 8, 1.05, against_tool=True),
         Row(f"{netmod}-pingpong-4MiB", pingpong, 4 * MIB, 1.05, against_tool=True),
         Row(f"{netmod}-stream-8B", Job("stream", netmod=netmod), 8, 0.15),
+        Row(f"{netmod}-rma-fetch-add", Job("fetch-add", seconds=0.3, netmod=netmod), 8, 1.05,
+            against_tool=True, legs=2),
+        Row(f"{netmod}-rma-256-puts", Job("puts", netmod=netmod), 256, 0.05),
+        Row(f"{netmod}-rma-lock", Job("lock", netmod=netmod), 8, 0.55),
+        Row(f"{netmod}-rma-fence", Job("fence", netmod=netmod), 8, 0.80),
+        Row(f"{netmod}-rma-busy-target", Job("busy", netmod=netmod), 180, 0.01),
         Row(f"{netmod}-idle-cpu", Job("idle", netmod=netmod), 500, 0.02, "%"),
     ]
 
@@ -53,11 +60,22 @@ ROWS = [
     Row("startup", Job("startup"), 1, 0.60, "ms"),
     Row("memory", Job("memory"), 1, 1.00, "MiB"),
     Row("idle-cpu", Job("idle"), 500, 0.02, "%"),
+    Row("rma-put-8B", Job("put"), 8, 0.90),
+    Row("rma-256-puts", Job("puts"), 256, 0.75),
+    Row("rma-fetch-add", Job("fetch-add"), 8, 0.90),
+    Row("rma-accumulate-64KiB", Job("accumulate"), 8192 * 8, 1.00),
+    Row("rma-lock", Job("lock"), 8, 0.95),
+    Row("rma-fence", Job("fence"), 8, 0.70),
+    Row("rma-create-put-8B", Job("create-put"), 8, 0.90),
+    Row("rma-create-256-puts", Job("create-puts"), 256, 0.40),
+    Row("rma-create-fetch-add", Job("create-fetch-add"), 8, 0.80),
+    Row("rma-busy-target", Job("busy"), 180, 0.01),
     Row("threads-one", Job("multiple"), 8, 0.80),
     Row("threads-7-waiting", Job("waiters"), 7, 0.70),
     Row("threads-8-pairs", Job("pairs", seconds=0.4), 8, 1.00),
     Row("crowd-allreduce-8B", Job("allreduce", ranks=8, cores=2, seconds=0.3), 8, 0.50),
     Row("crowd-ring-1KiB", Job("ring", ranks=8, cores=2, seconds=0.3), KIB, 0.90),
+    Row("crowd-rma-fence", Job("fence", ranks=8, cores=2, seconds=0.3), 8, 0.50),
     *(row for netmod in NETMODS for row in network_rows(netmod)),
 ]
 
