@@ -51,9 +51,7 @@ void methane_adi_release_type(MPI_Datatype type) {
     }
 }
 
-/* The device keeps nothing of its own about datatypes and operations. */
+/* The device keeps nothing of its own about operations. */
 
-int MPID_Type_commit_hook(MPIR_Datatype* type ATTRIBUTE((unused))) { return MPI_SUCCESS; }
-int MPID_Type_free_hook(MPIR_Datatype* type ATTRIBUTE((unused))) { return MPI_SUCCESS; }
 int MPID_Op_commit_hook(MPIR_Op* op ATTRIBUTE((unused))) { return MPI_SUCCESS; }
 int MPID_Op_free_hook(MPIR_Op* op ATTRIBUTE((unused))) { return MPI_SUCCESS; }

@@ -6,6 +6,7 @@
 #include "adi/comm.h"
 #include "adi/counters.h"
 #include "adi/dynamic.h"
+#include "adi/element.h"
 #include "adi/launcher.h"
 #include "adi/progress.h"
 #include "adi/request.h"
@@ -67,6 +68,7 @@ int MPID_Init(int required, int* provided) {
     MPID_Thread_mutex_create(&methane_adi_schedule_mutex, &error);
     methane_adi_open_pools();
     methane_adi_register_counters();
+    methane_adi_list_elements();
 
     const methane_host host = {.rank = MPIR_Process.rank,
                                .size = MPIR_Process.size,

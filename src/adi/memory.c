@@ -1,24 +1,13 @@
 /* MPI_Alloc_mem, and arithmetic on addresses. */
-#include "mpidimpl.h"
+#include "adi/info.h"
 
 void* MPID_Alloc_mem(MPI_Aint size, MPIR_Info* info) {
-    enum { CACHE_LINE = 64 };
-    size_t alignment = CACHE_LINE;
-    char text[32];
-    int given = 0;
-    if (info != NULL) {
-        MPIR_Info_get_impl(info, "mpi_minimum_memory_alignment", sizeof text - 1, text, &given);
-    }
-    const unsigned long wanted = given ? strtoul(text, NULL, 10) : 0;
-    if (wanted > alignment && (wanted & (wanted - 1)) == 0) {
-        alignment = wanted;
-    }
-    void* memory = NULL;
-    return posix_memalign(&memory, alignment, size > 0 ? size : 1) == 0 ? memory : NULL;
+    const methane_info hints = methane_adi_info(info);
+    return methane_allocate((uint64_t)size, &hints);
 }
 
 int MPID_Free_mem(void* memory) {
-    MPL_external_free(memory);
+    methane_release(memory);
     return MPI_SUCCESS;
 }
 

@@ -74,7 +74,8 @@ int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm, MPIR_Requ
     }
     MPIR_Request* fresh = *request;
     fresh->kind = kind;
-    MPL_atomic_relaxed_store_int(&fresh->ref_count, METHANE_IS_MESSAGE(fresh) ? 2 : 1);
+    const bool core_completes = METHANE_IS_MESSAGE(fresh) || kind == MPIR_REQUEST_KIND__RMA;
+    MPL_atomic_relaxed_store_int(&fresh->ref_count, core_completes ? 2 : 1);
     MPIR_cc_set(&fresh->cc, 1);
     fresh->cc_ptr = &fresh->cc;
     fresh->completion_notification = NULL;

@@ -54,9 +54,9 @@ static inline void methane_adi_fill_status(MPI_Status* status, const methane_out
 void methane_adi_open_pools(void);
 void methane_adi_close_pools(void);
 
-/* A pending request that holds `comm`. A send or a receive has a second reference, which its
- * completion drops. If none is to be had, `*request` is a complete one, and an error is returned.
- */
+/* A pending request that holds `comm`. A send, a receive or a one-sided operation has a second
+ * reference, which its completion drops. If none is to be had, `*request` is a complete one, and an
+ * error is returned. */
 int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm, MPIR_Request** request);
 
 /* Keeps what the core needs of the buffer's datatype alive as long as the request. */
@@ -70,7 +70,7 @@ static inline void methane_adi_hold_buffer(MPIR_Request* request, const methane_
 /* Stores the status and marks the request complete, without dropping a reference. */
 void methane_adi_settle(MPIR_Request* request, const methane_outcome* outcome);
 
-/* The completion of every send and receive that has a request. */
+/* The completion of every send, receive and one-sided operation that has a request. */
 methane_completion methane_adi_complete;
 
 /* Frees the requests that completed after the program had let go of them. */

@@ -46,8 +46,9 @@ public:
 
     // Polls until `done()`, or until an error stops it. `done` runs with no lock held.
     template <class Done>
-    [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done) {
-        for (Patience patience(node_, awake_limit_, network() != nullptr); !done();) {
+    [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done, bool spin = true) {
+        for (Patience patience(node_, spin ? awake_limit_ : Duration(), network() != nullptr);
+             !done();) {
             Pass pass = poll(Turn::if_free);
             if (!pass.moved && pass.error == METHANE_OK && !patience.endure()) [[unlikely]] {
                 pass = sleep(std::ref(done), patience.next_sleep());

@@ -51,6 +51,9 @@ struct Arrival {
 
 // Linked into the transport's list while it has something to post.
 struct PeerLink : Link<> {
+    // A link that only one-sided operations use never does.
+    [[nodiscard]] bool has_talked() const { return introduced || heard_card; }
+
     PeerId peer;
     Address address;
     std::optional<Card> card;

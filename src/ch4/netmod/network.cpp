@@ -126,7 +126,9 @@ void Network::say_goodbye(PeerLink& link) {
 void Network::say_goodbye() {
     const Guard guard(lock_);
     for (PeerLink* link : links_) {
-        say_goodbye(*link);
+        if (link->has_talked()) {
+            say_goodbye(*link);
+        }
     }
 }
 
@@ -140,7 +142,8 @@ bool Network::drained() {
 bool Network::all_said_goodbye() {
     const Guard guard(lock_);
     return std::ranges::all_of(links_, [](const PeerLink* link) {
-        return link->broken || (link->heard_goodbye && link->said_goodbye && link->frames == 0);
+        return link->broken || !link->has_talked() ||
+               (link->heard_goodbye && link->said_goodbye && link->frames == 0);
     });
 }
 

@@ -1,0 +1,108 @@
+// Fences, and post, start, complete and wait.
+#include "win/window.hpp"
+
+namespace methane::win {
+
+// Nobody leaves the barrier before all operations are over, so none ever comes early.
+void Window::fence(bool precedes, bool succeeds) {
+    const Epoch epoch = epoch_.load(std::memory_order_relaxed);
+    if (epoch > Epoch::fence || posted_) {
+        refuse_in_epoch("MPI_Win_fence");
+    }
+    open_to_all_.store(false, std::memory_order_relaxed);
+    epoch_.store(succeeds ? Epoch::after_fence : Epoch::none, std::memory_order_relaxed);
+    settle_all(true);
+    if (precedes || succeeds) {
+        barrier_.pass(!hints_.blocking_fence);
+    }
+    streams_.report_refusal();
+}
+
+void Window::post(std::span<const int> origins, bool checked) {
+    {
+        const Guard guard(*this);
+        if (posted_) {
+            refuse(METHANE_RMA_SYNC, "MPI_Win_post came again before MPI_Win_wait");
+        }
+        if (epoch_.load(std::memory_order_relaxed) == Epoch::fence) {
+            refuse_in_epoch("MPI_Win_post");
+        }
+        posted_ = true;
+        completes_due_ += origins.size();
+    }
+    for (const int rank : checked ? origins : std::span<const int>()) {
+        if (const Target& origin = target(rank); origin.control != nullptr) {
+            origin.control->posts.insert(roster_.node.self());
+            roster_.wake(origin);
+        } else {
+            streams_.notify(rank, Kind::post);
+        }
+    }
+}
+
+// A target's post is awaited when the target is first used.
+void Window::start(std::span<const int> targets, bool checked) {
+    std::vector<int> ranks(targets.begin(), targets.end());
+    const Guard guard(*this);
+    begin_epoch(Epoch::start, "MPI_Win_start");
+    touched_ = std::move(ranks);
+    for (const int rank : targets) {
+        roster_.targets[rank].state.store(checked ? State::wanted : State::open,
+                                          std::memory_order_release);
+    }
+}
+
+void Window::await_post(Target& target) {
+    roster_.wait([&] {
+        return target.control != nullptr ? roster_.control().posts.erase(target.node_rank)
+                                         : target.posted.load() && target.posted.exchange(false);
+    });
+}
+
+// A notice follows the operations in their stream, so only results have to be waited for, and the
+// verdict on accesses to a dynamic window.
+void Window::complete() {
+    if (epoch_.load(std::memory_order_relaxed) != Epoch::start) {
+        refuse(METHANE_RMA_SYNC, "MPI_Win_complete came without MPI_Win_start");
+    }
+    // Those that are known to have posted go first, since another may post only after their wait.
+    std::ranges::partition(touched_, [&](int rank) { return is_open(target(rank)); });
+    for (const int rank : touched_) {
+        const Target& member = target(rank);
+        if (!is_open(member)) {
+            admit(rank);
+        }
+        if (native_ != nullptr) {
+            native_->settle(rank, true);
+        }
+        if (member.path == Path::direct) {
+            streams_.settle(rank, true);
+            member.control->completes.fetch_add(1);
+            roster_.wake(member);
+        } else {
+            streams_.settle(rank, roster_.dynamic);
+            streams_.notify(rank, Kind::complete);
+        }
+    }
+    end_epoch();
+    streams_.report_refusal();
+}
+
+bool Window::wait(bool block) {
+    if (!posted_) {
+        refuse(METHANE_RMA_SYNC, "MPI_Win_wait or MPI_Win_test came without MPI_Win_post");
+    }
+    const auto over = [&] { return roster_.control().completes.load() >= completes_due_; };
+    if (!block) {
+        poll();
+        if (!over() && !roster_.failed()) {
+            return false;
+        }
+    }
+    roster_.wait(over);
+    const Guard guard(*this);
+    posted_ = false;
+    return true;
+}
+
+}  // namespace methane::win

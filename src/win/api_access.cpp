@@ -1,0 +1,129 @@
+// The C functions for epochs and operations.
+#include "ch4/api.hpp"
+#include "win/window.hpp"
+
+using namespace methane;
+using namespace methane::win;
+
+namespace {
+
+// Out of line, so that the shortcuts need no frame.
+[[gnu::noinline]] Error move(methane_win* win, int rank, int64_t displacement, void* data,
+                             uint64_t size, methane_verb verb) {
+    methane_operation operation{verb, rank, displacement, {nullptr, size, nullptr}, {}, {}, {}, {}};
+    (verb == METHANE_PUT ? operation.origin : operation.result) = {data, size, nullptr};
+    return methane_operate(win, &operation);
+}
+
+[[gnu::noinline]] Error update_one(methane_win* win, int rank, int64_t displacement,
+                                   const void* origin, void* result, Op op, Element element) {
+    const uint64_t size = reduction_table()[element].size;
+    const methane_operation operation{
+        result == nullptr ? METHANE_UPDATE : METHANE_FETCH,
+        rank,
+        displacement,
+        {nullptr, size, nullptr},
+        {const_cast<void*>(origin), size * Reducer::operands(op), nullptr},
+        {result, size, nullptr},
+        op,
+        element};
+    return methane_operate(win, &operation);
+}
+
+}  // namespace
+
+methane_error methane_win_fence(methane_win* win, bool precedes, bool succeeds) {
+    return guarded([&] { win->fence(precedes, succeeds); });
+}
+
+methane_error methane_win_post(methane_win* win, const int* ranks, int count, bool checked) {
+    return guarded([&] { win->post({ranks, ranks + count}, checked); });
+}
+
+methane_error methane_win_start(methane_win* win, const int* ranks, int count, bool checked) {
+    return guarded([&] { win->start({ranks, ranks + count}, checked); });
+}
+
+methane_error methane_win_complete(methane_win* win) {
+    return guarded([&] { win->complete(); });
+}
+
+methane_error methane_win_wait(methane_win* win, bool* done) {
+    return guarded([&] {
+        const bool over = win->wait(done == nullptr);
+        if (done != nullptr) {
+            *done = over;
+        }
+    });
+}
+
+methane_error methane_win_lock(methane_win* win, int rank, bool exclusive, bool checked) {
+    return guarded([&] { win->lock(rank, exclusive, checked); });
+}
+
+methane_error methane_win_unlock(methane_win* win, int rank) {
+    return guarded([&] { win->unlock(rank); });
+}
+
+methane_error methane_win_lock_all(methane_win* win, bool checked) {
+    return guarded([&] { win->lock_all(checked); });
+}
+
+methane_error methane_win_unlock_all(methane_win* win) {
+    return guarded([&] { win->unlock_all(); });
+}
+
+methane_error methane_win_flush(methane_win* win, int rank, bool remote) {
+    return guarded([&] { win->flush(rank, remote); });
+}
+
+methane_error methane_win_flush_all(methane_win* win, bool remote) {
+    return guarded([&] { win->flush_all(remote); });
+}
+
+methane_error methane_win_sync(methane_win* win) {
+    return guarded([&] { win->sync(); });
+}
+
+methane_error methane_operate(methane_win* win, const methane_operation* operation) {
+    return guarded([&] { win->operate(*operation); });
+}
+
+methane_error methane_put(methane_win* win, int rank, int64_t displacement, const void* origin,
+                          uint64_t size) {
+    const Target& target = win->target(rank);
+    const int64_t offset = win->shortcut(target, displacement, size);
+    if (offset < 0) {
+        return move(win, rank, displacement, const_cast<void*>(origin), size, METHANE_PUT);
+    }
+    copy_bytes(target.base + offset, {static_cast<const std::byte*>(origin), size});
+    return METHANE_OK;
+}
+
+methane_error methane_get(methane_win* win, int rank, int64_t displacement, void* result,
+                          uint64_t size) {
+    const Target& target = win->target(rank);
+    const int64_t offset = win->shortcut(target, displacement, size);
+    if (offset < 0) {
+        return move(win, rank, displacement, result, size, METHANE_GET);
+    }
+    copy_bytes(static_cast<std::byte*>(result), {target.base + offset, size});
+    return METHANE_OK;
+}
+
+methane_error methane_update_one(methane_win* win, int rank, int64_t displacement,
+                                 const void* origin, void* result, uint32_t op_and_element) {
+    const auto op = static_cast<Op>(op_and_element >> 8);
+    const auto element = static_cast<Element>(op_and_element & 0xff);
+    return win->try_update_one(rank, displacement, static_cast<const std::byte*>(origin),
+                               static_cast<std::byte*>(result), op, element)
+               ? METHANE_OK
+               : update_one(win, rank, displacement, origin, result, op, element);
+}
+
+bool methane_win_buffers_free(methane_win* win, int rank) { return win->buffers_free(rank); }
+
+void methane_win_watch(methane_win* win, int rank, methane_request* request,
+                       methane_completion* completion) {
+    win->watch(rank, Request::create_in(request, completion));
+}

@@ -1,0 +1,64 @@
+// The C functions for memory, for a window's life, and for layouts.
+#include "ch4/api.hpp"
+#include "win/founder.hpp"
+
+using namespace methane;
+using namespace methane::win;
+
+void* methane_allocate(uint64_t size, const methane_info* hints) {
+    void* memory = nullptr;
+    (void)guarded([&] {
+        memory = allocate(*device, size, wanted_alignment(*hints), Sharing::if_possible).release();
+    });
+    return memory;
+}
+
+// Without memory to note the gap, the block stays unused.
+void methane_release(void* memory) {
+    (void)guarded([&] { Releaser{&device->heap()}(static_cast<std::byte*>(memory)); });
+}
+
+methane_error methane_win_create(const methane_win_plan* plan, methane_win** win) {
+    return guarded([&] { *win = Founder(*device, *plan->comm, *plan).found().release(); });
+}
+
+methane_error methane_win_close(methane_win* win) {
+    return guarded([&] { win->close(); });
+}
+
+void methane_win_free(methane_win* win) { delete win; }
+
+methane_win_part methane_win_query(const methane_win* win, int rank) { return win->part(rank); }
+
+methane_error methane_win_attach(methane_win* win, void* base, uint64_t size) {
+    return guarded([&] { win->attach(base, size); });
+}
+
+methane_error methane_win_detach(methane_win* win, const void* base) {
+    return guarded([&] { win->detach(base); });
+}
+
+methane_error methane_win_get_info(const methane_win* win, const methane_info* info) {
+    return guarded([&] { win->get_info(*info); });
+}
+
+methane_error methane_win_set_info(methane_win* win, const methane_info* hints) {
+    return guarded([&] { win->set_info(*hints); });
+}
+
+uint64_t methane_rma_count(methane_rma_counter counter) {
+    const SideChannel* channel = device == nullptr ? nullptr : device->side_channel();
+    return channel == nullptr ? 0 : static_cast<const Courier*>(channel)->read(counter);
+}
+
+methane_layout* methane_layout_create(int64_t extent) {
+    methane_layout* layout = nullptr;
+    (void)guarded([&] { layout = new methane_layout{std::make_shared<Layout>(extent)}; });
+    return layout;
+}
+
+methane_error methane_layout_add(methane_layout* layout, int64_t offset, uint64_t length) {
+    return guarded([&] { layout->shape->add(offset, length); });
+}
+
+void methane_layout_free(methane_layout* layout) { delete layout; }

@@ -1,0 +1,55 @@
+#include "win/barrier.hpp"
+
+#include <algorithm>
+
+namespace methane::win {
+
+void Barrier::arrange(std::vector<int> neighbours, std::vector<int> leaders) {
+    neighbours_ = std::move(neighbours);
+    leaders_ = std::move(leaders);
+}
+
+void Barrier::pass(bool spin) {
+    const Target& leader = roster_.targets[neighbours_.front()];
+    Control& shared = *leader.control;
+    const uint64_t all = ++round_ * neighbours_.size();
+    const bool last = shared.arrivals.fetch_add(1) + 1 == all;
+    const auto await_arrivals = [&] {
+        roster_.wait([&] { return shared.arrivals.load() >= all; }, spin);
+    };
+    if (leaders_.size() == 1) {
+        last ? wake_neighbours() : await_arrivals();
+    } else if (roster_.self == neighbours_.front()) {
+        await_arrivals();
+        meet_other_leaders(spin);
+        shared.released.store(round_);
+        wake_neighbours();
+    } else {
+        if (last) {
+            roster_.wake(leader);
+        }
+        roster_.wait([&] { return shared.released.load() >= round_; }, spin);
+    }
+}
+
+// At each step, a leader has heard of twice as many others.
+void Barrier::meet_other_leaders(bool spin) {
+    const size_t place = std::ranges::lower_bound(leaders_, roster_.self) - leaders_.begin();
+    for (uint8_t step = 0; size_t{1} << step < leaders_.size(); ++step) {
+        streams_.notify(leaders_[(place + (size_t{1} << step)) % leaders_.size()], Kind::barrier,
+                        step);
+        roster_.wait([&] { return heard_[step].load() >= round_; }, spin);
+    }
+}
+
+void Barrier::wake_neighbours() const {
+    for (const int rank : neighbours_) {
+        if (rank != roster_.self) {
+            roster_.wake(roster_.targets[rank]);
+        }
+    }
+}
+
+bool Barrier::hear(uint8_t step) { return step < heard_.size() && ++heard_[step] != 0; }
+
+}  // namespace methane::win

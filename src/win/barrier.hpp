@@ -1,0 +1,33 @@
+// The barrier of a fence: a counter in shared memory on each node, and notices between the nodes.
+#pragma once
+
+#include "win/streams.hpp"
+
+namespace methane::win {
+
+class Barrier {
+public:
+    Barrier(Roster& roster, Streams& streams) : roster_(roster), streams_(streams) {}
+
+    // The members on this node, and the first member of each node. Both are in ascending order.
+    void arrange(std::vector<int> neighbours, std::vector<int> leaders);
+
+    // One thread at a time.
+    void pass(bool spin);
+
+    // Under the courier's lock. Returns false if there is no such step.
+    bool hear(uint8_t step);
+
+private:
+    void meet_other_leaders(bool spin);
+    void wake_neighbours() const;
+
+    Roster& roster_;
+    Streams& streams_;
+    std::vector<int> neighbours_;
+    std::vector<int> leaders_;
+    uint64_t round_ = 0;
+    std::array<std::atomic<uint64_t>, 32> heard_{};  // Notices of each step, in all rounds.
+};
+
+}  // namespace methane::win

@@ -1,0 +1,98 @@
+// The words of one rank's part of a window that its whole node works on. They start as zeroes.
+//
+// Only processors' atomics ever touch them: an origin on another node asks the owner.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+#include "ch4/shm/posix/node.hpp"
+
+namespace methane::win {
+
+// Grants shared and exclusive locks in the order of the requests.
+//
+// Both words count writers in their lower half and readers in their upper. Writers finish in order,
+// so a carry between the halves comes at the same place in both.
+class TicketLock {
+public:
+    struct Ticket {
+        uint64_t ahead;
+        bool exclusive;
+    };
+
+    Ticket request(bool exclusive) { return {requests_.fetch_add(step(exclusive)), exclusive}; }
+    [[nodiscard]] bool granted(const Ticket& ticket) const {
+        const uint64_t difference = releases_.load() ^ ticket.ahead;
+        return (ticket.exclusive ? difference : static_cast<uint32_t>(difference)) == 0;
+    }
+    void release(bool exclusive) { releases_.fetch_add(step(exclusive)); }
+
+private:
+    static uint64_t step(bool exclusive) { return exclusive ? 1 : uint64_t{1} << 32; }
+
+    std::atomic<uint64_t> requests_;
+    std::atomic<uint64_t> releases_;
+};
+
+// A set of ranks, by their numbers within the node.
+class RankSet {
+public:
+    void insert(uint32_t rank) { words_[rank / 64].fetch_or(bit(rank)); }
+    // Returns whether it was there.
+    bool erase(uint32_t rank) {
+        std::atomic<uint64_t>& word = words_[rank / 64];
+        return (word.load() & bit(rank)) != 0 && (word.fetch_and(~bit(rank)) & bit(rank)) != 0;
+    }
+    void wake_all(const shm::Node& node) const {
+        for (size_t first = 0; first < node.peers().size(); first += 64) {
+            for (uint64_t bits = words_[first / 64].load(); bits != 0; bits &= bits - 1) {
+                node.wake(node.rank(first + std::countr_zero(bits)));
+            }
+        }
+    }
+
+private:
+    static uint64_t bit(uint32_t rank) { return uint64_t{1} << rank % 64; }
+
+    std::array<std::atomic<uint64_t>, shm::max_ranks / 64> words_;
+};
+
+struct Control {
+    // Guards the elements that begin in every `stripe_count`th piece of `stripe_size` bytes.
+    struct alignas(shm::line_size) Stripe {
+        std::atomic<uint32_t> holder;  // One more than its number within the node.
+    };
+    static constexpr uint64_t stripe_size = 4096;
+    static constexpr uint64_t stripe_count = 32;
+
+    // A waiter counts itself and then looks at the lock; this releases it and then looks for them.
+    void unlock(bool exclusive, const shm::Node& node, uint32_t owner) {
+        lock.release(exclusive);
+        if (waiting.load() != 0) [[unlikely]] {
+            waiters.wake_all(node);
+        }
+        if (queued.load() != 0) [[unlikely]] {
+            node.wake(node.rank(owner));
+            node.summon(node.rank(owner));
+        }
+    }
+
+    alignas(shm::apart) TicketLock lock;
+    std::atomic<uint32_t> waiting;  // Ranks in `waiters`.
+    std::atomic<uint32_t> queued;   // Other nodes' origins, for which the owner waits.
+    std::atomic<int32_t> lost;      // One more than a member that the owner knows to be gone.
+
+    // The node's barrier, in the part of its first member. Both only grow.
+    alignas(shm::apart) std::atomic<uint64_t> arrivals;
+    std::atomic<uint64_t> released;
+
+    alignas(shm::apart) std::atomic<uint64_t> completes;  // Access epochs that have ended here.
+    alignas(shm::apart) RankSet posts;                    // Targets that have posted for the owner.
+    RankSet waiters;
+    std::array<Stripe, stripe_count> stripes;
+};
+
+}  // namespace methane::win

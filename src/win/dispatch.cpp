@@ -1,0 +1,258 @@
+// Checks an operation, and sends it down a path.
+#include <algorithm>
+
+#include "win/direct.hpp"
+#include "win/window.hpp"
+
+namespace methane::win {
+namespace {
+
+// Blocks that are shorter on average go faster through the rings than through the kernel,
+constexpr uint64_t shortest_single_copy = uint64_t{32} << 10;
+// and, if there are many, faster in packets than in a post each.
+constexpr uint64_t shortest_native_block = 2048;
+constexpr uint64_t few_blocks = 16;
+
+const Layout* layout_of(const methane_data& data) {
+    return data.layout == nullptr ? nullptr : data.layout->shape.get();
+}
+
+uint64_t average_block(const Transfer& transfer) {
+    const Layout* layout = transfer.target_layout;
+    return layout == nullptr ? transfer.left : layout->size() / layout->blocks();
+}
+
+void require_room(uint64_t size, const char* source, uint64_t room, const char* destination) {
+    if (size > room) [[unlikely]] {
+        refuse(METHANE_BAD_TYPE, std::string("the ") + source + "'s count and datatype make " +
+                                     std::to_string(size) + " bytes, but the " + destination +
+                                     "'s only " + std::to_string(room));
+    }
+}
+
+// The bytes of the target that an operation works on.
+uint64_t size_of(const methane_operation& operation, Op op) {
+    const uint64_t operands = operation.origin.size >> (op == METHANE_COMPARE_SWAP ? 1 : 0);
+    if (op != METHANE_NO_OP) {
+        require_room(operands, "origin", operation.target.size, "target");
+    }
+    if (operation.verb == METHANE_PUT || operation.verb == METHANE_UPDATE) {
+        return op == METHANE_NO_OP ? 0 : operands;
+    }
+    require_room(operation.target.size, "target", operation.result.size, "result");
+    if (op != METHANE_NO_OP) {
+        require_room(operation.target.size, "target", operands, "origin");
+    }
+    return operation.target.size;
+}
+
+std::optional<Bounds> bounds_of(const Layout* layout, int64_t offset, uint64_t size) {
+    Bounds first{};
+    if (__builtin_add_overflow(offset, layout == nullptr ? 0 : layout->low(), &first.low) ||
+        (layout == nullptr ? __builtin_add_overflow(offset, size, &first.high)
+                           : __builtin_add_overflow(offset, layout->high(), &first.high))) {
+        return std::nullopt;
+    }
+    return layout == nullptr ? first
+                             : repeat(first, (size - 1) / layout->size() + 1, layout->extent());
+}
+
+bool all_aligned(Transfer transfer, uint64_t address) {
+    uint64_t bits = 0;
+    while (transfer.left != 0) {
+        const Stride blocks = transfer.next(transfer.left);
+        bits |= (address + blocks.offset) | (blocks.count > 1 ? blocks.step : 0);
+    }
+    return bits % transfer.reducer->size == 0;
+}
+
+}  // namespace
+
+// Makes good what the epoch has put off until the target's first use.
+void Window::admit(int rank) {
+    Target& member = roster_.targets[rank];
+    State found = State::closed;
+    Epoch epoch = Epoch::none;
+    {
+        const Guard guard(*this);
+        epoch = epoch_.load(std::memory_order_relaxed);
+        if (epoch == Epoch::after_fence || epoch == Epoch::fence) {
+            epoch_.store(Epoch::fence, std::memory_order_relaxed);
+            open_to_all_.store(true, std::memory_order_release);
+            return;
+        }
+        found = member.state.load(std::memory_order_acquire);
+        if (found == State::closed && epoch == Epoch::lock_all) {
+            touched_.push_back(rank);
+            found = State::wanted;
+        }
+        if (found == State::closed) {
+            refuse(METHANE_RMA_SYNC, "no access epoch includes rank " + std::to_string(rank) +
+                                         ": lock it, or call MPI_Win_fence or MPI_Win_start");
+        }
+        if (found == State::wanted) {
+            member.state.store(State::admitting, std::memory_order_relaxed);
+        }
+    }
+    if (found != State::wanted) {
+        roster_.wait([&] { return member.state.load() != State::admitting; });
+        return;
+    }
+    epoch == Epoch::start ? await_post(member) : acquire(rank, false);
+    member.state.store(State::open);
+    roster_.device.progress().wake_sleepers();
+}
+
+[[gnu::always_inline]] inline Transfer Window::plan(const methane_operation& operation) const {
+    const bool plain = operation.verb == METHANE_PUT || operation.verb == METHANE_GET;
+    const Element element = plain ? METHANE_BYTE : operation.element;
+    Op op =
+        plain ? (operation.verb == METHANE_PUT ? METHANE_REPLACE : METHANE_NO_OP) : operation.op;
+    if (!table_[element].valid(op)) [[unlikely]] {
+        refuse(METHANE_BAD_OP, "the operation is not defined for the target's datatype");
+    }
+    op = operation.origin.size == 0 ? METHANE_NO_OP : op;
+    const uint64_t size = size_of(operation, op);
+    const Target& member = target(operation.rank);
+    const Layout* layout = layout_of(operation.target);
+    int64_t offset = 0;
+    std::optional<Bounds> bounds;
+    if (!__builtin_mul_overflow(operation.displacement, member.unit, &offset) &&
+        !__builtin_add_overflow(offset, reinterpret_cast<int64_t>(operation.target.base),
+                                &offset)) {
+        bounds = bounds_of(layout, offset, size);
+    }
+    if (size != 0 &&
+        (!bounds || (!roster_.dynamic && (bounds->low < 0 || static_cast<uint64_t>(bounds->high) >
+                                                                 member.size)))) [[unlikely]] {
+        refuse(METHANE_RMA_RANGE,
+               "the access at displacement " + std::to_string(operation.displacement) +
+                   (bounds ? " (bytes " + std::to_string(bounds->low) + " to " +
+                                 std::to_string(bounds->high) + ")"
+                           : "") +
+                   " lies outside the " + std::to_string(member.size) + " bytes of rank " +
+                   std::to_string(operation.rank) + "'s window");
+    }
+    return {operation.verb,
+            operation.rank,
+            size,
+            op,
+            element,
+            &table_[element],
+            layout,
+            Walk(layout, offset),
+            bounds.value_or(Bounds{}),
+            {operation.origin.base, layout_of(operation.origin)},
+            {operation.result.base, layout_of(operation.result)}};
+}
+
+void Window::operate(const methane_operation& operation) {
+    if (!is_open(target(operation.rank))) {
+        admit(operation.rank);
+    }
+    Transfer transfer = plan(operation);
+    if (transfer.left != 0) {
+        transfer.verb == METHANE_PUT || transfer.verb == METHANE_GET ? move(transfer)
+                                                                     : update(transfer);
+    }
+}
+
+void Window::transfer_directly(Transfer& transfer) {
+    if (roster_.dynamic) {
+        const Courier::Access access(roster_.courier);
+        for (Transfer trial = transfer; trial.left != 0;) {
+            if (!exposure_.covers(trial.next(trial.left), trial.reducer->hole)) {
+                refuse(METHANE_RMA_RANGE, "the memory is not attached to the window");
+            }
+        }
+    }
+    const Target& member = target(transfer.rank);
+    win::transfer_directly(transfer, member.base, *member.control, roster_.node);
+}
+
+void Window::move(Transfer& transfer) {
+    const Path path = target(transfer.rank).path;
+    if (path == Path::direct) {
+        transfer_directly(transfer);
+        return;
+    }
+    if ((transfer.reads() ? transfer.result : transfer.origin).layout == nullptr) {
+        const uint64_t block = average_block(transfer);
+        if (path == Path::native &&
+            (block >= shortest_native_block || transfer.left <= few_blocks * block)) {
+            streams_.pass_gate(transfer.rank);
+            native_->move(transfer);
+        } else if (path == Path::shm && block >= shortest_single_copy &&
+                   (flavor_ == METHANE_CREATED || flavor_ == METHANE_ALLOCATED)) {
+            streams_.pass_gate(transfer.rank);
+            copy_singly(transfer);
+        }
+    }
+    streams_.transfer(transfer);
+}
+
+// Leaves in the transfer whatever the kernel refuses.
+void Window::copy_singly(Transfer& transfer) {
+    const Target& member = target(transfer.rank);
+    while (transfer.left != 0) {
+        Transfer rest = transfer;
+        const Stride blocks = rest.next(rest.left);
+        for (uint64_t block = 0; block < blocks.count; ++block) {
+            const Bytes here((rest.reads() ? rest.result : rest.origin).take(blocks.length),
+                             blocks.length);
+            if (!roster_.courier.copy(member.node_rank, here, member.address + blocks.block(block),
+                                      rest.reads())) {
+                return;
+            }
+        }
+        transfer = rest;
+    }
+}
+
+// In the network domain, whether the netmod or a processor updates an element depends only on its
+// type and place, so none sees both. Emulated atomics are the exception: they run under the
+// target's courier, as packets do, so a long update can safely go the faster way.
+void Window::update(Transfer& transfer) {
+    const size_t size = transfer.reducer->size;
+    if (hints_.atomicity == Atomicity::cpu || (size != 4 && size != 8)) {
+        update_by_cpu(transfer);
+    } else if (native_->emulated() && transfer.left > Native::batch_size * size) {
+        streams_.transfer(transfer);
+    } else if (all_aligned(transfer, target(transfer.rank).address)) {
+        hints_.ordered ? streams_.settle(transfer.rank, true) : streams_.pass_gate(transfer.rank);
+        native_->update(transfer);
+    } else if (transfer.left == size) {
+        update_by_cpu(transfer);
+    } else {
+        update_each_element(transfer);
+    }
+}
+
+void Window::update_by_cpu(Transfer& transfer) {
+    if (target(transfer.rank).path != Path::direct) {
+        streams_.transfer(transfer);
+        return;
+    }
+    if (native_ != nullptr && hints_.ordered) {
+        streams_.settle(transfer.rank, true);
+    }
+    transfer_directly(transfer);
+}
+
+void Window::update_each_element(Transfer& transfer) {
+    const size_t size = transfer.reducer->size;
+    if (roster_.dynamic) {
+        streams_.check(transfer);
+    }
+    while (transfer.left != 0) {
+        Transfer one = transfer;
+        const int64_t offset = transfer.next(size).offset;
+        one.left = size;
+        one.bounds = {offset, offset + static_cast<int64_t>(size)};
+        update(one);
+        transfer.origin.walk.skip(transfer.operand_size(size));
+        transfer.result.walk.skip(transfer.reads() ? size : 0);
+    }
+}
+
+}  // namespace methane::win

@@ -1,0 +1,85 @@
+#include "win/exposure.hpp"
+
+#include <algorithm>
+
+namespace methane::win {
+
+Status Exposure::attach(int64_t offset, uint64_t size, netmod::Network* network) {
+    if (size == 0) {
+        empty_regions_.insert(offset);
+        return {};
+    }
+    int64_t end = 0;
+    const auto next = regions_.upper_bound(offset);
+    if (__builtin_add_overflow(offset, size, &end) ||
+        (next != regions_.end() && next->second.begin < end)) {
+        return {METHANE_RMA_ATTACH, "the memory overlaps a region that is attached already"};
+    }
+    Region region{offset, nullptr};
+    if (network != nullptr) {
+        region.registration.reset(network->one_sided()->expose({base_ + offset, size}));
+        if (region.registration == nullptr) {
+            return {base_ == nullptr ? METHANE_RMA_ATTACH : METHANE_SYSTEM,
+                    "the netmod cannot register the window's memory: " + network->last_error()};
+        }
+    }
+    regions_.emplace(end, std::move(region));
+    return {};
+}
+
+Status Exposure::detach(int64_t offset) {
+    if (const auto found = regions_.upper_bound(offset);
+        found != regions_.end() && found->second.begin == offset) {
+        regions_.erase(found);
+    } else if (!empty_regions_.extract(offset)) {
+        return {METHANE_RMA_ATTACH, "no attached region begins at that address"};
+    }
+    return {};
+}
+
+void Exposure::drop_regions() { regions_.clear(); }
+
+bool Exposure::covers(Bounds bounds) const {
+    for (auto region = regions_.upper_bound(bounds.low);
+         region != regions_.end() && region->second.begin <= bounds.low; ++region) {
+        if (region->first >= bounds.high) {
+            return true;
+        }
+        bounds.low = region->first;
+    }
+    return false;
+}
+
+bool Exposure::covers(const Stride& blocks, uint64_t beyond) const {
+    Bounds first{blocks.offset, 0};
+    if (__builtin_add_overflow(blocks.offset, blocks.length + beyond, &first.high)) {
+        return false;
+    }
+    const std::optional<Bounds> all = repeat(first, blocks.count, blocks.step);
+    if (!all || covers(*all)) {
+        return all.has_value();
+    }
+    // The gaps between the blocks need not be attached.
+    uint64_t block = 0;
+    while (block < blocks.count &&
+           covers({blocks.block(block), blocks.block(block) + (first.high - first.low)})) {
+        ++block;
+    }
+    return block == blocks.count;
+}
+
+Located Exposure::locate(int64_t offset) const {
+    Located located{};
+    const auto found = regions_.upper_bound(offset);
+    if (found != regions_.end() && found->second.begin <= offset && found->second.registration) {
+        const ConstBytes key = found->second.registration->key();
+        located = {found->second.begin,
+                   static_cast<uint64_t>(found->first - found->second.begin),
+                   key.size(),
+                   {}};
+        std::ranges::copy(key, located.key.begin());
+    }
+    return located;
+}
+
+}  // namespace methane::win

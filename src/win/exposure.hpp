@@ -1,0 +1,49 @@
+// The memory that this rank offers in one window: a single region, or those that are attached.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "base/status.hpp"
+#include "ch4/netmod/network.hpp"
+#include "win/transfer.hpp"
+
+namespace methane::win {
+
+// The answer to a `locate` question. Its size is zero if there is no such region.
+struct Located {
+    int64_t offset;
+    uint64_t size;
+    uint64_t key_size;
+    std::array<std::byte, netmod::longest_key> key;
+};
+
+// Offsets count from `base`, which is null in a dynamic window. The courier's lock guards it.
+class Exposure {
+public:
+    void set_base(std::byte* base) { base_ = base; }
+    [[nodiscard]] std::byte* base() const { return base_; }
+
+    // With `network`, peers can also reach the region through the netmod.
+    Status attach(int64_t offset, uint64_t size, netmod::Network* network);
+    Status detach(int64_t offset);
+    void drop_regions();
+
+    // Adjacent regions count as one. Each block reaches `beyond` bytes past its length.
+    [[nodiscard]] bool covers(Bounds bounds) const;
+    [[nodiscard]] bool covers(const Stride& blocks, uint64_t beyond) const;
+
+    [[nodiscard]] Located locate(int64_t offset) const;
+
+private:
+    struct Region {
+        int64_t begin;
+        std::unique_ptr<netmod::Region> registration;
+    };
+
+    std::byte* base_ = nullptr;
+    std::map<int64_t, Region> regions_;  // By their ends.
+    std::multiset<int64_t> empty_regions_;
+};
+
+}  // namespace methane::win

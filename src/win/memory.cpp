@@ -1,0 +1,31 @@
+#include "win/memory.hpp"
+
+#include <cstdlib>
+
+namespace methane::win {
+
+void Releaser::operator()(std::byte* block) const {
+    if (!heap->release(block)) {
+        std::free(block);
+    }
+}
+
+Block allocate(Device& device, size_t size, size_t alignment, Sharing sharing) {
+    const Releaser releaser{&device.heap()};
+    // Private pages are cheaper, and a rank that is alone shares with nobody.
+    if (device.node().peers().size() > 1 || !device.settings().shm_dir.empty()) {
+        std::byte* block = nullptr;
+        Status status = device.heap().allocate(size, alignment, block);
+        if (status.ok() || sharing == Sharing::required) {
+            require(std::move(status));
+            return {block, releaser};
+        }
+    }
+    void* block = nullptr;
+    if (posix_memalign(&block, alignment, std::max<size_t>(size, 1)) != 0) {
+        refuse(METHANE_NO_MEMORY, "cannot allocate " + std::to_string(size) + " bytes");
+    }
+    return {static_cast<std::byte*>(block), releaser};
+}
+
+}  // namespace methane::win

@@ -1,0 +1,259 @@
+#include "win/native.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "win/direct.hpp"
+
+namespace methane::win {
+namespace {
+
+using netmod::Atomic;
+using netmod::Post;
+
+constexpr uint32_t most_pending = 1024;
+
+// The netmod's own form of an operation, if it has one. Reading is adding zero.
+std::optional<Atomic::Kind> native_form(Op op, const Reducer& reducer) {
+    switch (op) {
+        case METHANE_REPLACE:
+            return Atomic::Kind::swap;
+        case METHANE_NO_OP:
+            return Atomic::Kind::add;
+        case METHANE_COMPARE_SWAP:
+            return Atomic::Kind::compare_swap;
+        case METHANE_SUM:
+            return reducer.integer ? std::optional(Atomic::Kind::add) : std::nullopt;
+        case METHANE_BAND:
+            return Atomic::Kind::bit_and;
+        case METHANE_BOR:
+            return Atomic::Kind::bit_or;
+        case METHANE_BXOR:
+            return Atomic::Kind::bit_xor;
+        default:
+            return std::nullopt;
+    }
+}
+
+}  // namespace
+
+Native::Native(Roster& roster, Streams& streams, uint64_t window_id)
+    : roster_(roster),
+      streams_(streams),
+      window_id_(window_id),
+      network_(*roster.courier.network()),
+      channel_(*network_.one_sided()),
+      abilities_(channel_.abilities()) {}
+
+// A link that breaks is reported as a loss, which ends these waits.
+Native::Peer& Native::peer(int rank) {
+    if (!peers_.contains(rank)) {
+        roster_.wait([&] {
+            const Courier::Access access(roster_.courier);
+            const Address address = access->network_address((*roster_.group)[rank]);
+            const auto endpoint = network_.endpoint_of(address);
+            return endpoint && peers_.emplace(rank, Peer{address, *endpoint, {}}).second;
+        });
+    }
+    return peers_.at(rank);
+}
+
+// Keys are fetched when first needed, so a window costs nothing for targets that it never uses.
+const Native::Reach& Native::reach(int rank, int64_t offset) {
+    Peer& to = peer(rank);
+    if (const auto known = to.reaches.upper_bound(offset);
+        known != to.reaches.end() && known->second.offset <= offset) {
+        return known->second;
+    }
+    const Located located = streams_.locate(rank, offset);
+    if (static_cast<uint64_t>(offset - located.offset) >= located.size) {
+        refuse(METHANE_RMA_RANGE,
+               "the memory is not attached to the window at rank " + std::to_string(rank));
+    }
+    const int64_t end = located.offset + static_cast<int64_t>(located.size);
+    if (to.reaches.contains(end)) {
+        roster_.wait([&] { return idle(); });
+    }
+    const Courier::Access access(roster_.courier);
+    const ConstBytes key =
+        std::span(located.key).first(std::min(located.key_size, located.key.size()));
+    std::unique_ptr<netmod::RemoteRegion> region(channel_.reach(to.endpoint, key));
+    if (region == nullptr) {
+        refuse(METHANE_SYSTEM, "cannot reach the window of rank " + std::to_string(rank) + ": " +
+                                   network_.last_error());
+    }
+    return to.reaches[end] = {located.offset, located.size, std::move(region)};
+}
+
+// An operation that spans regions must not find the last one missing after it has begun.
+void Native::check_bounds(const Transfer& transfer) {
+    if (roster_.dynamic) {
+        const Reach& first = reach(transfer.rank, transfer.bounds.low);
+        if (static_cast<uint64_t>(transfer.bounds.high - first.offset) > first.size) {
+            streams_.check(transfer);
+        }
+    }
+}
+
+void Native::post(const Peer& to, const std::function<Post(netmod::Token)>& start) {
+    roster_.wait([&] {
+        const Courier::Access access(roster_.courier);
+        access->note_traffic();
+        const Post answer = pending_.load() >= most_pending || roster_.failed()
+                                ? Post::retry
+                                : network_.post(to.address, window_id_, start);
+        pending_ += answer == Post::pending ? 1 : 0;
+        return answer == Post::pending || answer == Post::done;
+    });
+}
+
+void Native::move(Transfer& transfer) {
+    const std::lock_guard lock(mutex_);
+    check_bounds(transfer);
+    const Peer& to = peer(transfer.rank);
+    if (!transfer.reads()) {
+        unflushed_.insert(transfer.rank);
+    }
+    Side& here = transfer.reads() ? transfer.result : transfer.origin;
+    while (transfer.left != 0) {
+        const Stride blocks = transfer.next(transfer.left);
+        for (uint64_t block = 0; block < blocks.count; ++block) {
+            for (uint64_t done = 0; done < blocks.length;) {
+                const int64_t offset = blocks.block(block) + static_cast<int64_t>(done);
+                const Reach& there = reach(transfer.rank, offset);
+                const auto within = static_cast<uint64_t>(offset - there.offset);
+                const uint64_t size =
+                    std::min({blocks.length - done, there.size - within, abilities_.longest});
+                const Bytes bytes(here.take(size), size);
+                const auto start = [&](netmod::Token token) {
+                    return transfer.reads() ? channel_.get(*there.region, within, bytes, token)
+                                            : channel_.put(*there.region, within, bytes, token);
+                };
+                post(to, std::ref(start));
+                roster_.courier.count(transfer.reads() ? METHANE_RMA_NATIVE_GETS
+                                                       : METHANE_RMA_NATIVE_PUTS);
+                done += size;
+            }
+        }
+    }
+}
+
+void Native::run_atomics(int rank, std::span<Cell> cells) {
+    const Peer& to = peer(rank);
+    for (Cell& cell : cells) {
+        if (!cell.finished) {
+            const Reach& there = reach(rank, cell.offset);
+            const auto within = static_cast<uint64_t>(cell.offset - there.offset);
+            if (within + cell.atomic.size > there.size) {
+                roster_.wait([&] { return idle(); });
+                refuse(METHANE_RMA_RANGE, "an element lies across the end of an attached region");
+            }
+            post(to, [&](netmod::Token token) {
+                return channel_.atomic(*there.region, within, cell.atomic, token);
+            });
+            roster_.courier.count(METHANE_RMA_NATIVE_ATOMICS);
+        }
+    }
+    roster_.wait([&] { return idle(); });
+}
+
+// An operation that the netmod lacks reads each element, and then tries to swap in the outcome.
+void Native::update_batch(Transfer& transfer, const std::byte* operand, std::byte* result,
+                          size_t count) {
+    const size_t size = transfer.reducer->size;
+    const std::optional<Atomic::Kind> kind = native_form(transfer.op, *transfer.reducer);
+    const std::span<Cell> cells = std::span(*cells_).first(count);
+    for (size_t index = 0; index < count; ++index) {
+        Atomic atomic{kind.value_or(Atomic::Kind::add), static_cast<uint8_t>(size), {}, {}, {}};
+        if (kind && transfer.op != METHANE_NO_OP) {
+            std::memcpy(atomic.operand.data(), operand + index * size, size);
+        }
+        if (transfer.op == METHANE_COMPARE_SWAP) {
+            std::memcpy(atomic.expected.data(), operand + size, size);
+        }
+        cells[index] = {atomic, transfer.next(size).offset, false};
+    }
+    run_atomics(transfer.rank, cells);
+    while (!kind && !std::ranges::all_of(cells, &Cell::finished)) {
+        for (size_t index = 0; index < count; ++index) {
+            Atomic& atomic = cells[index].atomic;
+            atomic.kind = Atomic::Kind::compare_swap;
+            atomic.operand = atomic.expected = atomic.previous;
+            transfer.reducer->write(transfer.op, atomic.operand.data(), operand + index * size, 1);
+        }
+        run_atomics(transfer.rank, cells);
+        for (Cell& cell : cells) {
+            cell.finished = std::memcmp(&cell.atomic.previous, &cell.atomic.expected, size) == 0;
+        }
+    }
+    for (size_t index = 0; index < count && result != nullptr; ++index) {
+        copy_bytes(result + index * size, {cells[index].atomic.previous.data(), size});
+    }
+}
+
+void Native::update(Transfer& transfer) {
+    const std::lock_guard lock(mutex_);
+    check_bounds(transfer);
+    if (cells_ == nullptr) {
+        cells_ = std::make_unique<std::array<Cell, batch_size>>();
+    }
+    in_packed_pieces(transfer, batch_size,
+                     [&](const std::byte* operand, std::byte* result, uint64_t size) {
+                         update_batch(transfer, operand, result, size / transfer.reducer->size);
+                     });
+}
+
+void Native::settle(std::optional<int> rank, bool remote) {
+    const std::lock_guard lock(mutex_);
+    roster_.wait([&] { return idle(); });
+    const auto first = rank ? unflushed_.lower_bound(*rank) : unflushed_.begin();
+    const auto last = rank ? unflushed_.upper_bound(*rank) : unflushed_.end();
+    if (remote && first != last) {
+        std::for_each(first, last, [&](int target) {
+            const Peer& to = peer(target);
+            post(to, [&](netmod::Token token) { return channel_.flush(to.endpoint, token); });
+        });
+        roster_.wait([&] { return idle(); });
+        unflushed_.erase(first, last);
+    }
+    // Once it has heard that the operations are over, a target may detach their regions.
+    if (roster_.dynamic) {
+        const Courier::Access access(roster_.courier);
+        std::erase_if(peers_, [&](const auto& entry) { return !unflushed_.contains(entry.first); });
+    }
+}
+
+void Native::post_finished() {
+    --pending_;
+    release_watchers();
+}
+
+void Native::watch(Request& request) {
+    watchers_.push_back(request);
+    release_watchers();
+}
+
+void Native::release_watchers() {
+    if (idle() || roster_.failed()) {
+        for (Request& request : watchers_) {
+            List<Request>::remove(request);
+            roster_.mark(request);
+            roster_.courier.complete_later(request);
+        }
+    }
+}
+
+// A post to a lost peer may never end, and keeps what it uses.
+void Native::drop_regions() {
+    if (!idle()) {
+        std::ignore = cells_.release();
+        for (auto& [rank, to] : peers_) {
+            for (auto& [end, there] : to.reaches) {
+                std::ignore = there.region.release();
+            }
+        }
+    }
+    peers_.clear();
+}
+
+}  // namespace methane::win

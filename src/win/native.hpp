@@ -1,0 +1,80 @@
+// The path through the netmod's own put, get and atomics.
+#pragma once
+
+#include <set>
+
+#include "win/streams.hpp"
+
+namespace methane::win {
+
+// Any thread may use it, one at a time. A target has to admit an origin before it comes here, so
+// that no thread holds the others up while it waits for a lock.
+class Native {
+public:
+    // Atomics that are in flight together.
+    static constexpr size_t batch_size = 256;
+
+    Native(Roster& roster, Streams& streams, uint64_t window_id);
+    Native(const Native&) = delete;
+    Native& operator=(const Native&) = delete;
+
+    [[nodiscard]] bool emulated() const { return abilities_.emulated; }
+
+    // A put or a get whose buffer here is contiguous. It ends in `settle`.
+    void move(Transfer& transfer);
+    // An update of aligned elements of 4 or 8 bytes. It has been applied when this returns.
+    void update(Transfer& transfer);
+
+    // As `Streams::settle`, for one rank or for all.
+    void settle(std::optional<int> rank, bool remote);
+    [[nodiscard]] bool idle() const { return pending_.load(std::memory_order_acquire) == 0; }
+
+    // These need the courier's lock.
+    void post_finished();
+    // Completes the request once no post is pending, or the window has failed.
+    void watch(Request& request);
+    void release_watchers();
+    void drop_regions();
+
+private:
+    struct Reach {
+        int64_t offset;
+        uint64_t size;
+        std::unique_ptr<netmod::RemoteRegion> region;
+    };
+    struct Peer {
+        Address address;
+        netmod::Endpoint endpoint;
+        std::map<int64_t, Reach> reaches;  // By their ends.
+    };
+    struct Cell {
+        netmod::Atomic atomic;
+        int64_t offset;
+        bool finished;
+    };
+
+    Peer& peer(int rank);
+    const Reach& reach(int rank, int64_t offset);
+    void check_bounds(const Transfer& transfer);
+    void post(const Peer& to, const std::function<netmod::Post(netmod::Token)>& start);
+    void run_atomics(int rank, std::span<Cell> cells);
+    void update_batch(Transfer& transfer, const std::byte* operand, std::byte* result,
+                      size_t count);
+
+    Roster& roster_;
+    Streams& streams_;
+    const uint64_t window_id_;
+    netmod::Network& network_;
+    netmod::OneSided& channel_;
+    const netmod::OneSided::Abilities abilities_;
+
+    std::mutex mutex_;
+    std::map<int, Peer> peers_;
+    std::set<int> unflushed_;
+    std::unique_ptr<std::array<Cell, batch_size>> cells_;
+
+    std::atomic<uint32_t> pending_{0};  // Written under the courier's lock, as is the list.
+    List<Request> watchers_;
+};
+
+}  // namespace methane::win

@@ -1,0 +1,144 @@
+// Locks and flushes.
+//
+// An origin on the target's node takes the lock itself. Any other asks for it in the stream that
+// carries its operations, so that lock, operation and unlock can make one round trip.
+#include "win/window.hpp"
+
+namespace methane::win {
+
+[[gnu::always_inline]] inline void Window::start_release(int rank) {
+    Target& member = roster_.targets[rank];
+    const Hold hold = std::exchange(member.hold, Hold::none);
+    if (hold == Hold::none) {
+        std::atomic_thread_fence(std::memory_order_seq_cst);
+    } else if (member.control != nullptr) {
+        member.control->unlock(hold == Hold::exclusive, roster_.node, member.node_rank);
+    } else {
+        streams_.unlock(rank);
+    }
+}
+
+void Window::acquire(int rank, bool exclusive) {
+    Target& member = roster_.targets[rank];
+    if (member.control == nullptr) {
+        streams_.notify(rank, Kind::lock, exclusive ? 1 : 0);
+    } else if (const auto ticket = member.control->lock.request(exclusive);
+               !member.control->lock.granted(ticket)) [[unlikely]] {
+        await_lock(*member.control, ticket);
+    }
+    member.hold = exclusive ? Hold::exclusive : Hold::shared;
+}
+
+// A holder on another node may die without this rank's hearing of it. The lock's owner would.
+void Window::await_lock(Control& control, const TicketLock::Ticket& ticket) {
+    control.waiters.insert(roster_.node.self());
+    control.waiting.fetch_add(1);
+    roster_.wait([&] {
+        const bool granted = control.lock.granted(ticket);
+        if (const int lost = control.lost.load(); !granted && lost != 0) {
+            const Courier::Access access(roster_.courier);
+            lose_member(lost - 1);
+        }
+        return granted;
+    });
+    control.waiting.fetch_sub(1);
+    control.waiters.erase(roster_.node.self());
+}
+
+void Window::lock(int rank, bool exclusive, bool checked) {
+    Target& member = roster_.targets[rank];
+    {
+        const Guard guard(*this);
+        if (hints_.no_locks) [[unlikely]] {
+            refuse(METHANE_RMA_SYNC, "MPI_Win_lock came on a window with the hint no_locks");
+        }
+        if (epoch_.load(std::memory_order_relaxed) != Epoch::locks) {
+            begin_epoch(Epoch::locks, "MPI_Win_lock");
+        } else if (member.state.load(std::memory_order_relaxed) != State::closed) {
+            refuse(METHANE_RMA_SYNC, "rank " + std::to_string(rank) + " is locked already");
+        }
+        ++locks_held_;
+        member.state.store(State::admitting, std::memory_order_relaxed);
+    }
+    if (checked) {
+        acquire(rank, exclusive);
+    }
+    member.state.store(State::open, std::memory_order_release);
+}
+
+void Window::unlock(int rank) {
+    Target& member = roster_.targets[rank];
+    if (epoch_.load(std::memory_order_relaxed) != Epoch::locks ||
+        member.state.load(std::memory_order_relaxed) != State::open) [[unlikely]] {
+        refuse_unlocked("MPI_Win_unlock", rank);
+    }
+    const bool streams = member.stream.load(std::memory_order_relaxed) != nullptr;
+    if (streams && member.control != nullptr) {
+        settle(rank, true);
+    } else if (streams && native_ != nullptr) {
+        native_->settle(rank, true);
+    }
+    start_release(rank);
+    if (streams && member.control == nullptr) {
+        streams_.settle(rank, true);
+    }
+    {
+        const Guard guard(*this);
+        member.state.store(State::closed, std::memory_order_relaxed);
+        if (--locks_held_ == 0) {
+            epoch_.store(Epoch::none, std::memory_order_relaxed);
+        }
+    }
+    streams_.report_refusal();
+    publish(false);
+}
+
+// Each target is locked when it is first used, unless the program can reach it unseen.
+void Window::lock_all(bool checked) {
+    {
+        const Guard guard(*this);
+        if (hints_.no_locks) {
+            refuse(METHANE_RMA_SYNC, "MPI_Win_lock_all came on a window with the hint no_locks");
+        }
+        begin_epoch(Epoch::lock_all, "MPI_Win_lock_all");
+        open_to_all_.store(!checked, std::memory_order_release);
+    }
+    if (checked && flavor_ == METHANE_SHARED) {
+        for (int rank = 0; rank < roster_.group->size(); ++rank) {
+            admit(rank);
+        }
+    } else if (checked) {
+        admit(roster_.self);
+    }
+}
+
+void Window::unlock_all() {
+    if (epoch_.load(std::memory_order_relaxed) != Epoch::lock_all) {
+        refuse(METHANE_RMA_SYNC, "MPI_Win_unlock_all came without MPI_Win_lock_all");
+    }
+    if (native_ != nullptr) {
+        native_->settle(std::nullopt, true);
+    }
+    // The answers to other nodes' unlocks confirm their operations too.
+    for (const int rank : touched_) {
+        if (target(rank).control != nullptr) {
+            streams_.settle(rank, true);
+        }
+        start_release(rank);
+    }
+    settle_all(true);
+    end_epoch();
+    streams_.report_refusal();
+    publish(true);
+}
+
+void Window::flush_all(bool remote) {
+    if (epoch_.load(std::memory_order_relaxed) < Epoch::locks) {
+        refuse_unlocked("MPI_Win_flush_all", -1);
+    }
+    settle_all(remote);
+    streams_.report_refusal();
+    publish(remote);
+}
+
+}  // namespace methane::win

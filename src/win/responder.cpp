@@ -1,0 +1,213 @@
+#include "win/responder.hpp"
+
+#include "win/updater.hpp"
+
+namespace methane::win {
+namespace {
+
+// Stops at the first for which `visit` returns false.
+bool each_stride(const Header& header, ConstBytes strides, auto&& visit) {
+    if (header.strides == 0) {
+        return visit(Stride{header.offset, header.size, 1, 0});
+    }
+    for (Stride blocks{}; take(strides, blocks);) {
+        if (!visit(blocks)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Whether the strides hold whole elements, and as many bytes as the header says.
+bool well_formed(const Header& header, ConstBytes strides, const Reducer& reducer) {
+    const bool single = reducer.hole != 0 || header.op == METHANE_COMPARE_SWAP;
+    uint64_t total = 0;
+    return each_stride(header, strides,
+                       [&](const Stride& blocks) {
+                           total += blocks.size();
+                           return blocks.length - 1 < header.size &&
+                                  blocks.count - 1 < header.size && total <= header.size &&
+                                  (blocks.length == reducer.size ||
+                                   (!single && static_cast<uint32_t>(blocks.length) %
+                                                       static_cast<uint32_t>(reducer.size) ==
+                                                   0));
+                       }) &&
+           total == header.size && (header.op != METHANE_COMPARE_SWAP || total == reducer.size);
+}
+
+}  // namespace
+
+// `fill` runs only once there is room, so running out of memory leaves the window as it was.
+void Responder::answer(int rank, size_t size, auto&& fill) {
+    if (last_route_.first != rank) {
+        last_route_ = {rank, roster_.courier.route_to((*roster_.group)[rank])};
+    }
+    Header header = roster_.header(Kind::answer, rank);
+    header.offset = lost_;
+    roster_.courier.answer(last_route_.second, sizeof header + size, [&](Bytes room) {
+        if (lost_ >= 0) {
+            header.detail = METHANE_PEER_LOST;
+        } else if (!out_of_range_.empty() && out_of_range_.erase(rank) != 0) {
+            header.detail = METHANE_RMA_RANGE;
+        }
+        fill(room.data() + sizeof header);
+        copy_bytes(room.data(), bytes_of(header));
+    });
+}
+
+void Responder::answer(int rank) {
+    answer(rank, 0, [](std::byte* /*room*/) {});
+}
+
+bool Responder::receive(const Header& header, ConstBytes body) {
+    if (const auto waiter = queue_.find(header.rank); waiter != queue_.end()) [[unlikely]] {
+        waiter->second.packets.push_back({header, {body.begin(), body.end()}});
+        return true;
+    }
+    return handle(header, body);
+}
+
+bool Responder::handle(const Header& header, ConstBytes body) {
+    if (lost_ >= 0) [[unlikely]] {
+        if (is_question(header.kind)) {
+            answer(header.rank);
+        }
+        return true;
+    }
+    switch (header.kind) {
+        case Kind::lock:
+            return lock(header);
+        case Kind::unlock:
+            return unlock(header);
+        case Kind::flush:
+            answer(header.rank);
+            return true;
+        case Kind::complete:
+            roster_.control().completes.fetch_add(1);
+            return true;
+        case Kind::locate:
+            answer(header.rank, sizeof(Located), [&](std::byte* room) {
+                copy_bytes(room, bytes_of(exposure_.locate(header.offset)));
+            });
+            return true;
+        default:
+            return access(header, body);
+    }
+}
+
+bool Responder::lock(const Header& header) {
+    Target::Hold& hold = roster_.targets[header.rank].hold_here;
+    if (hold != Target::Hold::none) {
+        return false;
+    }
+    // A ticket cannot be given back, so its place is found first.
+    Waiter& waiter = queue_[header.rank];
+    Control& control = roster_.control();
+    hold = header.detail != 0 ? Target::Hold::exclusive : Target::Hold::shared;
+    waiter.ticket = control.lock.request(header.detail != 0);
+    if (control.lock.granted(waiter.ticket)) {
+        queue_.erase(header.rank);
+    } else {
+        control.queued.fetch_add(1);
+    }
+    return true;
+}
+
+bool Responder::unlock(const Header& header) {
+    Target::Hold& hold = roster_.targets[header.rank].hold_here;
+    if (hold == Target::Hold::none) {
+        return false;
+    }
+    answer(header.rank, 0, [&](std::byte* /*room*/) {
+        const bool exclusive = std::exchange(hold, Target::Hold::none) == Target::Hold::exclusive;
+        roster_.control().unlock(exclusive, roster_.node, roster_.node.self());
+    });
+    return true;
+}
+
+bool Responder::resume() {
+    Control& control = roster_.control();
+    bool moved = false;
+    for (auto waiter = queue_.begin(); waiter != queue_.end();) {
+        auto& [ticket, packets] = waiter->second;
+        if (lost_ < 0 && !control.lock.granted(ticket)) {
+            ++waiter;
+            continue;
+        }
+        for (; !packets.empty(); packets.pop_front()) {
+            // The origin waits for the answer to its unlock, so no other lock can be in here.
+            if (const Packet& packet = packets.front(); packet.header.kind != Kind::lock) {
+                handle(packet.header, packet.body);
+            }
+        }
+        waiter = queue_.erase(waiter);
+        control.queued.fetch_sub(1);
+        moved = true;
+    }
+    if (moved) {
+        roster_.courier.push();
+    }
+    return moved;
+}
+
+void Responder::lose(int rank) {
+    lost_ = lost_ < 0 ? rank : lost_;
+    if (Control* control = roster_.targets[roster_.self].control) {
+        control->lost.store(lost_ + 1);
+        control->waiters.wake_all(roster_.node);
+    }
+}
+
+bool Responder::access(const Header& header, ConstBytes body) {
+    const bool reads = is_question(header.kind);
+    const size_t strides_size = size_t{header.strides} * sizeof(Stride);
+    if (header.op >= METHANE_OPS || header.element >= METHANE_ELEMENTS ||
+        strides_size > body.size()) {
+        return false;
+    }
+    const Reducer& reducer = table_[header.element];
+    const auto op = static_cast<Op>(header.op);
+    const ConstBytes strides = body.first(strides_size);
+    const ConstBytes operands = body.subspan(strides_size);
+    const bool checks = header.kind == Kind::check;
+    const bool plain = header.kind == Kind::put || header.kind == Kind::get;
+    if (!reducer.valid(op) || !well_formed(header, strides, reducer) ||
+        operands.size() != (checks ? 0 : header.size * Reducer::operands(op)) ||
+        (plain && op != (reads ? METHANE_NO_OP : METHANE_REPLACE)) ||
+        (reads && header.size > largest_piece)) {
+        return false;
+    }
+    if (!each_stride(header, strides, [&](const Stride& blocks) {
+            return exposure_.covers(blocks, reducer.hole);
+        })) {
+        out_of_range_.insert(header.rank);
+        if (reads) {
+            answer(header.rank);
+        }
+    } else if (reads) {
+        answer(header.rank, header.size,
+               [&](std::byte* room) { apply(header, strides, operands.data(), room); });
+    } else if (!checks) {
+        apply(header, strides, operands.data(), nullptr);
+    }
+    return true;
+}
+
+void Responder::apply(const Header& header, ConstBytes strides, const std::byte* operand,
+                      std::byte* result) const {
+    std::byte* base = exposure_.base();
+    Updater updater(roster_.control(), roster_.node, base, table_[header.element],
+                    static_cast<Op>(header.op));
+    each_stride(header, strides, [&](const Stride& blocks) {
+        if (header.kind == Kind::put) {
+            scatter(base, blocks, std::exchange(operand, operand + blocks.size()));
+        } else if (header.kind == Kind::get) {
+            gather(std::exchange(result, result + blocks.size()), base, blocks);
+        } else {
+            updater.apply(blocks, operand, result);
+        }
+        return true;
+    });
+}
+
+}  // namespace methane::win

@@ -1,0 +1,55 @@
+// The target's side of the message paths: it checks each packet, and does what it asks.
+#pragma once
+
+#include <deque>
+
+#include "win/exposure.hpp"
+#include "win/roster.hpp"
+
+namespace methane::win {
+
+// The courier's lock guards it. It keeps nothing of an operation from one packet to the next.
+class Responder {
+public:
+    Responder(Roster& roster, const Exposure& exposure) : roster_(roster), exposure_(exposure) {}
+
+    // Returns false if the packet is malformed.
+    bool receive(const Header& header, ConstBytes body);
+
+    // Whether an origin waits for the lock. `resume` goes on with those that have got it.
+    [[nodiscard]] bool has_queue() const { return !queue_.empty(); }
+    bool resume();
+
+    // The lock's holder may be the member that is gone, so from now on all questions are refused.
+    void lose(int rank);
+
+private:
+    struct Packet {
+        Header header;
+        std::vector<std::byte> body;
+    };
+    // An origin sends only a little before it has had an answer, so few packets wait here.
+    struct Waiter {
+        TicketLock::Ticket ticket;
+        std::deque<Packet> packets;
+    };
+
+    bool handle(const Header& header, ConstBytes body);
+    bool lock(const Header& header);
+    bool unlock(const Header& header);
+    bool access(const Header& header, ConstBytes body);
+    void apply(const Header& header, ConstBytes strides, const std::byte* operand,
+               std::byte* result) const;
+    void answer(int rank, size_t size, auto&& fill);
+    void answer(int rank);
+
+    Roster& roster_;
+    const Exposure& exposure_;
+    const ReductionTable& table_ = reduction_table();
+    std::map<int, Waiter> queue_;
+    std::set<int> out_of_range_;  // Origins that have yet to hear of it.
+    int lost_ = -1;
+    std::pair<int, Route> last_route_{-1, {}};
+};
+
+}  // namespace methane::win

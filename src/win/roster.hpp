@@ -1,0 +1,86 @@
+// What every part of a window knows: who its members are, and how to wait for them.
+#pragma once
+
+#include "win/control.hpp"
+#include "win/courier.hpp"
+
+namespace methane::win {
+
+struct Stream;
+
+enum class Path : uint8_t { direct, shm, network, native };
+
+// A member, as an origin sees it.
+struct Target {
+    // Whether the access epoch covers it: not at all, once it is first used, or already.
+    enum class State : uint8_t { closed, wanted, admitting, open };
+    enum class Hold : uint8_t { none, shared, exclusive };
+
+    std::byte* base = nullptr;  // On the direct path.
+    uint64_t size = 0;          // Zero in a dynamic window.
+    uint64_t unit = 0;
+    Control* control = nullptr;  // Null on another node.
+    std::atomic<Stream*> stream{nullptr};
+    uint64_t address = 0;  // Of its memory, in its own process.
+    uint64_t window = 0;   // Its name for the window.
+    uint16_t node_rank = 0;
+    Path path = Path::network;
+    std::atomic<State> state{State::closed};
+    Hold hold = Hold::none;           // Of this origin, on the target.
+    Hold hold_here = Hold::none;      // Of that origin, on this rank. The courier's lock guards it.
+    std::atomic<bool> posted{false};  // Only from another node.
+};
+
+class Roster {
+public:
+    Roster(Device& owner, const Communicator& comm, bool is_dynamic)
+        : device(owner),
+          node(owner.node()),
+          courier(Courier::of(owner)),
+          group(comm.local),
+          self(comm.rank),
+          dynamic(is_dynamic),
+          targets(comm.local->size()) {}
+
+    [[nodiscard]] Control& control() const { return *targets[self].control; }
+    void wake(const Target& target) const { node.wake(node.rank(target.node_rank)); }
+    [[nodiscard]] Header header(Kind kind, int to) const {
+        return {.kind = kind, .rank = self, .window = targets[to].window};
+    }
+
+    // Drives the progress engine until `done()` has been true once. A window that has failed waits
+    // for nothing more.
+    template <class Done>
+    [[gnu::always_inline]] void wait(Done&& done, bool spin = true) {
+        bool met = done();
+        if (!met) {
+            const Error error =
+                device.progress().wait([&] { return (met = met || done()) || failed(); }, spin);
+            if (!met) [[unlikely]] {
+                give_up(error);
+            }
+        }
+    }
+
+    [[nodiscard]] bool failed() const { return failed_.load(std::memory_order_acquire); }
+    // These need the courier's lock. The first failure stands.
+    void fail(Error error, int lost_rank);
+    void mark(Request& request) const;
+
+    Device& device;
+    const shm::Node& node;
+    Courier& courier;
+    const std::shared_ptr<const Group> group;
+    const int self;
+    const bool dynamic;
+    std::vector<Target> targets;
+
+private:
+    [[noreturn]] void give_up(Error error);
+
+    std::atomic<bool> failed_{false};
+    Error error_ = METHANE_OK;
+    PeerId lost_ = no_peer;
+};
+
+}  // namespace methane::win

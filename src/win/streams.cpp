@@ -1,0 +1,291 @@
+#include "win/streams.hpp"
+
+#include <algorithm>
+
+namespace methane::win {
+namespace {
+
+// What a target may have to keep for an origin whose lock it has not granted.
+constexpr size_t most_before_gate = size_t{16} << 10;
+// Answers in flight: what a ring holds beside other packets, or what keeps a network busy.
+constexpr size_t shm_credit = size_t{80} << 10;
+constexpr size_t network_credit = size_t{512} << 10;
+
+size_t cost_of(size_t answer_size) { return answer_size + 2 * sizeof(Header); }
+
+Kind kind_of(methane_verb verb) {
+    constexpr std::array kinds{Kind::put, Kind::get, Kind::update, Kind::fetch};
+    return kinds[verb];
+}
+
+}  // namespace
+
+// The part of a transfer's target that one packet names.
+struct Streams::Piece {
+    // The strides and the data together take at most `room` bytes.
+    Piece(Transfer& transfer, size_t most_strides, size_t room, const Header& blank)
+        : header(blank) {
+        const size_t unit = transfer.reducer->size;
+        most_strides = std::min(most_strides, strides.size());
+        do {
+            room -= sizeof(Stride);
+            const Stride& blocks = strides[header.strides++] =
+                transfer.next(transfer.left <= room ? transfer.left : room / unit * unit);
+            header.size += blocks.size();
+            room -= blocks.size();
+        } while (transfer.left != 0 && header.strides < most_strides &&
+                 room >= sizeof(Stride) + unit);
+        if (header.strides == 1 && strides[0].count == 1) {
+            header.strides = 0;
+            header.offset = strides[0].offset;
+        }
+        header.op = transfer.op;
+        header.element = transfer.element;
+    }
+
+    [[nodiscard]] ConstBytes list() const {
+        return std::as_bytes(std::span(strides).first(header.strides));
+    }
+
+    Header header;
+    std::array<Stride, 256> strides;
+};
+
+Stream& Streams::open(int rank) {
+    std::atomic<Stream*>& known = roster_.targets[rank].stream;
+    if (Stream* stream = known.load(std::memory_order_acquire)) [[likely]] {
+        return *stream;
+    }
+    const Courier::Access access(roster_.courier);
+    if (known.load() == nullptr) {
+        const Route route = access->route_to((*roster_.group)[rank]);
+        unsettled_.reserve(std::bit_ceil(streams_.size() + 1));
+        Stream& stream = streams_.emplace_back();
+        stream.rank = rank;
+        stream.route = route;
+        stream.piece = std::min(route.transport->limits().piece, largest_piece);
+        stream.credit = route.transport == access->network() ? network_credit : shm_credit;
+        any_.store(true);
+        known.store(&stream);
+    }
+    return *known.load();
+}
+
+// `fill` writes the `size` bytes after the header.
+[[gnu::always_inline]] inline void Streams::send(Stream& stream, const Header& header, size_t size,
+                                                 const Stream::Expected& expected, auto&& fill) {
+    const bool question = is_question(header.kind);
+    const size_t cost = question ? cost_of(expected.size) : 0;
+    roster_.wait([&] {
+        const Courier::Access access(roster_.courier);
+        if (stream.credit < cost || roster_.failed()) {
+            return false;
+        }
+        if (question) {
+            stream.expected.push_back(expected);
+        }
+        if (!access->try_send(stream.route, sizeof header + size, [&](Bytes room) {
+                fill(room.subspan(sizeof header));
+                copy_bytes(room.data(), bytes_of(header));
+            })) {
+            if (question) {
+                stream.expected.pop_back();
+            }
+            return false;
+        }
+        if (header.kind < Kind::answer) {
+            const uint64_t asked = stream.asked.load(std::memory_order_relaxed);
+            stream.asked.store(asked + (question ? 1 : 0), std::memory_order_relaxed);
+            stream.credit -= cost;
+            stream.unconfirmed = !question;
+            if (!std::exchange(stream.listed, true)) {
+                unsettled_.push_back(&stream);
+            }
+            if (header.kind == Kind::lock || header.kind == Kind::complete) {
+                stream.gate.store(asked + 1, std::memory_order_relaxed);
+                stream.sent_before_gate.store(0, std::memory_order_relaxed);
+            }
+        }
+        return true;
+    });
+}
+
+void Streams::send_bare(Stream& stream, const Header& header, const Stream::Expected& expected) {
+    send(stream, header, 0, expected, [](Bytes /*room*/) {});
+}
+
+void Streams::transfer(Transfer& transfer) {
+    Stream& stream = open(transfer.rank);
+    const Header blank = roster_.header(kind_of(transfer.verb), transfer.rank);
+    // Only the target knows what is attached, and it must refuse all of an operation or none.
+    if (roster_.dynamic && transfer.op != METHANE_NO_OP &&
+        (transfer.target_layout != nullptr || transfer.left + sizeof(Stride) > stream.piece)) {
+        Transfer trial = transfer;
+        if (Piece(trial, SIZE_MAX, stream.piece, blank).header.size != transfer.left) {
+            check(transfer);
+        }
+    }
+    while (transfer.left != 0) {
+        const Piece piece(transfer, SIZE_MAX, stream.piece, blank);
+        const ConstBytes list = piece.list();
+        const size_t size = list.size() + transfer.operand_size(piece.header.size);
+        if (stream.gated() &&
+            stream.sent_before_gate.fetch_add(sizeof blank + size) + size > most_before_gate) {
+            pass_gate(transfer.rank);
+        }
+        Stream::Expected expected;
+        if (transfer.reads()) {
+            const Layout* layout = transfer.result.layout;
+            expected = {transfer.result, piece.header.size,
+                        layout == nullptr ? nullptr : layout->shared_from_this()};
+            transfer.result.walk.skip(piece.header.size);
+        }
+        send(stream, piece.header, size, expected, [&](Bytes room) {
+            copy_bytes(room.data(), list);
+            transfer.origin.pack(room.subspan(list.size()));
+        });
+    }
+}
+
+void Streams::check(Transfer transfer) {
+    constexpr size_t any_size = size_t{1} << 30;
+    pass_gate(transfer.rank);
+    Stream& stream = open(transfer.rank);
+    while (transfer.left != 0) {
+        const Piece piece(transfer, stream.piece / sizeof(Stride), any_size,
+                          roster_.header(Kind::check, transfer.rank));
+        send(stream, piece.header, piece.list().size(), {},
+             [&](Bytes room) { copy_bytes(room.data(), piece.list()); });
+    }
+    settle(transfer.rank, true);
+    report_refusal();
+}
+
+Located Streams::locate(int rank, int64_t offset) {
+    Located located{};
+    Header header = roster_.header(Kind::locate, rank);
+    header.offset = offset;
+    send_bare(open(rank), header, {{&located, nullptr}, sizeof located, nullptr});
+    settle(rank, false);
+    return located;
+}
+
+void Streams::notify(int rank, Kind kind, uint8_t detail) {
+    Header header = roster_.header(kind, rank);
+    header.detail = detail;
+    send_bare(open(rank), header);
+    if (kind != Kind::lock) {
+        Courier::Access(roster_.courier)->push();
+    }
+}
+
+void Streams::unlock(int rank) { send_bare(open(rank), roster_.header(Kind::unlock, rank)); }
+
+// Returns the answer to wait for. The wait's first poll sends the question off.
+uint64_t Streams::ask_to_settle(Stream& stream, bool remote) {
+    if (remote && (Courier::Access(roster_.courier), stream.unconfirmed)) {
+        send_bare(stream, roster_.header(Kind::flush, stream.rank));
+    }
+    return stream.asked.load(std::memory_order_relaxed);
+}
+
+void Streams::await(const Stream& stream, uint64_t answer) {
+    roster_.wait([&] { return stream.answered.load(std::memory_order_acquire) >= answer; });
+}
+
+void Streams::settle(int rank, bool remote) {
+    if (Stream* stream = roster_.targets[rank].stream.load(std::memory_order_acquire)) {
+        await(*stream, ask_to_settle(*stream, remote));
+    }
+}
+
+void Streams::settle_all(bool remote) {
+    std::vector<std::pair<Stream*, uint64_t>> due;
+    {
+        const Courier::Access access(roster_.courier);
+        std::erase_if(unsettled_, [](Stream* stream) {
+            stream->listed = stream->unconfirmed || !stream->expected.empty();
+            return !stream->listed;
+        });
+        due.reserve(unsettled_.size());
+        for (Stream* stream : unsettled_) {
+            due.emplace_back(stream, 0);
+        }
+    }
+    for (auto& [stream, answer] : due) {
+        answer = ask_to_settle(*stream, remote);
+    }
+    for (const auto& [stream, answer] : due) {
+        await(*stream, answer);
+    }
+}
+
+void Streams::pass_gate(int rank) {
+    if (const Stream* stream = roster_.targets[rank].stream.load(std::memory_order_acquire);
+        stream != nullptr && stream->gated()) {
+        settle(rank, true);
+    }
+}
+
+bool Streams::take_answer(const Header& header, ConstBytes body) {
+    Stream* stream = roster_.targets[header.rank].stream.load(std::memory_order_relaxed);
+    if (stream == nullptr || stream->expected.empty()) {
+        return false;
+    }
+    Stream::Expected& expected = stream->expected.front();
+    const bool refused = header.detail == METHANE_RMA_RANGE;
+    if (body.size() != expected.size && !(refused && body.empty())) {
+        return false;
+    }
+    // After a failure no call waits for the answer, and the buffer may be gone.
+    if (roster_.failed()) {
+        return true;
+    }
+    expected.result.unpack(body);
+    if (refused) {
+        refused_by_.store(header.rank);
+    }
+    stream->credit += cost_of(expected.size);
+    stream->expected.pop_front();
+    stream->answered.store(stream->answered.load(std::memory_order_relaxed) + 1,
+                           std::memory_order_release);
+    release_watchers(*stream);
+    return true;
+}
+
+bool Streams::watch(int rank, Request& request) {
+    Stream* stream = roster_.targets[rank].stream.load(std::memory_order_relaxed);
+    if (stream == nullptr || stream->expected.empty() || roster_.failed()) {
+        return false;
+    }
+    request.partner_id = stream->asked.load(std::memory_order_relaxed);
+    stream->watchers.push_back(request);
+    return true;
+}
+
+void Streams::release_watchers(Stream& stream) {
+    for (Request& request : stream.watchers) {
+        if (request.partner_id > stream.answered.load(std::memory_order_relaxed) &&
+            !roster_.failed()) {
+            break;
+        }
+        List<Request>::remove(request);
+        on_answered(request);
+    }
+}
+
+void Streams::release_watchers() {
+    for (Stream& stream : streams_) {
+        release_watchers(stream);
+    }
+}
+
+void Streams::throw_refusal() {
+    if (const int rank = refused_by_.exchange(-1); rank >= 0) {
+        refuse(METHANE_RMA_RANGE,
+               "rank " + std::to_string(rank) +
+                   " refused an access to memory that is not attached to the window");
+    }
+}
+
+}  // namespace methane::win

@@ -1,0 +1,77 @@
+// One operation on its way: what is left of it, and where each of its three sides has got to.
+#pragma once
+
+#include <optional>
+
+#include "base/layout.hpp"
+#include "base/reduction.hpp"
+#include "win/api.h"
+
+namespace methane::win {
+
+// One of the origin's buffers.
+struct Side {
+    Side(void* data, const Layout* shape)
+        : base(static_cast<std::byte*>(data)), layout(shape), walk(shape) {}
+
+    void pack(Bytes to) { walk.pack(base, to); }
+    void unpack(ConstBytes from) { walk.unpack(base, from); }
+    // Passes the next bytes of a buffer that has no layout.
+    std::byte* take(uint64_t size) { return base + walk.next(size).offset; }
+
+    std::byte* base;
+    const Layout* layout;
+    Walk walk;
+};
+
+// The first byte that something touches, and the end of the last.
+struct Bounds {
+    int64_t low;
+    int64_t high;
+};
+
+// The bounds of `count` copies of `first`, each `step` after the last, unless they overflow.
+inline std::optional<Bounds> repeat(Bounds first, uint64_t count, int64_t step) {
+    int64_t shift = 0;
+    if (__builtin_mul_overflow(count - 1, step, &shift)) {
+        return std::nullopt;
+    }
+    int64_t& end = shift < 0 ? first.low : first.high;
+    return __builtin_add_overflow(end, shift, &end) ? std::nullopt : std::optional(first);
+}
+
+struct Transfer {
+    [[nodiscard]] bool reads() const { return verb == METHANE_GET || verb == METHANE_FETCH; }
+    // The bytes of operands that go with `size` bytes of the target.
+    [[nodiscard]] uint64_t operand_size(uint64_t size) const {
+        return size * Reducer::operands(op);
+    }
+
+    // Passes the target's next blocks, of whole elements. `most` is a number of those, in bytes.
+    Stride next(uint64_t most) {
+        if (reducer->hole == 0) [[likely]] {
+            const Stride blocks = target.next(most);
+            left -= blocks.size();
+            return blocks;
+        }
+        const int64_t offset = target.next(Reducer::before_hole).offset;
+        target.skip(reducer->size - Reducer::before_hole);
+        left -= reducer->size;
+        return {offset, reducer->size, 1, 0};
+    }
+
+    methane_verb verb;
+    int rank;
+    uint64_t left;
+    // A put replaces single bytes, and a get leaves them alone.
+    Op op;
+    Element element;
+    const Reducer* reducer;
+    const Layout* target_layout;
+    Walk target;  // Its offsets are the window's.
+    Bounds bounds;
+    Side origin;
+    Side result;
+};
+
+}  // namespace methane::win

@@ -1,0 +1,46 @@
+#include "win/updater.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/relax.hpp"
+
+namespace methane::win {
+
+void Updater::apply(const Stride& blocks, const std::byte*& operand, std::byte*& result) {
+    const auto size = static_cast<uint32_t>(reducer_.size);
+    for (uint64_t block = 0; block < blocks.count; ++block) {
+        int64_t offset = blocks.block(block);
+        for (uint64_t left = blocks.length; left != 0;) {
+            const uint64_t in_stripe =
+                Control::stripe_size - static_cast<uint64_t>(offset) % Control::stripe_size;
+            const auto reach = static_cast<uint32_t>(std::min(left, in_stripe));
+            const uint32_t count = reach <= size ? 1 : (reach + size - 1) / size;
+            apply(offset, operand, result, count);
+            const uint32_t passed = count * size;
+            offset += passed;
+            left -= passed;
+            operand += op_ == METHANE_NO_OP ? 0 : passed;
+            result += result == nullptr ? 0 : passed;
+        }
+    }
+}
+
+// A stripe is held for a page's worth of work, so its holder is running, preempted or dead.
+void Updater::wait_for(std::atomic<uint32_t>& stripe, const shm::Node& node) {
+    constexpr uint32_t spins_before_yielding = 100;
+    for (uint32_t spins = 0;; ++spins) {
+        uint32_t holder = stripe.load(std::memory_order_relaxed);
+        const bool patient = spins < spins_before_yielding;
+        const bool available =
+            holder == 0 || (!patient && node.call_roll() != 0 &&
+                            node.rank(holder - 1).life.load() == shm::Life::dead);
+        if (available &&
+            stripe.compare_exchange_strong(holder, node.self() + 1, std::memory_order_acquire)) {
+            return;
+        }
+        patient ? relax() : std::this_thread::yield();
+    }
+}
+
+}  // namespace methane::win

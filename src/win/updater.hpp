@@ -1,0 +1,61 @@
+// Applies a reduction to a window's memory, atomically for each element.
+#pragma once
+
+#include "base/layout.hpp"
+#include "base/reduction.hpp"
+#include "win/control.hpp"
+
+namespace methane::win {
+
+// Holds one stripe at a time, from its first element there until it moves on or goes.
+class Updater {
+public:
+    Updater(Control& control, const shm::Node& node, std::byte* base, const Reducer& reducer, Op op)
+        : control_(control), node_(node), base_(base), reducer_(reducer), op_(op) {}
+    Updater(const Updater&) = delete;
+    Updater& operator=(const Updater&) = delete;
+    ~Updater() { release(); }
+
+    // Without a `result`, nothing is fetched. All the elements begin in one stripe.
+    [[gnu::always_inline]] void apply(int64_t offset, const std::byte* operand, std::byte* result,
+                                      size_t count) {
+        hold(offset);
+        if (result != nullptr) {
+            reducer_.fetch_and_write(op_, base_ + offset, operand, result, count);
+        } else {
+            reducer_.write(op_, base_ + offset, operand, count);
+        }
+    }
+
+    // For any blocks of whole elements. It advances the pointers that it uses.
+    void apply(const Stride& blocks, const std::byte*& operand, std::byte*& result);
+
+private:
+    [[gnu::always_inline]] void hold(int64_t offset) {
+        const uint64_t piece = static_cast<uint64_t>(offset) / Control::stripe_size;
+        std::atomic<uint32_t>& wanted = control_.stripes[piece % Control::stripe_count].holder;
+        if (&wanted != held_) {
+            release();
+            if (uint32_t none = 0; !wanted.compare_exchange_strong(
+                    none, node_.self() + 1, std::memory_order_acquire)) [[unlikely]] {
+                wait_for(wanted, node_);
+            }
+            held_ = &wanted;
+        }
+    }
+    void release() {
+        if (held_ != nullptr) {
+            held_->store(0, std::memory_order_release);
+        }
+    }
+    static void wait_for(std::atomic<uint32_t>& stripe, const shm::Node& node);
+
+    Control& control_;
+    const shm::Node& node_;
+    std::byte* base_;
+    const Reducer& reducer_;
+    Op op_;
+    std::atomic<uint32_t>* held_ = nullptr;
+};
+
+}  // namespace methane::win

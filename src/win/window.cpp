@@ -1,0 +1,201 @@
+// A window's life, what its epochs have in common, and what the courier brings it.
+#include "win/window.hpp"
+
+#include <algorithm>
+
+namespace methane::win {
+
+Window::Window(Device& device, const Communicator& comm, methane_flavor flavor)
+    : roster_(device, comm, flavor == METHANE_DYNAMIC),
+      threaded_(device.threaded()),
+      flavor_(flavor) {
+    streams_.on_answered = [this](Request& request) { finish_watcher(request); };
+}
+
+Window::~Window() {
+    const Courier::Access access(roster_.courier);
+    if (id_ != 0) {
+        access->withdraw(id_);
+    }
+    if (linked()) {
+        unlink();
+    }
+    Window::drop_regions();
+}
+
+void Window::close() {
+    const Epoch epoch = epoch_.load();
+    if (!roster_.failed() && (epoch > Epoch::after_fence || posted_)) {
+        refuse_in_epoch("MPI_Win_free");
+    }
+}
+
+methane_win_part Window::part(int rank) const {
+    const Target& member = target(rank);
+    return {member.base, member.size, member.unit};
+}
+
+void Window::attach(void* base, uint64_t size) {
+    const Courier::Access access(roster_.courier);
+    require(exposure_.attach(reinterpret_cast<int64_t>(base), size,
+                             registers_ ? access->network() : nullptr));
+}
+
+void Window::detach(const void* base) {
+    const Courier::Access access(roster_.courier);
+    require(exposure_.detach(reinterpret_cast<int64_t>(base)));
+}
+
+void Window::get_info(const methane_info& info) const {
+    hints_.write(info);
+    std::string paths;
+    for (const auto& [name, path] : {std::pair("direct=", Path::direct),
+                                     {",shm=", Path::shm},
+                                     {",network=", Path::network},
+                                     {",native=", Path::native}}) {
+        paths += name + std::to_string(std::ranges::count(roster_.targets, path, &Target::path));
+    }
+    write_hint(info, "methane_rma_paths", paths);
+}
+
+void Window::set_info(const methane_info& info) {
+    hints_.update(info);
+    if (gets_packets_ && !hints_.no_locks) {
+        roster_.courier.start_attendant();
+    }
+}
+
+void Window::poll() { require({roster_.device.progress().test(), "cannot make progress"}); }
+
+// Under the guard.
+void Window::begin_epoch(Epoch epoch, const char* call) {
+    if (epoch_.load(std::memory_order_relaxed) > Epoch::after_fence) {
+        refuse_in_epoch(call);
+    }
+    epoch_.store(epoch, std::memory_order_relaxed);
+}
+
+void Window::end_epoch() {
+    const Guard guard(*this);
+    for (const int rank : touched_) {
+        roster_.targets[rank].state.store(State::closed, std::memory_order_relaxed);
+    }
+    touched_.clear();
+    open_to_all_.store(false, std::memory_order_relaxed);
+    epoch_.store(Epoch::none, std::memory_order_relaxed);
+}
+
+void Window::refuse_in_epoch(const char* call) const {
+    constexpr std::array openers{"MPI_Win_post",  "MPI_Win_post", "MPI_Win_fence",
+                                 "MPI_Win_start", "MPI_Win_lock", "MPI_Win_lock_all"};
+    refuse(METHANE_RMA_SYNC, std::string(call) + " came while the epoch that " +
+                                 openers[static_cast<size_t>(epoch_.load())] +
+                                 " began is still open");
+}
+
+void Window::refuse_unlocked(const char* call, int rank) {
+    refuse(METHANE_RMA_SYNC,
+           std::string(call) + " came without " +
+               (rank < 0 ? "a lock" : "its own lock on rank " + std::to_string(rank)));
+}
+
+// A native operation has asked for its key first, so it has a stream too.
+void Window::settle(int rank, bool remote) {
+    if (native_ != nullptr) {
+        native_->settle(rank, remote);
+    }
+    streams_.settle(rank, remote);
+}
+
+void Window::settle_all(bool remote) {
+    if (streams_.any()) {
+        if (native_ != nullptr) {
+            native_->settle(std::nullopt, remote);
+        }
+        streams_.settle_all(remote);
+    }
+}
+
+bool Window::buffers_free(int rank) const {
+    const Stream* stream = target(rank).stream.load(std::memory_order_acquire);
+    return stream == nullptr || (stream->answered.load() == stream->asked.load() &&
+                                 (native_ == nullptr || native_->idle()));
+}
+
+void Window::watch(int rank, Request& request) {
+    const Courier::Access access(roster_.courier);
+    if (!streams_.watch(rank, request)) {
+        finish_watcher(request);
+    }
+    access->push();
+    access->note_traffic();
+}
+
+void Window::finish_watcher(Request& request) {
+    if (native_ != nullptr) {
+        native_->watch(request);
+    } else {
+        roster_.mark(request);
+        roster_.courier.complete_later(request);
+    }
+}
+
+bool Window::receive(PeerId sender, const Header& header, ConstBytes body) {
+    const auto is_member = [&](int64_t rank) { return rank >= 0 && rank < roster_.group->size(); };
+    if (!is_member(header.rank) || (*roster_.group)[header.rank] != sender ||
+        header.kind > Kind::barrier) {
+        return false;
+    }
+    switch (header.kind) {
+        case Kind::answer:
+            if (header.detail == METHANE_PEER_LOST && is_member(header.offset)) {
+                lose_member(static_cast<int>(header.offset));
+                return true;
+            }
+            return streams_.take_answer(header, body);
+        case Kind::post:
+            return !roster_.targets[header.rank].posted.exchange(true);
+        case Kind::barrier:
+            return barrier_.hear(header.detail);
+        default:
+            const bool taken = responder_.receive(header, body);
+            if (responder_.has_queue()) {
+                roster_.courier.keep_resuming(*this);
+            }
+            return taken;
+    }
+}
+
+bool Window::resume() {
+    const bool moved = responder_.resume();
+    if (!responder_.has_queue()) {
+        unlink();
+    }
+    return moved;
+}
+
+void Window::post_finished() { native_->post_finished(); }
+
+void Window::lose(PeerId peer) {
+    if (const int rank = roster_.group->rank_of(peer); rank >= 0) {
+        lose_member(rank);
+    }
+}
+
+void Window::lose_member(int rank) {
+    roster_.fail(METHANE_PEER_LOST, rank);
+    responder_.lose(rank);
+    streams_.release_watchers();
+    if (native_ != nullptr) {
+        native_->release_watchers();
+    }
+}
+
+void Window::drop_regions() {
+    if (native_ != nullptr) {
+        native_->drop_regions();
+    }
+    exposure_.drop_regions();
+}
+
+}  // namespace methane::win

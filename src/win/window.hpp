@@ -1,0 +1,209 @@
+// A window: its epochs, and the choice of a path for each operation.
+#pragma once
+
+#include "win/barrier.hpp"
+#include "win/hints.hpp"
+#include "win/memory.hpp"
+#include "win/native.hpp"
+#include "win/responder.hpp"
+#include "win/updater.hpp"
+
+namespace methane::win {
+
+// Its functions throw a `Refusal` when they fail.
+class Window : Recipient {
+public:
+    // Its life: window.cpp. It is of no use until a `Founder` has finished with it.
+
+    Window(Device& device, const Communicator& comm, methane_flavor flavor);
+    ~Window();
+
+    void close();
+    [[nodiscard]] methane_win_part part(int rank) const;
+    void attach(void* base, uint64_t size);
+    void detach(const void* base);
+    void get_info(const methane_info& info) const;
+    void set_info(const methane_info& info);
+
+    // Active target: active_target.cpp.
+
+    void fence(bool precedes, bool succeeds);
+    void post(std::span<const int> origins, bool checked);
+    void start(std::span<const int> targets, bool checked);
+    void complete();
+    // Ends the exposure epoch, if it may be. Returns whether it did.
+    bool wait(bool block);
+
+    // Passive target: passive_target.cpp.
+
+    void lock(int rank, bool exclusive, bool checked);
+    void unlock(int rank);
+    void lock_all(bool checked);
+    void unlock_all();
+    [[gnu::always_inline]] void flush(int rank, bool remote) {
+        const Target& target = roster_.targets[rank];
+        const Epoch epoch = epoch_.load(std::memory_order_relaxed);
+        if (epoch != Epoch::lock_all &&
+            (epoch != Epoch::locks || target.state.load(std::memory_order_relaxed) != State::open))
+            [[unlikely]] {
+            refuse_unlocked("MPI_Win_flush", rank);
+        }
+        if (target.stream.load(std::memory_order_relaxed) != nullptr) {
+            settle(rank, remote);
+            streams_.report_refusal();
+        }
+        publish(remote);
+    }
+    void flush_all(bool remote);
+    void sync() { publish(true); }
+
+    // Operations: dispatch.cpp.
+
+    void operate(const methane_operation& operation);
+
+    // The offset of `size` bytes that can be reached directly and at once; negative otherwise.
+    [[gnu::always_inline]] int64_t shortcut(const Target& target, int64_t displacement,
+                                            uint64_t size) const {
+        uint64_t offset = 0;
+        uint64_t end = 0;
+        const bool within =
+            !__builtin_mul_overflow(static_cast<uint64_t>(displacement), target.unit, &offset) &&
+            !__builtin_add_overflow(offset, size, &end) && end <= target.size;
+        return within && target.path == Path::direct && is_open(target)
+                   ? static_cast<int64_t>(offset)
+                   : -1;
+    }
+    [[nodiscard]] const Target& target(int rank) const { return roster_.targets[rank]; }
+    [[gnu::always_inline]] bool try_update_one(int rank, int64_t displacement,
+                                               const std::byte* operand, std::byte* result, Op op,
+                                               Element element) {
+        const Target& to = target(rank);
+        const Reducer& reducer = table_[element];
+        const int64_t offset = shortcut(to, displacement, reducer.size);
+        if (offset < 0 || !reducer.valid(op) || hints_.atomicity != Atomicity::cpu) {
+            return false;
+        }
+        Updater(*to.control, roster_.node, to.base, reducer, op).apply(offset, operand, result, 1);
+        return true;
+    }
+
+    [[nodiscard]] bool buffers_free(int rank) const;
+    void watch(int rank, Request& request);
+
+private:
+    friend class Founder;
+
+    // The access epoch. A fence opens one only once an operation follows it.
+    enum class Epoch : uint8_t { none, after_fence, fence, start, locks, lock_all };
+    using State = Target::State;
+    using Hold = Target::Hold;
+
+    // Guards changes of epoch, which never wait under it. One thread does without.
+    class Guard {
+    public:
+        explicit Guard(Window& window) : lock_(window.threaded_ ? &window.epoch_lock_ : nullptr) {
+            if (lock_ != nullptr) {
+                lock_->lock();
+            }
+        }
+        Guard(const Guard&) = delete;
+        Guard& operator=(const Guard&) = delete;
+        ~Guard() {
+            if (lock_ != nullptr) {
+                lock_->unlock();
+            }
+        }
+
+    private:
+        Lock* lock_;
+    };
+
+    [[nodiscard]] bool is_open(const Target& target) const {
+        return target.state.load(std::memory_order_acquire) == State::open ||
+               open_to_all_.load(std::memory_order_acquire);
+    }
+
+    // Orders this thread's stores before all that follows, if `remote`. A program may spin on calls
+    // that never wait, so now and then one of them lets other work and other ranks go on.
+    [[gnu::always_inline]] void publish(bool remote) {
+        constexpr uint32_t calls_per_poll = 64;
+        if (remote) {
+            std::atomic_thread_fence(std::memory_order_seq_cst);
+        }
+        if (++calls_since_poll % calls_per_poll == 0) [[unlikely]] {
+            poll();
+        }
+    }
+
+    // window.cpp
+    void poll();
+    void begin_epoch(Epoch epoch, const char* call);
+    void end_epoch();
+    [[noreturn]] void refuse_in_epoch(const char* call) const;
+    [[noreturn]] static void refuse_unlocked(const char* call, int rank);
+    void settle(int rank, bool remote);
+    void settle_all(bool remote);
+    void finish_watcher(Request& request);
+    bool receive(PeerId sender, const Header& header, ConstBytes body) override;
+    bool resume() override;
+    void post_finished() override;
+    void lose(PeerId peer) override;
+    void lose_member(int rank);
+    void drop_regions() override;
+
+    // active_target.cpp
+    void await_post(Target& target);
+
+    // passive_target.cpp
+    void acquire(int rank, bool exclusive);
+    void await_lock(Control& control, const TicketLock::Ticket& ticket);
+    void start_release(int rank);
+
+    // dispatch.cpp
+    void admit(int rank);
+    [[nodiscard]] Transfer plan(const methane_operation& operation) const;
+    void move(Transfer& transfer);
+    void copy_singly(Transfer& transfer);
+    void update(Transfer& transfer);
+    void update_by_cpu(Transfer& transfer);
+    void update_each_element(Transfer& transfer);
+    void transfer_directly(Transfer& transfer);
+
+    static inline thread_local uint32_t calls_since_poll = 0;
+
+    Roster roster_;
+    const ReductionTable& table_ = reduction_table();
+    const bool threaded_;
+    const methane_flavor flavor_;
+    std::atomic<Epoch> epoch_{Epoch::none};
+    std::atomic<bool> open_to_all_{false};
+    Hints hints_;
+
+    Lock epoch_lock_;
+    int locks_held_ = 0;
+    std::vector<int> touched_;  // The targets of a start, or those that a lock_all has locked.
+    bool posted_ = false;
+    uint64_t completes_due_ = 0;
+
+    Block control_;
+    Block memory_;
+    std::vector<std::shared_ptr<std::byte>> mappings_;
+    uint64_t id_ = 0;
+    bool registers_ = false;  // Whether peers may use the netmod's operations on this memory.
+    bool gets_packets_ = false;
+    Exposure exposure_;
+    Responder responder_{roster_, exposure_};
+    Streams streams_{roster_};
+    Barrier barrier_{roster_, streams_};
+    std::unique_ptr<Native> native_;
+};
+
+}  // namespace methane::win
+
+struct methane_win final : methane::win::Window {
+    using Window::Window;
+};
+
+struct methane_layout {
+    std::shared_ptr<methane::Layout> shape;
+};
