@@ -57,10 +57,14 @@ static inline int update_one(const void* origin, void* result, MPI_Datatype type
 
 /* Follows an operation that has returned `mpi_errno`. */
 static int watch(int mpi_errno, int rank, MPIR_Win* win, MPIR_Request** request) {
+    bool all_free = false;
+    if (mpi_errno == MPI_SUCCESS) {
+        mpi_errno = methane_adi_check(methane_win_buffers_free(win->dev, rank, &all_free));
+    }
     if (mpi_errno != MPI_SUCCESS) {
         return mpi_errno;
     }
-    if (methane_win_buffers_free(win->dev, rank)) {
+    if (all_free) {
         *request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
         return MPI_SUCCESS;
     }

@@ -8,12 +8,6 @@ namespace {
 
 using namespace kernels;
 
-#if defined(__SIZEOF_FLOAT128__)
-using Quad = __float128;
-#else
-using Quad = long double;
-#endif
-
 template <size_t size>
 constexpr Reducer opaque() {
     Reducer row{size, 0, false, {}};

@@ -15,6 +15,13 @@ namespace methane {
 using Op = methane_op;
 using Element = methane_element;
 
+// What METHANE_FLOAT128 is.
+#if defined(__SIZEOF_FLOAT128__)
+using Quad = __float128;
+#else
+using Quad = long double;
+#endif
+
 // The instruction sets that kernels are made for, from the plainest up.
 enum class Simd { portable, avx2, avx512 };
 

@@ -25,7 +25,7 @@ struct Settings {
     uint64_t netmod = 0;
     uint64_t rma_atomicity = 0;
     uint64_t rma_path = 0;
-    std::string shm_dir;
+    std::string shm_dir{};
     uint64_t shm_eager_limit = 32 << 10;
     uint64_t shm_rings = 16;
     uint64_t single_copy = 1;

@@ -129,7 +129,7 @@ static inline uint32_t methane_op_and_element(methane_op op, methane_element ele
 }
 
 /* Whether the operations on `rank` are done with their buffers; and a request for when they are. */
-bool methane_win_buffers_free(methane_win* win, int rank);
+methane_error methane_win_buffers_free(methane_win* win, int rank, bool* all_free);
 void methane_win_watch(methane_win* win, int rank, methane_request* request,
                        methane_completion* completion);
 

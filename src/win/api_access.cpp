@@ -121,7 +121,9 @@ methane_error methane_update_one(methane_win* win, int rank, int64_t displacemen
                : update_one(win, rank, displacement, origin, result, op, element);
 }
 
-bool methane_win_buffers_free(methane_win* win, int rank) { return win->buffers_free(rank); }
+methane_error methane_win_buffers_free(methane_win* win, int rank, bool* all_free) {
+    return guarded([&] { *all_free = win->buffers_free(rank); });
+}
 
 void methane_win_watch(methane_win* win, int rank, methane_request* request,
                        methane_completion* completion) {

@@ -28,7 +28,8 @@ void Barrier::pass(bool spin) {
         if (last) {
             roster_.wake(leader);
         }
-        roster_.wait([&] { return shared.released.load() >= round_; }, spin);
+        roster_.wait_on(
+            shared, [&] { return shared.released.load() >= round_; }, spin);
     }
 }
 

@@ -9,33 +9,9 @@
 #include <cstdint>
 
 #include "ch4/shm/posix/node.hpp"
+#include "win/window_lock.hpp"
 
 namespace methane::win {
-
-// Grants shared and exclusive locks in the order of the requests.
-//
-// Both words count writers in their lower half and readers in their upper. Writers finish in order,
-// so a carry between the halves comes at the same place in both.
-class TicketLock {
-public:
-    struct Ticket {
-        uint64_t ahead;
-        bool exclusive;
-    };
-
-    Ticket request(bool exclusive) { return {requests_.fetch_add(step(exclusive)), exclusive}; }
-    [[nodiscard]] bool granted(const Ticket& ticket) const {
-        const uint64_t difference = releases_.load() ^ ticket.ahead;
-        return (ticket.exclusive ? difference : static_cast<uint32_t>(difference)) == 0;
-    }
-    void release(bool exclusive) { releases_.fetch_add(step(exclusive)); }
-
-private:
-    static uint64_t step(bool exclusive) { return exclusive ? 1 : uint64_t{1} << 32; }
-
-    std::atomic<uint64_t> requests_;
-    std::atomic<uint64_t> releases_;
-};
 
 // A set of ranks, by their numbers within the node.
 class RankSet {
@@ -69,8 +45,8 @@ struct Control {
     static constexpr uint64_t stripe_count = 32;
 
     // A waiter counts itself and then looks at the lock; this releases it and then looks for them.
-    void unlock(bool exclusive, const shm::Node& node, uint32_t owner) {
-        lock.release(exclusive);
+    void unlock(Hold hold, const shm::Node& node, uint32_t owner) {
+        lock.release(hold);
         if (waiting.load() != 0) [[unlikely]] {
             waiters.wake_all(node);
         }
@@ -80,7 +56,7 @@ struct Control {
         }
     }
 
-    alignas(shm::apart) TicketLock lock;
+    alignas(shm::apart) WindowLock lock;
     std::atomic<uint32_t> waiting;  // Ranks in `waiters`.
     std::atomic<uint32_t> queued;   // Other nodes' origins, for which the owner waits.
     std::atomic<int32_t> lost;      // One more than a member that the owner knows to be gone.

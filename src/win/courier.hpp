@@ -61,6 +61,9 @@ public:
     uint64_t enroll(Recipient& recipient);
     void withdraw(uint64_t id) { recipients_.remove(id); }
     void keep_resuming(Recipient& recipient);
+    // From `resume`: time alone will change its outcome.
+    void look_again_soon() { timed_ = true; }
+    [[nodiscard]] Recipient* find(uint64_t id) const { return recipients_.find(id); }
 
     [[nodiscard]] netmod::Network* network() const { return network_.get(); }
     [[nodiscard]] bool knows_card(PeerId peer) const { return cards_.find(peer) != nullptr; }
@@ -160,6 +163,7 @@ private:
     std::vector<bool> room_wanted_;  // By number within the node.
     List<Request> finished_;
     uint32_t losses_seen_ = 0;
+    bool timed_ = false;
     std::atomic<uint64_t> traffic_{0};
     std::atomic<uint64_t> program_polls_{0};
     std::array<std::atomic<uint64_t>, METHANE_RMA_COUNTERS> counters_{};

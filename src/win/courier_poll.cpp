@@ -6,8 +6,12 @@ namespace methane::win {
 bool Courier::pump() {
     bool moved = shm_.poll(*this);
     moved |= network_ != nullptr && network_->poll(*this);
+    const bool was_timed = std::exchange(timed_, false);
     for (Recipient& recipient : resuming_) {
         moved |= recipient.resume();
+    }
+    if (timed_ && !was_timed) {
+        attendant_.summon();
     }
     moved |= !backlog_.empty() && send_backlog();
     moved |= spread_losses();
@@ -65,7 +69,8 @@ Attendant::Report Courier::serve(bool thorough) {
                 (void)node_.call_roll();  // The lock that someone waits for may be a dead rank's.
             }
             moved = pump();
-            unfinished = !backlog_.empty() || (network_ != nullptr && network_->unfinished());
+            unfinished =
+                timed_ || !backlog_.empty() || (network_ != nullptr && network_->unfinished());
             guard.unlock();
         }
     } catch (const std::bad_alloc&) {

@@ -40,9 +40,6 @@ uint64_t size_of(const methane_operation& operation, Op op) {
         return op == METHANE_NO_OP ? 0 : operands;
     }
     require_room(operation.target.size, "target", operation.result.size, "result");
-    if (op != METHANE_NO_OP) {
-        require_room(operation.target.size, "target", operands, "origin");
-    }
     return operation.target.size;
 }
 
@@ -98,7 +95,9 @@ void Window::admit(int rank) {
         roster_.wait([&] { return member.state.load() != State::admitting; });
         return;
     }
-    epoch == Epoch::start ? await_post(member) : acquire(rank, false);
+    // A lock_all takes its first lock with no other in hand, and a shared window's in order.
+    const bool queues = rank == roster_.self || flavor_ == METHANE_SHARED;
+    epoch == Epoch::start ? await_post(member) : acquire(rank, queues ? Hold::shared : Hold::guest);
     member.state.store(State::open);
     roster_.device.progress().wake_sleepers();
 }
@@ -113,6 +112,11 @@ void Window::admit(int rank) {
     }
     op = operation.origin.size == 0 ? METHANE_NO_OP : op;
     const uint64_t size = size_of(operation, op);
+    if (!plain && operation.origin.size != operation.target.size &&
+        operation.origin.size % table_[element].size != 0) [[unlikely]] {
+        refuse(METHANE_BAD_TYPE,
+               "the origin's data ends inside an element of the target's datatype");
+    }
     const Target& member = target(operation.rank);
     const Layout* layout = layout_of(operation.target);
     int64_t offset = 0;
@@ -151,9 +155,24 @@ void Window::operate(const methane_operation& operation) {
         admit(operation.rank);
     }
     Transfer transfer = plan(operation);
-    if (transfer.left != 0) {
-        transfer.verb == METHANE_PUT || transfer.verb == METHANE_GET ? move(transfer)
-                                                                     : update(transfer);
+    if (transfer.left == 0) {
+        return;
+    }
+    if (transfer.verb == METHANE_PUT || transfer.verb == METHANE_GET) {
+        move(transfer);
+        return;
+    }
+    // What lies beyond the origin's data is only fetched.
+    const uint64_t only_fetched =
+        transfer.op == METHANE_NO_OP
+            ? 0
+            : transfer.left - std::min(transfer.left, operation.origin.size);
+    transfer.left -= only_fetched;
+    update(transfer);
+    if (only_fetched != 0) {
+        transfer.left = only_fetched;
+        transfer.op = METHANE_NO_OP;
+        update(transfer);
     }
 }
 

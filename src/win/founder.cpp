@@ -71,6 +71,12 @@ void Founder::read_wishes() {
     mine_.leader = neighbours_.front() == comm_.rank;
 }
 
+int Founder::holder() const {
+    const auto first =
+        std::ranges::find_if(offers_, [](const Offer& offer) { return offer.size != 0; });
+    return first == offers_.end() ? 0 : static_cast<int>(first - offers_.begin());
+}
+
 void Founder::prepare() {
     Window& window = *window_;
     const Sharing for_neighbours =
@@ -83,13 +89,15 @@ void Founder::prepare() {
     if (std::ssize(neighbours_) != size_ || mine_.atomicity == Atomicity::network) {
         open_network();
     }
-    // The first member holds all the memory of a contiguous window.
+    // The first member that has any memory in a contiguous window holds all of it, aligned for
+    // itself.
     uint64_t size = mine_.size;
-    for (int rank = 1; rank < size_ && mine_.contiguous; ++rank) {
+    for (int rank = comm_.rank + 1; rank < size_ && mine_.contiguous; ++rank) {
         size = __builtin_add_overflow(size, offers_[rank].size, &size) ? UINT64_MAX : size;
     }
     const bool shared = plan_.flavor == METHANE_SHARED;
-    if (plan_.flavor == METHANE_ALLOCATED || (shared && (!mine_.contiguous || comm_.rank == 0))) {
+    if (plan_.flavor == METHANE_ALLOCATED ||
+        (shared && (mine_.contiguous ? comm_.rank == holder() : size != 0))) {
         window.memory_ = allocate(device_, size, window.hints_.alignment,
                                   shared ? for_neighbours : Sharing::if_possible);
     }
@@ -213,9 +221,6 @@ void Founder::choose_path(int rank) {
     }
     const bool mappable = offer.memory.exists() && plan_.flavor != METHANE_DYNAMIC;
     if (mine_.contiguous) {
-        if (rank == 0) {
-            next_contiguous_ = self ? window.memory_.get() : map(rank, offer.memory);
-        }
         target.base = std::exchange(next_contiguous_, next_contiguous_ + offer.size);
     } else if (self) {
         target.base = window.exposure_.base();
@@ -229,6 +234,10 @@ void Founder::choose_path(int rank) {
 
 void Founder::connect() {
     Window& window = *window_;
+    if (mine_.contiguous) {
+        next_contiguous_ =
+            window.memory_ ? window.memory_.get() : map(holder(), offers_[holder()].memory);
+    }
     std::vector<int> leaders;
     for (int rank = 0; rank < size_; ++rank) {
         choose_path(rank);

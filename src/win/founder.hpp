@@ -36,6 +36,7 @@ private:
     void gather(ConstBytes mine, void* all) const;
 
     void read_wishes();
+    [[nodiscard]] int holder() const;
     void prepare();
     void open_network();
     void expose(std::byte* base);

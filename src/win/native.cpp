@@ -71,9 +71,6 @@ const Native::Reach& Native::reach(int rank, int64_t offset) {
                "the memory is not attached to the window at rank " + std::to_string(rank));
     }
     const int64_t end = located.offset + static_cast<int64_t>(located.size);
-    if (to.reaches.contains(end)) {
-        roster_.wait([&] { return idle(); });
-    }
     const Courier::Access access(roster_.courier);
     const ConstBytes key =
         std::span(located.key).first(std::min(located.key_size, located.key.size()));
@@ -82,16 +79,30 @@ const Native::Reach& Native::reach(int rank, int64_t offset) {
         refuse(METHANE_SYSTEM, "cannot reach the window of rank " + std::to_string(rank) + ": " +
                                    network_.last_error());
     }
+    if (auto& replaced = to.reaches[end].region) {
+        retired_.push_back(std::move(replaced));
+    }
     return to.reaches[end] = {located.offset, located.size, std::move(region)};
 }
 
-// An operation that spans regions must not find the last one missing after it has begun.
-void Native::check_bounds(const Transfer& transfer) {
-    if (roster_.dynamic) {
-        const Reach& first = reach(transfer.rank, transfer.bounds.low);
-        if (static_cast<uint64_t>(transfer.bounds.high - first.offset) > first.size) {
-            streams_.check(transfer);
-        }
+// In a dynamic window a key lasts for one operation, since the target may then attach afresh. And
+// an operation that spans regions must not find the last one missing after it has begun.
+void Native::begin(const Transfer& transfer) {
+    constexpr size_t most_retired = 256;
+    if (!roster_.dynamic) {
+        return;
+    }
+    if (retired_.size() >= most_retired) {
+        settle_locked(std::nullopt, true);
+    }
+    Peer& to = peer(transfer.rank);
+    for (auto& [end, there] : to.reaches) {
+        retired_.push_back(std::move(there.region));
+    }
+    to.reaches.clear();
+    const Reach& first = reach(transfer.rank, transfer.bounds.low);
+    if (static_cast<uint64_t>(transfer.bounds.high - first.offset) > first.size) {
+        streams_.check(transfer);
     }
 }
 
@@ -99,9 +110,11 @@ void Native::post(const Peer& to, const std::function<Post(netmod::Token)>& star
     roster_.wait([&] {
         const Courier::Access access(roster_.courier);
         access->note_traffic();
-        const Post answer = pending_.load() >= most_pending || roster_.failed()
-                                ? Post::retry
-                                : network_.post(to.address, window_id_, start);
+        // A request waits until nothing is pending, which another thread's posts could put off.
+        const bool full =
+            pending_.load() >= most_pending || (roster_.device.threaded() && !watchers_.empty());
+        const Post answer =
+            full || roster_.failed() ? Post::retry : network_.post(to.address, window_id_, start);
         pending_ += answer == Post::pending ? 1 : 0;
         return answer == Post::pending || answer == Post::done;
     });
@@ -109,7 +122,7 @@ void Native::post(const Peer& to, const std::function<Post(netmod::Token)>& star
 
 void Native::move(Transfer& transfer) {
     const std::lock_guard lock(mutex_);
-    check_bounds(transfer);
+    begin(transfer);
     const Peer& to = peer(transfer.rank);
     if (!transfer.reads()) {
         unflushed_.insert(transfer.rank);
@@ -193,7 +206,7 @@ void Native::update_batch(Transfer& transfer, const std::byte* operand, std::byt
 
 void Native::update(Transfer& transfer) {
     const std::lock_guard lock(mutex_);
-    check_bounds(transfer);
+    begin(transfer);
     if (cells_ == nullptr) {
         cells_ = std::make_unique<std::array<Cell, batch_size>>();
     }
@@ -205,6 +218,10 @@ void Native::update(Transfer& transfer) {
 
 void Native::settle(std::optional<int> rank, bool remote) {
     const std::lock_guard lock(mutex_);
+    settle_locked(rank, remote);
+}
+
+void Native::settle_locked(std::optional<int> rank, bool remote) {
     roster_.wait([&] { return idle(); });
     const auto first = rank ? unflushed_.lower_bound(*rank) : unflushed_.begin();
     const auto last = rank ? unflushed_.upper_bound(*rank) : unflushed_.end();
@@ -216,10 +233,9 @@ void Native::settle(std::optional<int> rank, bool remote) {
         roster_.wait([&] { return idle(); });
         unflushed_.erase(first, last);
     }
-    // Once it has heard that the operations are over, a target may detach their regions.
-    if (roster_.dynamic) {
+    if (unflushed_.empty() && !retired_.empty()) {
         const Courier::Access access(roster_.courier);
-        std::erase_if(peers_, [&](const auto& entry) { return !unflushed_.contains(entry.first); });
+        retired_.clear();
     }
 }
 
@@ -247,6 +263,9 @@ void Native::release_watchers() {
 void Native::drop_regions() {
     if (!idle()) {
         std::ignore = cells_.release();
+        for (auto& region : retired_) {
+            std::ignore = region.release();
+        }
         for (auto& [rank, to] : peers_) {
             for (auto& [end, there] : to.reaches) {
                 std::ignore = there.region.release();
@@ -254,6 +273,7 @@ void Native::drop_regions() {
         }
     }
     peers_.clear();
+    retired_.clear();
 }
 
 }  // namespace methane::win

@@ -55,7 +55,8 @@ private:
 
     Peer& peer(int rank);
     const Reach& reach(int rank, int64_t offset);
-    void check_bounds(const Transfer& transfer);
+    void begin(const Transfer& transfer);
+    void settle_locked(std::optional<int> rank, bool remote);
     void post(const Peer& to, const std::function<netmod::Post(netmod::Token)>& start);
     void run_atomics(int rank, std::span<Cell> cells);
     void update_batch(Transfer& transfer, const std::byte* operand, std::byte* result,
@@ -71,6 +72,7 @@ private:
     std::mutex mutex_;
     std::map<int, Peer> peers_;
     std::set<int> unflushed_;
+    std::vector<std::unique_ptr<netmod::RemoteRegion>> retired_;  // Posts may still use them.
     std::unique_ptr<std::array<Cell, batch_size>> cells_;
 
     std::atomic<uint32_t> pending_{0};  // Written under the courier's lock, as is the list.

@@ -37,7 +37,7 @@ struct Header {
     Kind kind;
     uint8_t op = 0;
     uint8_t element = 0;
-    uint8_t detail = 0;   // Whether a lock is exclusive, a barrier's step, or an answer's error.
+    uint8_t detail = 0;   // A lock's `Hold`, a barrier's step, or an answer's error.
     int32_t rank = 0;     // The sender's, in the window.
     uint64_t window = 0;  // The receiver's name for it.
     uint32_t size = 0;    // Of the target's data.

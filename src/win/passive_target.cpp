@@ -5,6 +5,15 @@
 #include "win/window.hpp"
 
 namespace methane::win {
+namespace {
+
+// This thread's last lock on another node, by the window's id, which is never zero.
+thread_local struct {
+    uint64_t window;
+    int rank;
+} last_remote_lock;
+
+}  // namespace
 
 [[gnu::always_inline]] inline void Window::start_release(int rank) {
     Target& member = roster_.targets[rank];
@@ -12,37 +21,42 @@ namespace methane::win {
     if (hold == Hold::none) {
         std::atomic_thread_fence(std::memory_order_seq_cst);
     } else if (member.control != nullptr) {
-        member.control->unlock(hold == Hold::exclusive, roster_.node, member.node_rank);
+        member.control->unlock(hold, roster_.node, member.node_rank);
     } else {
         streams_.unlock(rank);
     }
 }
 
-void Window::acquire(int rank, bool exclusive) {
+void Window::acquire(int rank, Hold hold) {
     Target& member = roster_.targets[rank];
     if (member.control == nullptr) {
-        streams_.notify(rank, Kind::lock, exclusive ? 1 : 0);
-    } else if (const auto ticket = member.control->lock.request(exclusive);
-               !member.control->lock.granted(ticket)) [[unlikely]] {
-        await_lock(*member.control, ticket);
+        streams_.notify(rank, Kind::lock, static_cast<uint8_t>(hold));
+    } else if (auto claim = member.control->lock.request(hold);
+               !member.control->lock.try_take(claim)) [[unlikely]] {
+        await_lock(*member.control, claim);
     }
-    member.hold = exclusive ? Hold::exclusive : Hold::shared;
+    member.hold = hold;
 }
 
-// A holder on another node may die without this rank's hearing of it. The lock's owner would.
-void Window::await_lock(Control& control, const TicketLock::Ticket& ticket) {
+void Window::await_lock(Control& control, WindowLock::Claim& claim) {
     control.waiters.insert(roster_.node.self());
     control.waiting.fetch_add(1);
-    roster_.wait([&] {
-        const bool granted = control.lock.granted(ticket);
-        if (const int lost = control.lost.load(); !granted && lost != 0) {
-            const Courier::Access access(roster_.courier);
-            lose_member(lost - 1);
-        }
-        return granted;
-    });
+    roster_.wait_on(control, [&] { return control.lock.try_take(claim); });
     control.waiting.fetch_sub(1);
     control.waiters.erase(roster_.node.self());
+}
+
+// Programs avoid deadlock by locking in one order, so a lock may not be granted before an earlier
+// one. With threads, another window could be freed meanwhile, so order holds within each.
+void Window::await_earlier_lock() {
+    const auto [id, rank] = std::exchange(last_remote_lock, {});
+    Window* window = id == id_ ? this : nullptr;
+    if (window == nullptr && !threaded_) {
+        window = static_cast<Window*>(Courier::Access(roster_.courier)->find(id));
+    }
+    if (window != nullptr) {
+        window->streams_.pass_gate(rank);
+    }
 }
 
 void Window::lock(int rank, bool exclusive, bool checked) {
@@ -61,7 +75,13 @@ void Window::lock(int rank, bool exclusive, bool checked) {
         member.state.store(State::admitting, std::memory_order_relaxed);
     }
     if (checked) {
-        acquire(rank, exclusive);
+        if (last_remote_lock.window != 0) [[unlikely]] {
+            await_earlier_lock();
+        }
+        acquire(rank, exclusive ? Hold::exclusive : Hold::shared);
+        if (member.control == nullptr) {
+            last_remote_lock = {id_, rank};
+        }
     }
     member.state.store(State::open, std::memory_order_release);
 }
@@ -81,6 +101,9 @@ void Window::unlock(int rank) {
     start_release(rank);
     if (streams && member.control == nullptr) {
         streams_.settle(rank, true);
+        if (last_remote_lock.window == id_ && last_remote_lock.rank == rank) {
+            last_remote_lock = {};
+        }
     }
     {
         const Guard guard(*this);

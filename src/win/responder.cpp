@@ -96,16 +96,16 @@ bool Responder::handle(const Header& header, ConstBytes body) {
 }
 
 bool Responder::lock(const Header& header) {
-    Target::Hold& hold = roster_.targets[header.rank].hold_here;
-    if (hold != Target::Hold::none) {
+    Hold& hold = roster_.targets[header.rank].hold_here;
+    const auto wanted = static_cast<Hold>(header.detail);
+    if (hold != Hold::none || wanted == Hold::none || wanted > Hold::guest) {
         return false;
     }
-    // A ticket cannot be given back, so its place is found first.
+    // A claim cannot be given back, so its place is found first.
     Waiter& waiter = queue_[header.rank];
     Control& control = roster_.control();
-    hold = header.detail != 0 ? Target::Hold::exclusive : Target::Hold::shared;
-    waiter.ticket = control.lock.request(header.detail != 0);
-    if (control.lock.granted(waiter.ticket)) {
+    waiter.claim = control.lock.request(hold = wanted);
+    if (control.lock.try_take(waiter.claim)) {
         queue_.erase(header.rank);
     } else {
         control.queued.fetch_add(1);
@@ -114,13 +114,13 @@ bool Responder::lock(const Header& header) {
 }
 
 bool Responder::unlock(const Header& header) {
-    Target::Hold& hold = roster_.targets[header.rank].hold_here;
-    if (hold == Target::Hold::none) {
+    Hold& hold = roster_.targets[header.rank].hold_here;
+    if (hold == Hold::none) {
         return false;
     }
     answer(header.rank, 0, [&](std::byte* /*room*/) {
-        const bool exclusive = std::exchange(hold, Target::Hold::none) == Target::Hold::exclusive;
-        roster_.control().unlock(exclusive, roster_.node, roster_.node.self());
+        roster_.control().unlock(std::exchange(hold, Hold::none), roster_.node,
+                                 roster_.node.self());
     });
     return true;
 }
@@ -129,8 +129,12 @@ bool Responder::resume() {
     Control& control = roster_.control();
     bool moved = false;
     for (auto waiter = queue_.begin(); waiter != queue_.end();) {
-        auto& [ticket, packets] = waiter->second;
-        if (lost_ < 0 && !control.lock.granted(ticket)) {
+        auto& [claim, granted, packets] = waiter->second;
+        granted = granted || control.lock.try_take(claim);
+        if (lost_ < 0 && !granted) {
+            if (claim.giving_way()) {
+                roster_.courier.look_again_soon();
+            }
             ++waiter;
             continue;
         }
@@ -150,11 +154,14 @@ bool Responder::resume() {
     return moved;
 }
 
+// Neighbours may have no link of their own to that member.
 void Responder::lose(int rank) {
     lost_ = lost_ < 0 ? rank : lost_;
     if (Control* control = roster_.targets[roster_.self].control) {
         control->lost.store(lost_ + 1);
-        control->waiters.wake_all(roster_.node);
+        for (uint32_t neighbour = 0; neighbour < roster_.node.peers().size(); ++neighbour) {
+            roster_.node.wake(roster_.node.rank(neighbour));
+        }
     }
 }
 

@@ -30,7 +30,8 @@ private:
     };
     // An origin sends only a little before it has had an answer, so few packets wait here.
     struct Waiter {
-        TicketLock::Ticket ticket;
+        WindowLock::Claim claim;
+        bool granted = false;
         std::deque<Packet> packets;
     };
 

@@ -7,6 +7,7 @@ void Roster::fail(Error error, int lost_rank) {
         error_ = error;
         lost_ = error == METHANE_PEER_LOST ? (*group)[lost_rank] : no_peer;
         failed_.store(true);
+        on_failure();
     }
 }
 

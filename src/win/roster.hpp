@@ -14,7 +14,6 @@ enum class Path : uint8_t { direct, shm, network, native };
 struct Target {
     // Whether the access epoch covers it: not at all, once it is first used, or already.
     enum class State : uint8_t { closed, wanted, admitting, open };
-    enum class Hold : uint8_t { none, shared, exclusive };
 
     std::byte* base = nullptr;  // On the direct path.
     uint64_t size = 0;          // Zero in a dynamic window.
@@ -62,6 +61,21 @@ public:
         }
     }
 
+    // The same for a wait on a neighbour's words, whose owner may be the only one to hear of a
+    // loss.
+    void wait_on(const Control& control, auto&& done, bool spin = true) {
+        wait(
+            [&] {
+                const bool met = done();
+                if (const int lost = control.lost.load(); !met && lost != 0) {
+                    const Courier::Access access(courier);
+                    fail(METHANE_PEER_LOST, lost - 1);
+                }
+                return met;
+            },
+            spin);
+    }
+
     [[nodiscard]] bool failed() const { return failed_.load(std::memory_order_acquire); }
     // These need the courier's lock. The first failure stands.
     void fail(Error error, int lost_rank);
@@ -74,6 +88,7 @@ public:
     const int self;
     const bool dynamic;
     std::vector<Target> targets;
+    std::function<void()> on_failure;
 
 private:
     [[noreturn]] void give_up(Error error);

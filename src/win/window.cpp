@@ -10,6 +10,12 @@ Window::Window(Device& device, const Communicator& comm, methane_flavor flavor)
       threaded_(device.threaded()),
       flavor_(flavor) {
     streams_.on_answered = [this](Request& request) { finish_watcher(request); };
+    roster_.on_failure = [this] {
+        streams_.release_watchers();
+        if (native_ != nullptr) {
+            native_->release_watchers();
+        }
+    };
 }
 
 Window::~Window() {
@@ -116,7 +122,8 @@ void Window::settle_all(bool remote) {
     }
 }
 
-bool Window::buffers_free(int rank) const {
+bool Window::buffers_free(int rank) {
+    publish(false);
     const Stream* stream = target(rank).stream.load(std::memory_order_acquire);
     return stream == nullptr || (stream->answered.load() == stream->asked.load() &&
                                  (native_ == nullptr || native_->idle()));
@@ -185,10 +192,6 @@ void Window::lose(PeerId peer) {
 void Window::lose_member(int rank) {
     roster_.fail(METHANE_PEER_LOST, rank);
     responder_.lose(rank);
-    streams_.release_watchers();
-    if (native_ != nullptr) {
-        native_->release_watchers();
-    }
 }
 
 void Window::drop_regions() {

@@ -87,7 +87,7 @@ public:
         return true;
     }
 
-    [[nodiscard]] bool buffers_free(int rank) const;
+    [[nodiscard]] bool buffers_free(int rank);
     void watch(int rank, Request& request);
 
 private:
@@ -96,7 +96,6 @@ private:
     // The access epoch. A fence opens one only once an operation follows it.
     enum class Epoch : uint8_t { none, after_fence, fence, start, locks, lock_all };
     using State = Target::State;
-    using Hold = Target::Hold;
 
     // Guards changes of epoch, which never wait under it. One thread does without.
     class Guard {
@@ -155,8 +154,9 @@ private:
     void await_post(Target& target);
 
     // passive_target.cpp
-    void acquire(int rank, bool exclusive);
-    void await_lock(Control& control, const TicketLock::Ticket& ticket);
+    void acquire(int rank, Hold hold);
+    void await_earlier_lock();
+    void await_lock(Control& control, WindowLock::Claim& claim);
     void start_release(int rank);
 
     // dispatch.cpp

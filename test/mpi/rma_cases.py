@@ -27,12 +27,13 @@ def model(seed: int, epochs: int, ranks: int = 4) -> Case:
 
 CALLS = Case("rma_calls", ranks=4)
 RULES = Case("rma_rules", ranks=4)
+CORNERS = Case("rma_corners", ranks=4)
 FAULTS = Case("rma_faults 1", ranks=4)
 FEWER_FAULTS = Case("rma_faults 50", ranks=4)
 EXAMPLE = Case("hash_table", ranks=4, output=r"\(correct\)")
 
 ONE_NODE = [
-    CALLS, RULES, FAULTS, EXAMPLE, model(1, 60), model(2, 20, ranks=1),
+    CALLS, RULES, CORNERS, FAULTS, EXAMPLE, model(1, 60), model(2, 20, ranks=1),
     Case("rma_load 1"),
     Case("huge window", seconds=120),
     *forced("messages", [CALLS, FEWER_FAULTS, model(3, 30)]),
@@ -42,9 +43,9 @@ ONE_NODE = [
 ]
 
 TWO_NODES = [
-    CALLS, RULES, FAULTS, model(6, 20),
+    CALLS, RULES, CORNERS, FAULTS, model(6, 20),
     *forced("native", [model(7, 12)]),
-    *forced("native-network", [CALLS, RULES, FEWER_FAULTS, model(8, 6)]),
+    *forced("native-network", [CALLS, RULES, CORNERS, FEWER_FAULTS, model(8, 6)]),
 ]
 
 DEAD_HOLDER = Case("rma_mishaps dead-holder", seconds=10, statuses=FAILURE, output="dying")

@@ -51,6 +51,9 @@ bool Heap::release(void* block) {
 Status Heap::add_chunk(size_t size, Bytes& chunk) {
     const HeapFile& file = node_.heap_file();
     size = round_up(size, file.granule());
+    if (Status status = HeapFile::check_size(size); !status.ok()) {
+        return status;
+    }
     const auto spare = spare_offsets_.extract(size);
     const Extent extent{spare ? spare.mapped() : node_.claim_heap(size), size};
     auto segment = std::make_unique<Segment>();

@@ -30,13 +30,16 @@ HeapFile::HeapFile(Descriptor file) : file_(std::move(file)), granule_(sysconf(_
     }
 }
 
-Status HeapFile::reserve(const Extent& extent) const {
+Status HeapFile::check_size(uint64_t size) {
     struct sysinfo machine {};
-    if (sysinfo(&machine) == 0 &&
-        extent.size / machine.mem_unit > machine.totalram + machine.totalswap) {
-        return {METHANE_NO_MEMORY, "cannot allocate " + std::to_string(extent.size) +
+    if (sysinfo(&machine) == 0 && size / machine.mem_unit > machine.totalram + machine.totalswap) {
+        return {METHANE_NO_MEMORY, "cannot allocate " + std::to_string(size) +
                                        " bytes of shared memory: the node has less"};
     }
+    return {};
+}
+
+Status HeapFile::reserve(const Extent& extent) const {
     // The last page alone makes the file long enough, and leaves the others until they are used.
     return Segment::reserve(
         file_, bounded_ ? extent : Extent{extent.offset + extent.size - granule_, granule_});

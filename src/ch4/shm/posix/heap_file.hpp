@@ -19,6 +19,8 @@ public:
     // Extents begin and end at multiples of this.
     [[nodiscard]] size_t granule() const { return granule_; }
 
+    // Refuses what the node could never hold, before it takes up offsets in the file.
+    static Status check_size(uint64_t size);
     // After this, no access to the extent can fault for want of room.
     Status reserve(const Extent& extent) const;
     void give_back(const Extent& extent) const;

@@ -1,0 +1,98 @@
+// The lock on one rank's part of a window. Zeroes are a free one.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+#include "base/clock.hpp"
+
+namespace methane::win {
+
+// A guest shares the lock on behalf of a lock_all, which holds other locks already and takes them
+// in no order. Were it to queue behind a writer, two of them could wait for each other.
+enum class Hold : uint8_t { none, shared, exclusive, guest };
+
+// Shared and exclusive claims are granted in the order of their requests. A guest lets writers go
+// first for a while, and then overtakes them. That while grows until a writer has had its turn.
+class WindowLock {
+public:
+    struct Claim {
+        // Whether only time may stand between it and the lock.
+        [[nodiscard]] bool giving_way() const { return hold == Hold::guest && !counted; }
+
+        Hold hold;
+        uint64_t ahead;                // The ticket of any but a guest.
+        Clock::time_point deadline{};  // A guest's.
+        bool counted = false;          // Among the guests.
+    };
+
+    Claim request(Hold hold) {
+        return {hold, hold == Hold::guest ? 0 : requests_.fetch_add(step(hold))};
+    }
+
+    // Is called until it has returned true.
+    [[gnu::always_inline]] bool try_take(Claim& claim) {
+        if (claim.hold == Hold::guest) {
+            return try_as_guest(claim);
+        }
+        const uint64_t difference = releases_.load() ^ claim.ahead;
+        if (claim.hold == Hold::shared) {
+            return static_cast<uint32_t>(difference) == 0;
+        }
+        if (difference != 0 || guests_.load() != 0) {
+            return false;
+        }
+        // A guest counts itself and then looks for a writer, so one of the two sees the other.
+        writing_.store(true);
+        if (guests_.load() != 0) {
+            writing_.store(false);
+            return false;
+        }
+        overtakings_.store(0, std::memory_order_relaxed);
+        return true;
+    }
+
+    void release(Hold hold) {
+        if (hold == Hold::guest) {
+            guests_.fetch_sub(1);
+            return;
+        }
+        if (hold == Hold::exclusive) {
+            writing_.store(false, std::memory_order_release);
+        }
+        releases_.fetch_add(step(hold));
+    }
+
+private:
+    // Both tickets' words count writers in their lower half and readers in their upper. Writers
+    // finish in order, so a carry between the halves comes at the same place in both.
+    static uint64_t step(Hold hold) { return hold == Hold::exclusive ? 1 : uint64_t{1} << 32; }
+
+    bool try_as_guest(Claim& claim) {
+        constexpr Duration least_patience = std::chrono::microseconds(200);
+        constexpr uint32_t most_doublings = 12;
+        if (!claim.counted && static_cast<uint32_t>(releases_.load() ^ requests_.load()) != 0) {
+            if (claim.deadline == Clock::time_point()) {
+                claim.deadline = Clock::now() + least_patience * (1 << std::min(overtakings_.load(),
+                                                                                most_doublings));
+            }
+            if (Clock::now() < claim.deadline) {
+                return false;
+            }
+            overtakings_.fetch_add(1);
+        }
+        if (!std::exchange(claim.counted, true)) {
+            guests_.fetch_add(1);
+        }
+        return !writing_.load();
+    }
+
+    std::atomic<uint64_t> requests_;
+    std::atomic<uint64_t> releases_;
+    std::atomic<uint32_t> guests_;
+    std::atomic<uint32_t> overtakings_;
+    std::atomic<bool> writing_;
+};
+
+}  // namespace methane::win
