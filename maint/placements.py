@@ -11,6 +11,9 @@ LOOPBACK = {
 
 NETMODS = ("ofi", "ucx")
 
+# Puts windows on the netmod's own put, get and atomics, which over TCP are not the default.
+NATIVE = {"METHANE_RMA_PATH": "native", "METHANE_RMA_ATOMICITY": "network"}
+
 PLACEMENTS = {
     "shm": LOOPBACK,
     **{netmod: LOOPBACK | {"METHANE_NETMOD": netmod, "MPIR_CVAR_NOLOCAL": "1"}

@@ -61,9 +61,12 @@ run_make() {
 }
 
 # Each stage finds out for itself what is left to do, so a second run resumes the first.
-set_up() {
+prepare() {
     install_packages "${packages[@]}"
     stage configure configure_once
+}
+
+build_and_install() {
     stage mpich-source run_make mpich-source
     stage mpich-configure run_make mpich-configure
     stage build run_make

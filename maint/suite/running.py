@@ -4,8 +4,6 @@ import re
 import subprocess
 from pathlib import Path
 
-from placements import PLACEMENTS
-
 from . import PREFIX, PROGRAMS, programs
 from .testlists import Test
 
@@ -14,9 +12,9 @@ SUCCESS = re.compile(r"No [Ee]rrors")
 HARMLESS = re.compile(r"Test Passed|.*FORTRAN STOP.*")
 
 
-def run(test: Test, placement: str, seconds: float | None, log: Path) -> str | None:
+def run(test: Test, base: dict[str, str], seconds: float | None, log: Path) -> str | None:
     """Returns why the test failed, or None. Its command and output go to the log."""
-    settings = PLACEMENTS[placement] | dict(text.split("=", 1) for text in test.values("env"))
+    settings = base | dict(text.split("=", 1) for text in test.values("env"))
     if test.program == Path("init/timeout"):
         # It runs for minutes, and tests that mpiexec's own time limit ends it.
         settings["MPIEXEC_TIMEOUT"] = "3"

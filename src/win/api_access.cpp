@@ -7,27 +7,27 @@ using namespace methane::win;
 
 namespace {
 
-// Out of line, so that the shortcuts need no frame.
-[[gnu::noinline]] Error move(methane_win* win, int rank, int64_t displacement, void* data,
-                             uint64_t size, methane_verb verb) {
-    methane_operation operation{verb, rank, displacement, {nullptr, size, nullptr}, {}, {}, {}, {}};
-    (verb == METHANE_PUT ? operation.origin : operation.result) = {data, size, nullptr};
-    return methane_operate(win, &operation);
+// Out of line, so that the direct path needs no frame.
+[[gnu::noinline]] Error take_longer_way(methane_win* win, const Short& operation) {
+    return guarded([&] {
+        if (!win->try_one_packet(operation)) {
+            const uint64_t size = operation.size;
+            win->operate({operation.verb,
+                          operation.rank,
+                          operation.displacement,
+                          {nullptr, size, nullptr},
+                          {const_cast<std::byte*>(operation.origin),
+                           size * Reducer::operands(operation.op), nullptr},
+                          {operation.result, size, nullptr},
+                          operation.op,
+                          operation.element});
+        }
+    });
 }
 
-[[gnu::noinline]] Error update_one(methane_win* win, int rank, int64_t displacement,
-                                   const void* origin, void* result, Op op, Element element) {
-    const uint64_t size = reduction_table()[element].size;
-    const methane_operation operation{
-        result == nullptr ? METHANE_UPDATE : METHANE_FETCH,
-        rank,
-        displacement,
-        {nullptr, size, nullptr},
-        {const_cast<void*>(origin), size * Reducer::operands(op), nullptr},
-        {result, size, nullptr},
-        op,
-        element};
-    return methane_operate(win, &operation);
+[[gnu::always_inline]] inline Error perform(methane_win* win, const Short& operation) {
+    // The copy lets the compiler keep the original in registers.
+    return win->try_directly(operation) ? METHANE_OK : take_longer_way(win, Short(operation));
 }
 
 }  // namespace
@@ -91,34 +91,24 @@ methane_error methane_operate(methane_win* win, const methane_operation* operati
 
 methane_error methane_put(methane_win* win, int rank, int64_t displacement, const void* origin,
                           uint64_t size) {
-    const Target& target = win->target(rank);
-    const int64_t offset = win->shortcut(target, displacement, size);
-    if (offset < 0) {
-        return move(win, rank, displacement, const_cast<void*>(origin), size, METHANE_PUT);
-    }
-    copy_bytes(target.base + offset, {static_cast<const std::byte*>(origin), size});
-    return METHANE_OK;
+    return perform(
+        win, {METHANE_PUT, rank, displacement, size, static_cast<const std::byte*>(origin), nullptr,
+              METHANE_REPLACE, METHANE_BYTE});
 }
 
 methane_error methane_get(methane_win* win, int rank, int64_t displacement, void* result,
                           uint64_t size) {
-    const Target& target = win->target(rank);
-    const int64_t offset = win->shortcut(target, displacement, size);
-    if (offset < 0) {
-        return move(win, rank, displacement, result, size, METHANE_GET);
-    }
-    copy_bytes(static_cast<std::byte*>(result), {target.base + offset, size});
-    return METHANE_OK;
+    return perform(win, {METHANE_GET, rank, displacement, size, nullptr,
+                         static_cast<std::byte*>(result), METHANE_NO_OP, METHANE_BYTE});
 }
 
 methane_error methane_update_one(methane_win* win, int rank, int64_t displacement,
                                  const void* origin, void* result, uint32_t op_and_element) {
     const auto op = static_cast<Op>(op_and_element >> 8);
     const auto element = static_cast<Element>(op_and_element & 0xff);
-    return win->try_update_one(rank, displacement, static_cast<const std::byte*>(origin),
-                               static_cast<std::byte*>(result), op, element)
-               ? METHANE_OK
-               : update_one(win, rank, displacement, origin, result, op, element);
+    return perform(win, {result == nullptr ? METHANE_UPDATE : METHANE_FETCH, rank, displacement,
+                         win->reducer(element).size, static_cast<const std::byte*>(origin),
+                         static_cast<std::byte*>(result), op, element});
 }
 
 methane_error methane_win_buffers_free(methane_win* win, int rank, bool* all_free) {

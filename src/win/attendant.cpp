@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // The longest that a packet waits when the program has just stopped polling.
-constexpr Duration nap = 500us;
+constexpr Duration nap = 1ms;
 // Deaths ring no doorbell.
 constexpr Duration longest_sleep = 1s;
 

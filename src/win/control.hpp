@@ -45,12 +45,15 @@ struct Control {
     static constexpr uint64_t stripe_count = 32;
 
     // A waiter counts itself and then looks at the lock; this releases it and then looks for them.
-    void unlock(Hold hold, const shm::Node& node, uint32_t owner) {
+    [[gnu::always_inline]] void unlock(Hold hold, const shm::Node& node, uint32_t owner) {
         lock.release(hold);
-        if (waiting.load() != 0) [[unlikely]] {
-            waiters.wake_all(node);
+        if ((waiting.load() | queued.load()) != 0) [[unlikely]] {
+            wake_waiters(node, owner);
         }
-        if (queued.load() != 0) [[unlikely]] {
+    }
+    [[gnu::noinline]] void wake_waiters(const shm::Node& node, uint32_t owner) const {
+        waiters.wake_all(node);
+        if (queued.load() != 0) {
             node.wake(node.rank(owner));
             node.summon(node.rank(owner));
         }

@@ -138,6 +138,7 @@ private:
     bool send_backlog();
 
     // courier_poll.cpp
+    friend class shm::Channel;
     bool pump();
     bool spread_losses();
     Attendant::Report serve(bool thorough) override;

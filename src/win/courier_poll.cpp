@@ -4,7 +4,7 @@
 namespace methane::win {
 
 bool Courier::pump() {
-    bool moved = shm_.poll(*this);
+    bool moved = shm_.poll_into(*this);
     moved |= network_ != nullptr && network_->poll(*this);
     const bool was_timed = std::exchange(timed_, false);
     for (Recipient& recipient : resuming_) {

@@ -95,9 +95,7 @@ void Window::admit(int rank) {
         roster_.wait([&] { return member.state.load() != State::admitting; });
         return;
     }
-    // A lock_all takes its first lock with no other in hand, and a shared window's in order.
-    const bool queues = rank == roster_.self || flavor_ == METHANE_SHARED;
-    epoch == Epoch::start ? await_post(member) : acquire(rank, queues ? Hold::shared : Hold::guest);
+    epoch == Epoch::start ? await_post(member) : lock_one_of_all(rank);
     member.state.store(State::open);
     roster_.device.progress().wake_sleepers();
 }

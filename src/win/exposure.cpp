@@ -31,18 +31,24 @@ Status Exposure::detach(int64_t offset) {
     if (const auto found = regions_.upper_bound(offset);
         found != regions_.end() && found->second.begin == offset) {
         regions_.erase(found);
+        recent_ = {0, -1};
     } else if (!empty_regions_.extract(offset)) {
         return {METHANE_RMA_ATTACH, "no attached region begins at that address"};
     }
     return {};
 }
 
-void Exposure::drop_regions() { regions_.clear(); }
+void Exposure::drop_regions() {
+    for (auto& [end, region] : regions_) {
+        region.registration.reset();
+    }
+}
 
-bool Exposure::covers(Bounds bounds) const {
+bool Exposure::search(Bounds bounds) const {
     for (auto region = regions_.upper_bound(bounds.low);
          region != regions_.end() && region->second.begin <= bounds.low; ++region) {
         if (region->first >= bounds.high) {
+            recent_ = {region->second.begin, region->first};
             return true;
         }
         bounds.low = region->first;

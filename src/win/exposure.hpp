@@ -30,7 +30,9 @@ public:
     void drop_regions();
 
     // Adjacent regions count as one. Each block reaches `beyond` bytes past its length.
-    [[nodiscard]] bool covers(Bounds bounds) const;
+    [[nodiscard]] bool covers(Bounds bounds) const {
+        return (bounds.low >= recent_.low && bounds.high <= recent_.high) || search(bounds);
+    }
     [[nodiscard]] bool covers(const Stride& blocks, uint64_t beyond) const;
 
     [[nodiscard]] Located locate(int64_t offset) const;
@@ -41,7 +43,10 @@ private:
         std::unique_ptr<netmod::Region> registration;
     };
 
+    [[nodiscard]] bool search(Bounds bounds) const;
+
     std::byte* base_ = nullptr;
+    mutable Bounds recent_{0, -1};       // The region that was found last.
     std::map<int64_t, Region> regions_;  // By their ends.
     std::multiset<int64_t> empty_regions_;
 };

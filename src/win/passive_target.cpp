@@ -27,7 +27,7 @@ thread_local struct {
     }
 }
 
-void Window::acquire(int rank, Hold hold) {
+[[gnu::always_inline]] inline void Window::take_lock(int rank, Hold hold) {
     Target& member = roster_.targets[rank];
     if (member.control == nullptr) {
         streams_.notify(rank, Kind::lock, static_cast<uint8_t>(hold));
@@ -38,12 +38,27 @@ void Window::acquire(int rank, Hold hold) {
     member.hold = hold;
 }
 
-void Window::await_lock(Control& control, WindowLock::Claim& claim) {
+// A lock_all takes its first lock with no other in hand, and a shared window's in order.
+void Window::lock_one_of_all(int rank) {
+    take_lock(rank, rank == roster_.self || flavor_ == METHANE_SHARED ? Hold::shared : Hold::guest);
+}
+
+[[gnu::noinline]] void Window::await_lock(Control& control, WindowLock::Claim claim) {
     control.waiters.insert(roster_.node.self());
     control.waiting.fetch_add(1);
     roster_.wait_on(control, [&] { return control.lock.try_take(claim); });
     control.waiting.fetch_sub(1);
     control.waiters.erase(roster_.node.self());
+}
+
+void Window::refuse_lock(const char* call, int rank) const {
+    if (hints_.no_locks) {
+        refuse(METHANE_RMA_SYNC, std::string(call) + " came on a window with the hint no_locks");
+    }
+    if (rank >= 0 && epoch_.load() == Epoch::locks) {
+        refuse(METHANE_RMA_SYNC, "rank " + std::to_string(rank) + " is locked already");
+    }
+    refuse_in_epoch(call);
 }
 
 // Programs avoid deadlock by locking in one order, so a lock may not be granted before an earlier
@@ -63,14 +78,12 @@ void Window::lock(int rank, bool exclusive, bool checked) {
     Target& member = roster_.targets[rank];
     {
         const Guard guard(*this);
-        if (hints_.no_locks) [[unlikely]] {
-            refuse(METHANE_RMA_SYNC, "MPI_Win_lock came on a window with the hint no_locks");
+        const Epoch epoch = epoch_.load(std::memory_order_relaxed);
+        if (hints_.no_locks || (epoch > Epoch::after_fence && epoch != Epoch::locks) ||
+            member.state.load(std::memory_order_relaxed) != State::closed) [[unlikely]] {
+            refuse_lock("MPI_Win_lock", rank);
         }
-        if (epoch_.load(std::memory_order_relaxed) != Epoch::locks) {
-            begin_epoch(Epoch::locks, "MPI_Win_lock");
-        } else if (member.state.load(std::memory_order_relaxed) != State::closed) {
-            refuse(METHANE_RMA_SYNC, "rank " + std::to_string(rank) + " is locked already");
-        }
+        epoch_.store(Epoch::locks, std::memory_order_relaxed);
         ++locks_held_;
         member.state.store(State::admitting, std::memory_order_relaxed);
     }
@@ -78,7 +91,7 @@ void Window::lock(int rank, bool exclusive, bool checked) {
         if (last_remote_lock.window != 0) [[unlikely]] {
             await_earlier_lock();
         }
-        acquire(rank, exclusive ? Hold::exclusive : Hold::shared);
+        take_lock(rank, exclusive ? Hold::exclusive : Hold::shared);
         if (member.control == nullptr) {
             last_remote_lock = {id_, rank};
         }
@@ -121,7 +134,7 @@ void Window::lock_all(bool checked) {
     {
         const Guard guard(*this);
         if (hints_.no_locks) {
-            refuse(METHANE_RMA_SYNC, "MPI_Win_lock_all came on a window with the hint no_locks");
+            refuse_lock("MPI_Win_lock_all", -1);
         }
         begin_epoch(Epoch::lock_all, "MPI_Win_lock_all");
         open_to_all_.store(!checked, std::memory_order_release);

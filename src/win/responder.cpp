@@ -59,12 +59,24 @@ void Responder::answer(int rank) {
     answer(rank, 0, [](std::byte* /*room*/) {});
 }
 
+[[gnu::always_inline]] inline bool Responder::try_plain_put(const Header& header, ConstBytes body) {
+    int64_t end = 0;
+    const bool plain = header.kind == Kind::put && header.op == METHANE_REPLACE &&
+                       header.strides == 0 && body.size() == header.size && lost_ < 0 &&
+                       !__builtin_add_overflow(header.offset, header.size, &end) &&
+                       exposure_.covers({header.offset, end});
+    if (plain) {
+        copy_bytes(exposure_.base() + header.offset, body);
+    }
+    return plain;
+}
+
 bool Responder::receive(const Header& header, ConstBytes body) {
     if (const auto waiter = queue_.find(header.rank); waiter != queue_.end()) [[unlikely]] {
         waiter->second.packets.push_back({header, {body.begin(), body.end()}});
         return true;
     }
-    return handle(header, body);
+    return try_plain_put(header, body) || handle(header, body);
 }
 
 bool Responder::handle(const Header& header, ConstBytes body) {

@@ -35,6 +35,7 @@ private:
         std::deque<Packet> packets;
     };
 
+    bool try_plain_put(const Header& header, ConstBytes body);
     bool handle(const Header& header, ConstBytes body);
     bool lock(const Header& header);
     bool unlock(const Header& header);

@@ -49,15 +49,9 @@ public:
 
     // Drives the progress engine until `done()` has been true once. A window that has failed waits
     // for nothing more.
-    template <class Done>
-    [[gnu::always_inline]] void wait(Done&& done, bool spin = true) {
-        bool met = done();
-        if (!met) {
-            const Error error =
-                device.progress().wait([&] { return (met = met || done()) || failed(); }, spin);
-            if (!met) [[unlikely]] {
-                give_up(error);
-            }
+    [[gnu::always_inline]] void wait(auto&& done, bool spin = true) {
+        if (!done()) {
+            keep_waiting(done, spin);
         }
     }
 
@@ -91,6 +85,14 @@ public:
     std::function<void()> on_failure;
 
 private:
+    [[gnu::noinline]] void keep_waiting(auto& done, bool spin) {
+        bool met = false;
+        const Error error =
+            device.progress().wait([&] { return (met = met || done()) || failed(); }, spin);
+        if (!met) {
+            give_up(error);
+        }
+    }
     [[noreturn]] void give_up(Error error);
 
     std::atomic<bool> failed_{false};

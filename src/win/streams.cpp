@@ -51,11 +51,13 @@ struct Streams::Piece {
     std::array<Stride, 256> strides;
 };
 
-Stream& Streams::open(int rank) {
+[[gnu::always_inline]] inline Stream& Streams::open(int rank) {
+    Stream* stream = roster_.targets[rank].stream.load(std::memory_order_acquire);
+    return stream != nullptr ? *stream : create(rank);
+}
+
+Stream& Streams::create(int rank) {
     std::atomic<Stream*>& known = roster_.targets[rank].stream;
-    if (Stream* stream = known.load(std::memory_order_acquire)) [[likely]] {
-        return *stream;
-    }
     const Courier::Access access(roster_.courier);
     if (known.load() == nullptr) {
         const Route route = access->route_to((*roster_.group)[rank]);
@@ -76,7 +78,7 @@ Stream& Streams::open(int rank) {
                                                  const Stream::Expected& expected, auto&& fill) {
     const bool question = is_question(header.kind);
     const size_t cost = question ? cost_of(expected.size) : 0;
-    roster_.wait([&] {
+    const auto attempt = [&]() __attribute__((always_inline)) {
         const Courier::Access access(roster_.courier);
         if (stream.credit < cost || roster_.failed()) {
             return false;
@@ -107,11 +109,39 @@ Stream& Streams::open(int rank) {
             }
         }
         return true;
-    });
+    };
+    roster_.wait(attempt);
 }
 
 void Streams::send_bare(Stream& stream, const Header& header, const Stream::Expected& expected) {
     send(stream, header, 0, expected, [](Bytes /*room*/) {});
+}
+
+[[gnu::always_inline]] inline void Streams::limit_before_gate(Stream& stream, size_t size) {
+    size += sizeof(Header);
+    if (stream.gated() && stream.sent_before_gate.fetch_add(size) + size > most_before_gate) {
+        pass_gate(stream.rank);
+    }
+}
+
+bool Streams::try_short(const Short& operation, int64_t offset) {
+    constexpr uint64_t longest = 256;
+    if (operation.size - 1 >= longest) {
+        return false;
+    }
+    Stream& stream = open(operation.rank);
+    Header header = roster_.header(kind_of(operation.verb), operation.rank);
+    header.op = operation.op;
+    header.element = operation.element;
+    header.size = operation.size;
+    header.offset = offset;
+    const size_t size = operation.size * Reducer::operands(operation.op);
+    limit_before_gate(stream, size);
+    send(stream, header, size, {{operation.result, nullptr}, operation.size, nullptr},
+         [&](Bytes room) {
+             copy_bytes(room.data(), {operation.origin, size});
+         });
+    return true;
 }
 
 void Streams::transfer(Transfer& transfer) {
@@ -129,10 +159,7 @@ void Streams::transfer(Transfer& transfer) {
         const Piece piece(transfer, SIZE_MAX, stream.piece, blank);
         const ConstBytes list = piece.list();
         const size_t size = list.size() + transfer.operand_size(piece.header.size);
-        if (stream.gated() &&
-            stream.sent_before_gate.fetch_add(sizeof blank + size) + size > most_before_gate) {
-            pass_gate(transfer.rank);
-        }
+        limit_before_gate(stream, size);
         Stream::Expected expected;
         if (transfer.reads()) {
             const Layout* layout = transfer.result.layout;

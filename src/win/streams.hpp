@@ -46,6 +46,8 @@ public:
     explicit Streams(Roster& roster) : roster_(roster) {}
 
     void transfer(Transfer& transfer);
+    // Returns false, having done nothing, unless the operation is short enough for any packet.
+    bool try_short(const Short& operation, int64_t offset);
     // Throws unless all of the transfer's blocks are attached at the target.
     void check(Transfer transfer);
     Located locate(int rank, int64_t offset);
@@ -82,6 +84,8 @@ private:
     struct Piece;
 
     Stream& open(int rank);
+    Stream& create(int rank);
+    void limit_before_gate(Stream& stream, size_t size);
     void send(Stream& stream, const Header& header, size_t size, const Stream::Expected& expected,
               auto&& fill);
     void send_bare(Stream& stream, const Header& header, const Stream::Expected& expected = {});

@@ -40,6 +40,18 @@ inline std::optional<Bounds> repeat(Bounds first, uint64_t count, int64_t step) 
     return __builtin_add_overflow(end, shift, &end) ? std::nullopt : std::optional(first);
 }
 
+// An operation on contiguous bytes, or on one element. Its fields mean what a transfer's do.
+struct Short {
+    methane_verb verb;
+    int rank;
+    int64_t displacement;
+    uint64_t size;
+    const std::byte* origin;
+    std::byte* result;
+    Op op;
+    Element element;
+};
+
 struct Transfer {
     [[nodiscard]] bool reads() const { return verb == METHANE_GET || verb == METHANE_FETCH; }
     // The bytes of operands that go with `size` bytes of the target.

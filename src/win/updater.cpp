@@ -12,11 +12,25 @@ void Updater::apply(const Stride& blocks, const std::byte*& operand, std::byte*&
     for (uint64_t block = 0; block < blocks.count; ++block) {
         int64_t offset = blocks.block(block);
         for (uint64_t left = blocks.length; left != 0;) {
-            const uint64_t in_stripe =
+            // Taking a stripe waits for all earlier stores, so a long run takes several at a time,
+            // as far as they are free.
+            constexpr uint32_t most_extra = 7;
+            hold(offset);
+            uint64_t held =
                 Control::stripe_size - static_cast<uint64_t>(offset) % Control::stripe_size;
-            const auto reach = static_cast<uint32_t>(std::min(left, in_stripe));
+            uint32_t extra = 0;
+            for (; held < left && extra < most_extra &&
+                   try_take(stripe_at(offset + static_cast<int64_t>(held)));
+                 ++extra) {
+                held += Control::stripe_size;
+            }
+            const auto reach = static_cast<uint32_t>(std::min(left, held));
             const uint32_t count = reach <= size ? 1 : (reach + size - 1) / size;
             apply(offset, operand, result, count);
+            for (; extra > 0; --extra) {
+                stripe_at(offset + extra * Control::stripe_size)
+                    .store(0, std::memory_order_release);
+            }
             const uint32_t passed = count * size;
             offset += passed;
             left -= passed;
@@ -26,7 +40,7 @@ void Updater::apply(const Stride& blocks, const std::byte*& operand, std::byte*&
     }
 }
 
-// A stripe is held for a page's worth of work, so its holder is running, preempted or dead.
+// A stripe is held for microseconds, so its holder is running, preempted or dead.
 void Updater::wait_for(std::atomic<uint32_t>& stripe, const shm::Node& node) {
     constexpr uint32_t spins_before_yielding = 100;
     for (uint32_t spins = 0;; ++spins) {

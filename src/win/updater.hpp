@@ -7,7 +7,8 @@
 
 namespace methane::win {
 
-// Holds one stripe at a time, from its first element there until it moves on or goes.
+// It keeps a stripe from its first element there until it moves on or goes, and never waits for one
+// while it holds another.
 class Updater {
 public:
     Updater(Control& control, const shm::Node& node, std::byte* base, const Reducer& reducer, Op op)
@@ -31,13 +32,18 @@ public:
     void apply(const Stride& blocks, const std::byte*& operand, std::byte*& result);
 
 private:
+    [[nodiscard]] std::atomic<uint32_t>& stripe_at(uint64_t offset) const {
+        return control_.stripes[offset / Control::stripe_size % Control::stripe_count].holder;
+    }
+    bool try_take(std::atomic<uint32_t>& stripe) const {
+        uint32_t none = 0;
+        return stripe.compare_exchange_strong(none, node_.self() + 1, std::memory_order_acquire);
+    }
     [[gnu::always_inline]] void hold(int64_t offset) {
-        const uint64_t piece = static_cast<uint64_t>(offset) / Control::stripe_size;
-        std::atomic<uint32_t>& wanted = control_.stripes[piece % Control::stripe_count].holder;
+        std::atomic<uint32_t>& wanted = stripe_at(offset);
         if (&wanted != held_) {
             release();
-            if (uint32_t none = 0; !wanted.compare_exchange_strong(
-                    none, node_.self() + 1, std::memory_order_acquire)) [[unlikely]] {
+            if (!try_take(wanted)) [[unlikely]] {
                 wait_for(wanted, node_);
             }
             held_ = &wanted;

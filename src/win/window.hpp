@@ -61,31 +61,32 @@ public:
 
     void operate(const methane_operation& operation);
 
-    // The offset of `size` bytes that can be reached directly and at once; negative otherwise.
-    [[gnu::always_inline]] int64_t shortcut(const Target& target, int64_t displacement,
-                                            uint64_t size) const {
-        uint64_t offset = 0;
-        uint64_t end = 0;
-        const bool within =
-            !__builtin_mul_overflow(static_cast<uint64_t>(displacement), target.unit, &offset) &&
-            !__builtin_add_overflow(offset, size, &end) && end <= target.size;
-        return within && target.path == Path::direct && is_open(target)
-                   ? static_cast<int64_t>(offset)
-                   : -1;
-    }
-    [[nodiscard]] const Target& target(int rank) const { return roster_.targets[rank]; }
-    [[gnu::always_inline]] bool try_update_one(int rank, int64_t displacement,
-                                               const std::byte* operand, std::byte* result, Op op,
-                                               Element element) {
-        const Target& to = target(rank);
-        const Reducer& reducer = table_[element];
-        const int64_t offset = shortcut(to, displacement, reducer.size);
-        if (offset < 0 || !reducer.valid(op) || hints_.atomicity != Atomicity::cpu) {
+    // A contiguous operation on the same bytes at both ends. Each function returns false, having
+    // done nothing, unless all is in order and its way is open. `operate` does the rest.
+    [[gnu::always_inline]] bool try_directly(const Short& operation) {
+        const Target& to = target(operation.rank);
+        const int64_t offset = to.path == Path::direct ? offset_of(operation) : -1;
+        if (offset < 0) {
             return false;
         }
-        Updater(*to.control, roster_.node, to.base, reducer, op).apply(offset, operand, result, 1);
+        if (operation.verb == METHANE_PUT) {
+            copy_bytes(to.base + offset, {operation.origin, operation.size});
+        } else if (operation.verb == METHANE_GET) {
+            copy_bytes(operation.result, {to.base + offset, operation.size});
+        } else {
+            Updater(*to.control, roster_.node, to.base, table_[operation.element], operation.op)
+                .apply(offset, operation.origin, operation.result, 1);
+        }
         return true;
     }
+    [[gnu::always_inline]] bool try_one_packet(const Short& operation) {
+        const Path path = target(operation.rank).path;
+        const int64_t offset =
+            path == Path::shm || path == Path::network ? offset_of(operation) : -1;
+        return offset >= 0 && streams_.try_short(operation, offset);
+    }
+    [[nodiscard]] const Reducer& reducer(Element element) const { return table_[element]; }
+    [[nodiscard]] const Target& target(int rank) const { return roster_.targets[rank]; }
 
     [[nodiscard]] bool buffers_free(int rank);
     void watch(int rank, Request& request);
@@ -122,6 +123,21 @@ private:
                open_to_all_.load(std::memory_order_acquire);
     }
 
+    // Negative unless the operation is valid, in range, in an open epoch, and for processors.
+    [[nodiscard, gnu::always_inline]] int64_t offset_of(const Short& operation) const {
+        const Target& to = target(operation.rank);
+        const bool plain = operation.verb == METHANE_PUT || operation.verb == METHANE_GET;
+        uint64_t offset = 0;
+        uint64_t end = 0;
+        const bool fit = !__builtin_mul_overflow(static_cast<uint64_t>(operation.displacement),
+                                                 to.unit, &offset) &&
+                         !__builtin_add_overflow(offset, operation.size, &end) && end <= to.size &&
+                         is_open(to) &&
+                         (plain || (table_[operation.element].valid(operation.op) &&
+                                    hints_.atomicity == Atomicity::cpu));
+        return fit ? static_cast<int64_t>(offset) : -1;
+    }
+
     // Orders this thread's stores before all that follows, if `remote`. A program may spin on calls
     // that never wait, so now and then one of them lets other work and other ranks go on.
     [[gnu::always_inline]] void publish(bool remote) {
@@ -154,9 +170,11 @@ private:
     void await_post(Target& target);
 
     // passive_target.cpp
-    void acquire(int rank, Hold hold);
+    void take_lock(int rank, Hold hold);
+    void lock_one_of_all(int rank);
     void await_earlier_lock();
-    void await_lock(Control& control, WindowLock::Claim& claim);
+    void await_lock(Control& control, WindowLock::Claim claim);
+    [[noreturn, gnu::noinline]] void refuse_lock(const char* call, int rank) const;
     void start_release(int rank);
 
     // dispatch.cpp

@@ -69,7 +69,7 @@ private:
     // finish in order, so a carry between the halves comes at the same place in both.
     static uint64_t step(Hold hold) { return hold == Hold::exclusive ? 1 : uint64_t{1} << 32; }
 
-    bool try_as_guest(Claim& claim) {
+    [[gnu::noinline]] bool try_as_guest(Claim& claim) {
         constexpr Duration least_patience = std::chrono::microseconds(200);
         constexpr uint32_t most_doublings = 12;
         if (!claim.counted && static_cast<uint32_t>(releases_.load() ^ requests_.load()) != 0) {

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cases import ANY_STATUS, FAILURE, Case, on_one_node, placed
-from placements import NETMODS
+from placements import NATIVE, NETMODS
 
 MIXED = [f"mixed-{netmod}" for netmod in NETMODS]
 
@@ -12,7 +12,7 @@ FORCED = {
     "messages": {"METHANE_RMA_PATH": "messages"},
     "native": {"METHANE_RMA_PATH": "native"},
     "network": {"METHANE_RMA_ATOMICITY": "network"},
-    "native-network": {"METHANE_RMA_PATH": "native", "METHANE_RMA_ATOMICITY": "network"},
+    "native-network": NATIVE,
 }
 
 
