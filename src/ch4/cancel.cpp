@@ -55,6 +55,7 @@ bool Messenger::handle(Connection& from, const packet::Cancelled& packet, ConstB
     if (request == nullptr) {
         return false;
     }
+    from.route.transport->bulk_forget(from.route.address, request->id);
     request->outcome.cancelled = true;
     finish(*request);
     return true;
@@ -64,6 +65,7 @@ void Messenger::drop(Message& message) {
     Connection& from = connection(message.sender);
     from.storing = from.storing == &message ? nullptr : from.storing;
     repay(from, message.with_data ? cost_of(message.size) : 0);
+    from.route.transport->bulk_decline(from.route.address, message.address);
     unexpected_.remove(message);
     messages_.destroy(message);
 }

@@ -44,6 +44,10 @@ void Messenger::acknowledge(Connection& to, uint64_t send_id) {
 
 void Messenger::accept(Connection& from, Request& request, uint64_t send_id, uint64_t address) {
     const uint64_t wanted = std::min(request.outcome.size, request.buffer.size);
+    const bool bulk = address != 0 && wanted != 0 && contiguous(request.buffer);
+    if (!bulk) {
+        from.route.transport->bulk_decline(from.route.address, address);
+    }
     if (wanted == 0) {
         acknowledge(from, send_id);
         finish(request);
@@ -53,7 +57,7 @@ void Messenger::accept(Connection& from, Request& request, uint64_t send_id, uin
     request.partner_id = send_id;
     packet::Accept answer{
         .delivery = Delivery::stream, .send_id = send_id, .receive_id = request.id};
-    if (address != 0 && contiguous(request.buffer)) {
+    if (bulk) {
         const auto ticket = from.route.transport->bulk_receive(
             from.route.address, address, contents(request.buffer).first(wanted), request.id);
         if (ticket) {
@@ -78,6 +82,9 @@ bool Messenger::handle(Connection& from, const packet::Accept& packet, ConstByte
     Request* request = awaiting(from, packet.send_id);
     if (request == nullptr) {
         return false;
+    }
+    if (packet.delivery != Delivery::bulk) {
+        from.route.transport->bulk_forget(from.route.address, request->id);
     }
     switch (packet.delivery) {
         case Delivery::none_needed:

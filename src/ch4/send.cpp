@@ -131,14 +131,19 @@ bool Messenger::send_next(Connection& to, Request& request) {
             break;
     }
     const bool with_data = request.step == Step::send_offer_with_data;
+    const bool bulk = !with_data && contiguous(buffer);
     packet::Offer offer{
         .envelope = request.envelope,
         .size = buffer.size,
         .send_id = request.id,
-        .address = contiguous(buffer) ? reinterpret_cast<uint64_t>(buffer.base) : 0};
+        .address = bulk ? to.route.transport->bulk_address(to.route.address, contents(buffer)) : 0};
     offer.header.with_data = with_data ? 1 : 0;
     if (!transmit(to, bytes_of(offer), with_data ? contents(buffer) : Bytes{})) {
         return false;
+    }
+    if (bulk) {
+        to.route.transport->bulk_offered(to.route.address, offer.address, contents(buffer),
+                                         request.id);
     }
     List<Request>::remove(request);
     request.step = Step::offered;

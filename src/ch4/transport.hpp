@@ -67,6 +67,17 @@ public:
     // Before a sleep: asks to be woken when a `reserve` for this peer might succeed.
     virtual void wake_on_room(Address peer) = 0;
 
+    // What an offer says of a contiguous payload, and then the news that the offer has gone out. A
+    // transport may begin its part at that point, so each side tells it if it will make no bulk
+    // call.
+    virtual uint64_t bulk_address(Address /*peer*/, ConstBytes from) {
+        return reinterpret_cast<uint64_t>(from.data());
+    }
+    virtual void bulk_offered(Address /*peer*/, uint64_t /*address*/, ConstBytes /*from*/,
+                              uint64_t /*token*/) {}
+    virtual void bulk_decline(Address /*peer*/, uint64_t /*address*/) {}
+    virtual void bulk_forget(Address /*peer*/, uint64_t /*token*/) {}
+
     // Starts to move a payload straight into `to` from the sender's address `from`. Returns nothing
     // if it cannot. Otherwise the sender passes the ticket to `bulk_send`.
     virtual std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,

@@ -99,7 +99,7 @@ Stream& Streams::create(int rank) {
             const uint64_t asked = stream.asked.load(std::memory_order_relaxed);
             stream.asked.store(asked + (question ? 1 : 0), std::memory_order_relaxed);
             stream.credit -= cost;
-            stream.unconfirmed = !question;
+            stream.unconfirmed.store(!question, std::memory_order_release);
             if (!std::exchange(stream.listed, true)) {
                 unsettled_.push_back(&stream);
             }
@@ -208,16 +208,22 @@ void Streams::notify(int rank, Kind kind, uint8_t detail) {
 
 void Streams::unlock(int rank) { send_bare(open(rank), roster_.header(Kind::unlock, rank)); }
 
-// Returns the answer to wait for. The wait's first poll sends the question off.
+// Returns the answer to wait for.
 uint64_t Streams::ask_to_settle(Stream& stream, bool remote) {
-    if (remote && (Courier::Access(roster_.courier), stream.unconfirmed)) {
+    if (remote && stream.unconfirmed.load(std::memory_order_acquire)) {
         send_bare(stream, roster_.header(Kind::flush, stream.rank));
     }
     return stream.asked.load(std::memory_order_relaxed);
 }
 
 void Streams::await(const Stream& stream, uint64_t answer) {
-    roster_.wait([&] { return stream.answered.load(std::memory_order_acquire) >= answer; });
+    const auto answered = [&] { return stream.answered.load(std::memory_order_acquire) >= answer; };
+    if (!answered()) {
+        if (roster_.targets[stream.rank].control == nullptr) {
+            Courier::Access(roster_.courier)->push();
+        }
+        roster_.wait(answered);
+    }
 }
 
 void Streams::settle(int rank, bool remote) {

@@ -29,7 +29,7 @@ struct Stream {
     std::atomic<uint64_t> asked{0};
     std::atomic<uint64_t> answered{0};
     std::deque<Expected> expected;
-    bool unconfirmed = false;  // No question has followed the last packet.
+    std::atomic<bool> unconfirmed{false};  // No question has followed the last packet.
     bool listed = false;
 
     // Until this answer is in, the target may not have granted the lock, or finished the last

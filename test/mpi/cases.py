@@ -71,6 +71,7 @@ TRAFFIC = [
     Case("cancel"),
     Case("partitioned"),
     Case("truncation"),
+    Case("long_offers"),
     Case("completion threaded"),
     Case("threads"),
 ]

@@ -36,6 +36,27 @@ TEST_F(Bulk, MovesAnySizeAtAnyAlignmentAndNothingMore) {
     expect_delivery(bob, {});
 }
 
+// Where sends may not lead, this is the plain order with one tag used again.
+TEST_F(Bulk, SendThatLeadsIsTakenOrDeclinedAndFreesItsTag) {
+    const bool leads = limits.lead != SIZE_MAX;
+    const Endpoint to_bob = alice.connect(bob);
+    for (size_t turn = 0; turn < 3; ++turn) {
+        const Data& source = keep(pattern(leads ? limits.lead : 1000, turn));
+        Data& target = keep(Data(source.size()));
+        const Transfer* sending = leads ? &bulk_send(alice, to_bob, source, 7) : nullptr;
+        if (leads && turn == 1) {
+            bob.channel().decline(7);
+            poll_until([&] { return sending->finished(); });
+            EXPECT_TRUE(sending->succeeded());
+            continue;
+        }
+        const Transfer& receive = bulk_receive(bob, target, 7);
+        sending = leads ? sending : &bulk_send(alice, to_bob, source, 7);
+        poll_until([&] { return sending->finished() && receive.finished(); });
+        EXPECT_TRUE(sending->succeeded() && receive.succeeded() && target == source);
+    }
+}
+
 TEST_F(Bulk, ManyAtOnceFromSeveralPeersMixWithFrames) {
     constexpr size_t count = 300;
     const auto payload = [](size_t tag) { return pattern(1 + tag * tag * 37 % 100000, tag); };

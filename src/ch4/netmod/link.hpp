@@ -32,7 +32,7 @@ struct PeerLink;
 
 // Something that is handed to the channel. Its address is its token.
 struct Posting : Link<> {
-    enum class Kind { frame, bulk_send, bulk_receive, one_sided };
+    enum class Kind { frame, bulk_send, bulk_receive, lead, one_sided };
 
     Kind kind = Kind::frame;
     PeerLink* link = nullptr;
@@ -42,12 +42,16 @@ struct Posting : Link<> {
     uint64_t token = 0;  // The sink's name for a bulk transfer.
 };
 
-// A frame's records, copied out of the channel.
-struct Arrival {
-    PeerLink* link;
-    Storage storage;
-    ConstBytes unread;
+// A bulk send that is posted before its receive: see network_lead.cpp.
+struct Lead : Posting {
+    bool in_flight = false;
+    bool awaits_verdict = false;
+    Posting* taken = nullptr;
 };
+using Leads = std::array<Lead, 8>;
+
+// Leads have the upper half of the tags.
+inline constexpr uint64_t lead_tags = uint64_t{1} << (tag_bits - 1);
 
 // Linked into the transport's list while it has something to post.
 struct PeerLink : Link<> {
@@ -65,6 +69,7 @@ struct PeerLink : Link<> {
     unsigned frames = 0;  // Sealed, and not yet done with.
     unsigned bulks = 0;   // Transfers, in either direction, that are not over.
     uint32_t next_out = 0;
+    std::unique_ptr<Leads> leads;
     bool introduced = false;
     bool said_goodbye = false;
     std::optional<Clock::time_point> calling_since;  // Until a first frame has left.
@@ -76,7 +81,7 @@ struct PeerLink : Link<> {
 
     // Incoming.
     uint32_t next_in = 0;
-    std::map<uint32_t, Arrival> early;
+    std::map<uint32_t, std::vector<std::byte>> early;
     bool heard_card = false;
     bool heard_goodbye = false;
 

@@ -143,10 +143,14 @@ public:
     [[nodiscard]] virtual Post send(Endpoint peer, ConstBytes frame, Token token) noexcept = 0;
 
     // Move 1 to `Limits::bulk` bytes between any two buffers, without a copy where the fabric can.
-    // The receive is posted first, with the same size, and no two pending ones share a tag.
+    // The receive has the same size. Below `Limits::lead` it is posted first, and no two pending
+    // ones share a tag.
     [[nodiscard]] virtual Post bulk_receive(Bytes to, uint64_t tag, Token token) noexcept = 0;
     [[nodiscard]] virtual Post bulk_send(Endpoint peer, ConstBytes from, uint64_t tag,
                                          Token token) noexcept = 0;
+    // Completes a send that has led its receive (see `Limits::lead`), with success, without reading
+    // its buffer. Nothing is reported on this side. It may come before the send is posted.
+    virtual void decline(uint64_t /*tag*/) noexcept {}
     // Hurries a pending bulk receive, whose sender is gone, to its completion.
     virtual void cancel_receive(Token token) noexcept = 0;
 
@@ -168,6 +172,9 @@ struct Limits {
     size_t frame;  // From 1 KiB to 64 KiB, and the same in every process of a job.
     size_t eager;  // Longer messages are better off as a bulk transfer.
     size_t bulk;
+    // From this size on, a bulk send waits for its receive by a handshake of the library's own, and
+    // is better posted first. A tag is then used again as soon as its send has completed.
+    size_t lead = SIZE_MAX;
 };
 
 // Channels talk only to channels of the same purpose.

@@ -81,6 +81,13 @@ public:
     // Sends whatever waits for company.
     void push();
 
+    // Bulk sends that lead their receive: network_lead.cpp.
+
+    uint64_t bulk_address(Address peer, ConstBytes from) override;
+    void bulk_offered(Address peer, uint64_t address, ConstBytes from, uint64_t token) override;
+    void bulk_decline(Address peer, uint64_t address) override;
+    void bulk_forget(Address peer, uint64_t token) override;
+
     // One-sided operations: network_send.cpp. Their user keeps all other threads out of this class
     // while it calls the channel.
 
@@ -111,13 +118,19 @@ private:
         bool finalized;
     };
 
+    // Precedes the records of each frame that has been copied out of the channel.
+    struct Arrival {
+        PeerId sender;
+        uint32_t size;
+    };
+
     // What a poll has to tell the sink, in this order.
     struct News {
         [[nodiscard]] bool empty() const {
             return frames.empty() && bulks.empty() && tokens.empty() && losses.empty();
         }
 
-        std::deque<Arrival> frames;
+        std::vector<std::byte> frames;
         List<Posting> bulks;          // Finished transfers, as the channel reports them,
         std::deque<uint64_t> tokens;  // and once their postings have been recycled.
         std::deque<Loss> losses;
@@ -134,6 +147,8 @@ private:
     Posting& new_posting(Posting::Kind kind, PeerLink& link);
     void recycle(Posting& posting);
     void open_batch(PeerLink& link);
+    void begin_frame(PeerLink& link);
+    void introduce(PeerLink& link);
     static std::byte* add_record(PeerLink& link, size_t size);
     void seal(PeerLink& link);
     bool in_burst(PeerLink& link) const;
@@ -141,15 +156,25 @@ private:
     void connect(PeerLink& link);
     bool post_all();
     void conclude(Posting& posting, bool succeeded);
+    void queue_bulk_send(Posting& posting, ConstBytes from);
     void need_service();
     bool still_needs_service();
+
+    // network_lead.cpp
+    static Lead* hear_verdict(PeerLink& link, uint64_t token);
+    bool follow_lead(Posting& report);
+    void conclude_lead(Lead& lead);
+    // Declines a lead of any other size.
+    std::optional<uint64_t> tag_of_lead(PeerLink& link, uint64_t address, size_t size);
 
     // network_receive.cpp
     bool pump();
     void collect_bulks();
+    void tell_frames(TransportSink& sink);
     void tell(TransportSink& sink);
     bool accept(ConstBytes frame);
-    void take_in_order(Arrival arrival);
+    void hear_card(PeerLink& link, ConstBytes records);
+    void take_in_order(PeerLink& link, ConstBytes records);
     void received(ConstBytes frame) noexcept override;
     void completed(Token token, bool succeeded) noexcept override;
     void disconnected(Endpoint peer) noexcept override;
@@ -175,7 +200,9 @@ private:
     std::atomic<bool> service_called_{false};  // Also read without the lock.
     News news_;
 
-    News telling_;  // Guarded by the VCI's lock.
+    News telling_;       // Guarded by the VCI's lock, as are the next three.
+    size_t told_ = 0;    // Bytes of its frames.
+    Arrival current_{};  // With the bytes that are left of it.
     uint64_t packets_received_ = 0;
     std::atomic<uint64_t> frames_dropped_{0};
     std::unique_ptr<Channel>

@@ -23,7 +23,7 @@ std::optional<ConstBytes> first_record(ConstBytes frame) {
 
 }  // namespace
 
-bool Network::poll(TransportSink& sink) {
+[[gnu::flatten]] bool Network::poll(TransportSink& sink) {
     bool moved = false;
     {
         const Guard guard(lock_);
@@ -32,7 +32,9 @@ bool Network::poll(TransportSink& sink) {
         still_needs_service();
         if (!news_.empty() && telling_.empty()) {
             telling_.frames.swap(news_.frames);
-            telling_.losses.swap(news_.losses);
+            if (!news_.losses.empty()) {
+                telling_.losses.swap(news_.losses);
+            }
             collect_bulks();
         }
     }
@@ -42,7 +44,9 @@ bool Network::poll(TransportSink& sink) {
     tell(sink);
     // The answers to what has just been delivered leave together.
     const Guard guard(lock_);
-    post_all();
+    if (!busy_.empty()) {
+        post_all();
+    }
     ++polls_;
     return true;
 }
@@ -61,17 +65,33 @@ bool Network::pump() {
     return (!unsettled_.empty() && check_links()) || moved;
 }
 
+void Network::tell_frames(TransportSink& sink) {
+    constexpr size_t most_kept = size_t{1} << 20;
+    while (told_ != telling_.frames.size()) {
+        ConstBytes rest = ConstBytes(telling_.frames).subspan(told_);
+        size_t passed = sizeof current_;
+        if (current_.size == 0) {
+            std::memcpy(&current_, rest.data(), sizeof current_);
+        } else if (const auto packet = first_record(rest.first(current_.size))) {
+            sink.deliver(current_.sender, *packet);
+            ++packets_received_;
+            current_.size -= passed = record_span(packet->size());
+        } else {
+            ++frames_dropped_;
+            passed = std::exchange(current_.size, 0);
+        }
+        told_ += passed;
+    }
+    told_ = 0;
+    telling_.frames.clear();
+    if (telling_.frames.capacity() > most_kept) {
+        telling_.frames = std::vector<std::byte>();
+    }
+}
+
 // Each item stays until the sink has taken it without throwing.
 void Network::tell(TransportSink& sink) {
-    for (; !telling_.frames.empty(); telling_.frames.pop_front()) {
-        Arrival& arrival = telling_.frames.front();
-        while (const auto packet = first_record(arrival.unread)) {
-            sink.deliver(arrival.link->peer, *packet);
-            arrival.unread = arrival.unread.subspan(record_span(packet->size()));
-            ++packets_received_;
-        }
-        frames_dropped_ += arrival.unread.empty() ? 0 : 1;
-    }
+    tell_frames(sink);
     for (; !telling_.tokens.empty(); telling_.tokens.pop_front()) {
         sink.bulk_finished(telling_.tokens.front(), true);
     }
@@ -131,7 +151,9 @@ bool sleep_on(int doorbell, std::array<Watch, 2> watches, Duration limit) {
 
 void Network::received(ConstBytes frame) noexcept {
     try {
-        frames_dropped_ += accept(frame) ? 0 : 1;
+        if (!accept(frame)) {
+            ++frames_dropped_;
+        }
     } catch (const std::bad_alloc&) {
         fatal("ran out of memory for a message from the network");
     }
@@ -142,44 +164,49 @@ bool Network::accept(ConstBytes frame) {
     if (!take(frame, header) || header.key != card_.key) {
         return false;
     }
-    const PeerId peer = directory_.number({header.world, header.rank});
+    const bool ours = header.world == card_.name.world && header.rank < directory_.world_size();
+    const PeerId peer = ours ? header.rank : directory_.number({header.world, header.rank});
     if (peer == no_peer) {
         return false;
     }
-    PeerLink& link = link_to(peer);
+    PeerLink* known = links_by_peer_.find(peer);
+    PeerLink& link = known != nullptr ? *known : link_to(peer);
     const uint32_t ahead = header.sequence - link.next_in;
     if (ahead >= reorder_window || link.heard_goodbye) {
         return false;
     }
-    Arrival arrival{&link, Storage(new std::byte[frame.size()]), {}};
-    copy_bytes(arrival.storage.get(), frame);
-    arrival.unread = {arrival.storage.get(), frame.size()};
     if (ahead != 0) {
-        return link.early.emplace(header.sequence, std::move(arrival)).second;
+        return link.early.try_emplace(header.sequence, frame.begin(), frame.end()).second;
     }
-    take_in_order(std::move(arrival));
-    while (auto next = link.early.extract(link.next_in)) {
-        take_in_order(std::move(next.mapped()));
+    take_in_order(link, frame);
+    while (!link.early.empty() && link.early.contains(link.next_in)) {
+        take_in_order(link, link.early.extract(link.next_in).mapped());
     }
     return true;
 }
 
-void Network::take_in_order(Arrival arrival) {
-    PeerLink& link = *arrival.link;
+[[gnu::noinline]] void Network::hear_card(PeerLink& link, ConstBytes records) {
+    const auto card = Card::decode(first_record(records).value_or(ConstBytes()));
+    const bool shared = setup_.purpose == Purpose::messages;
+    if (card && (shared ? directory_.add(*card) : directory_.number(card->name)) == link.peer) {
+        link.card = card;
+    } else {
+        break_link(link, "it sent a malformed address");
+    }
+}
+
+[[gnu::always_inline]] inline void Network::take_in_order(PeerLink& link, ConstBytes records) {
     ++link.next_in;
     if (!std::exchange(link.heard_card, true)) {
-        const auto card = Card::decode(first_record(arrival.unread).value_or(ConstBytes()));
-        const bool shared = setup_.purpose == Purpose::messages;
-        if (card && (shared ? directory_.add(*card) : directory_.number(card->name)) == link.peer) {
-            link.card = card;
-        } else {
-            break_link(link, "it sent a malformed address");
-        }
-    } else if (arrival.unread.empty()) {
+        hear_card(link, records);
+    } else if (records.empty()) {
         link.heard_goodbye = true;
         watch(link);
     } else if (link.card) {
-        news_.frames.push_back(std::move(arrival));
+        const Arrival arrival{link.peer, static_cast<uint32_t>(records.size())};
+        for (const ConstBytes part : {bytes_of(arrival), records}) {
+            news_.frames.insert(news_.frames.end(), part.begin(), part.end());
+        }
     }
 }
 

@@ -48,19 +48,28 @@ void Network::recycle(Posting& posting) {
 }
 
 void Network::open_batch(PeerLink& link) {
-    const std::vector<std::byte> card = link.introduced ? std::vector<std::byte>() : card_.encode();
+    if (!link.introduced) [[unlikely]] {
+        introduce(link);
+    }
+    begin_frame(link);
+}
+
+void Network::begin_frame(PeerLink& link) {
     link.batch = &new_posting(Kind::frame, link);
     link.batch->bytes = {link.batch->frame.get(), sizeof(FrameHeader)};
     if (!link.linked()) {
         busy_.push_back(link);
     }
-    if (!std::exchange(link.introduced, true)) {
-        copy_bytes(add_record(link, card.size()), card);
-        seal(link);
-        link.calling_since = Clock::now();
-        watch(link);
-        open_batch(link);
-    }
+}
+
+[[gnu::noinline]] void Network::introduce(PeerLink& link) {
+    const std::vector<std::byte> card = card_.encode();
+    begin_frame(link);
+    link.introduced = true;
+    copy_bytes(add_record(link, card.size()), card);
+    seal(link);
+    link.calling_since = Clock::now();
+    watch(link);
 }
 
 std::byte* Network::add_record(PeerLink& link, size_t size) {
@@ -89,7 +98,7 @@ void Network::seal(PeerLink& link) {
     ++frames_out_;
 }
 
-std::byte* Network::reserve(Address peer, size_t size) {
+[[gnu::flatten]] std::byte* Network::reserve(Address peer, size_t size) {
     std::unique_lock guard(lock_);
     PeerLink& link = *links_[peer];
     if (link.batch != nullptr &&
@@ -123,7 +132,7 @@ bool Network::in_burst(PeerLink& link) const {
            now - link.batch_began < longest_batch;
 }
 
-void Network::commit(Address peer) {
+[[gnu::flatten]] void Network::commit(Address peer) {
     const Guard guard(lock_, std::adopt_lock);
     PeerLink& link = *links_[peer];
     const bool small = reserved_ <= largest_batched;
@@ -191,7 +200,7 @@ bool Network::post_queued(PeerLink& link) {
     return moved;
 }
 
-void Network::connect(PeerLink& link) {
+[[gnu::noinline]] void Network::connect(PeerLink& link) {
     Endpoint endpoint = 0;
     if (!channel_->connect(link.card->address, endpoint)) {
         break_link(link, channel_->last_error().data());
@@ -219,6 +228,10 @@ void Network::conclude(Posting& posting, bool succeeded) {
     if (!succeeded) {
         break_link(link, channel_->last_error().data());
     }
+    if (posting.kind == Kind::lead) {
+        conclude_lead(static_cast<Lead&>(posting));
+        return;
+    }
     if (posting.kind == Kind::frame) {
         --link.frames;
         --frames_out_;
@@ -233,7 +246,7 @@ void Network::conclude(Posting& posting, bool succeeded) {
     }
 }
 
-std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t /*from*/, Bytes to,
+std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t from, Bytes to,
                                                 uint64_t token) {
     const Guard guard(lock_);
     if (to.size() > setup_.limits.bulk) {
@@ -246,7 +259,8 @@ std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t /*from*/,
         return std::nullopt;
     }
     posting->token = token;
-    const uint64_t tag = next_tag_++ & ((uint64_t{1} << tag_bits) - 1);
+    const uint64_t tag =
+        tag_of_lead(*links_[peer], from, to.size()).value_or(next_tag_++ % lead_tags);
     if (channel_->bulk_receive(to, tag, posting) != Post::pending) {
         recycle(*posting);
         return std::nullopt;
@@ -260,10 +274,17 @@ void Network::bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
     const Guard guard(lock_);
     PeerLink& link = *links_[peer];
     Posting& posting = new_posting(Kind::bulk_send, link);
-    posting.bytes = {const_cast<std::byte*>(from.data()), from.size()};
     posting.tag = ticket[0];
     posting.token = token;
     ++link.bulks;
+    if (!follow_lead(posting)) {
+        queue_bulk_send(posting, from);
+    }
+}
+
+void Network::queue_bulk_send(Posting& posting, ConstBytes from) {
+    PeerLink& link = *posting.link;
+    posting.bytes = {const_cast<std::byte*>(from.data()), from.size()};
     link.queued.push_back(posting);
     if (!link.linked()) {
         busy_.push_back(link);

@@ -31,6 +31,7 @@ public:
     Post send(Endpoint endpoint, ConstBytes frame, Token token) noexcept override;
     Post bulk_receive(Bytes to, uint64_t tag, Token token) noexcept override;
     Post bulk_send(Endpoint endpoint, ConstBytes from, uint64_t tag, Token token) noexcept override;
+    void decline(uint64_t tag) noexcept override;
     void cancel_receive(Token token) noexcept override;
 
     OneSided* one_sided() noexcept override {

@@ -134,6 +134,14 @@ Post WorkerChannel::post_access(
                                              : post(&peer, token, Role::access, start);
 }
 
+// UCX ends a rendezvous at once if its receive is too short.
+void WorkerChannel::decline(uint64_t tag) noexcept {
+    static constexpr ucp_request_param_t no_parameters{};
+    drained_ = false;
+    request_of(
+        ucp_tag_recv_nbx(worker_.get(), nullptr, 0, tag & tag_mask, ~ucp_tag_t{0}, &no_parameters));
+}
+
 void WorkerChannel::cancel_receive(Token token) noexcept {
     for (Operation& operation : receiving_) {
         if (operation.token == token) {

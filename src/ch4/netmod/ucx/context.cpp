@@ -18,7 +18,7 @@ constexpr size_t gib = kib * kib * kib;
 // A frame fits one segment of the transport, so that UCX need not reassemble it.
 constexpr Limits rdma_limits{.frame = 8 * kib, .eager = 16 * kib, .bulk = gib};
 // System calls and round trips cost far more here than copies do.
-constexpr Limits tcp_limits{.frame = 64 * kib, .eager = 256 * kib, .bulk = gib};
+constexpr Limits tcp_limits{.frame = 64 * kib, .eager = 256 * kib, .bulk = gib, .lead = kib * kib};
 
 std::string library() { return std::string("UCX ") + ucp_get_version_string(); }
 
@@ -163,8 +163,8 @@ void tune_for_tcp(Config& config) {
     config.set("FLUSH_WORKER_EPS", "n");
     // Or else a connection to a host that has died blocks for minutes.
     config.suggest_to_tcp("CONN_NB", "y");
-    // A bulk receive is always posted first, so UCX's own rendezvous buys nothing but fewer
-    // copies, at the price of another round trip.
+    // UCX's own rendezvous buys nothing but fewer copies. Below `tcp_limits.lead`, its price is
+    // another round trip.
     config.suggest("RNDV_THRESH", "512K");
     config.suggest("RNDV_SCHEME", "put_zcopy");
     // The two sizes must suit each other, so a user who sets one sets both.
@@ -210,6 +210,11 @@ void Context::abandon(WorkerHandle worker) {
     has_abandoned_worker_ = true;
 }
 
-Limits Context::limits() const { return only_tcp_ ? tcp_limits : rdma_limits; }
+// A send may lead its receive only if it is certain to go by rendezvous.
+Limits Context::limits() const {
+    Limits limits = only_tcp_ ? tcp_limits : rdma_limits;
+    limits.lead = Config::in_environment("RNDV_THRESH") ? SIZE_MAX : limits.lead;
+    return limits;
+}
 
 }  // namespace methane::netmod::ucx
