@@ -54,7 +54,8 @@ int MPID_Init(int required, int* provided) {
     if (required < MPI_THREAD_SINGLE || required > MPI_THREAD_MULTIPLE) {
         return methane_adi_fail(MPI_ERR_ARG, "%d is no level of thread support", required);
     }
-    *provided = required;
+    /* The progress thread is one more that calls MPICH. */
+    *provided = MPIR_CVAR_ASYNC_PROGRESS ? MPI_THREAD_MULTIPLE : required;
     const int mpi_errno = MPIR_pmi_init();
     if (mpi_errno != MPI_SUCCESS) {
         return mpi_errno;
@@ -73,7 +74,7 @@ int MPID_Init(int required, int* provided) {
     const methane_host host = {.rank = MPIR_Process.rank,
                                .size = MPIR_Process.size,
                                .node_of = MPIR_Process.node_map,
-                               .threaded = required == MPI_THREAD_MULTIPLE,
+                               .threaded = *provided == MPI_THREAD_MULTIPLE,
                                .share = methane_adi_share,
                                .publish = methane_adi_publish,
                                .look_up = methane_adi_look_up,

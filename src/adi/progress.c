@@ -28,5 +28,9 @@ int MPID_Progress_test(MPID_Progress_state* state ATTRIBUTE((unused))) {
 
 int MPID_Progress_poke(void) { return methane_adi_check(methane_poll()); }
 
-int MPID_Init_async_thread(void) { return MPIR_Init_async_thread(); }
-int MPID_Finalize_async_thread(void) { return MPIR_Finalize_async_thread(); }
+int MPID_Init_async_thread(void) { return methane_adi_check(methane_start_async_progress()); }
+
+int MPID_Finalize_async_thread(void) {
+    methane_stop_async_progress();
+    return MPI_SUCCESS;
+}

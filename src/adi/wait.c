@@ -21,6 +21,21 @@ static inline methane_request_state state_of(void* requests, int index) {
     return active ? METHANE_COMPLETE : METHANE_INACTIVE;
 }
 
+static inline methane_awaited describe(void* requests, int index) {
+    MPIR_Request* request = ((MPIR_Request**)requests)[index];
+    if (request != NULL && (request->kind == MPIR_REQUEST_KIND__PREQUEST_SEND ||
+                            request->kind == MPIR_REQUEST_KIND__PREQUEST_RECV)) {
+        request = request->u.persist.real_request;
+    }
+    /* MPICH's own complete requests have no communicator, and no part of the device's. */
+    if (request == NULL || !METHANE_IS_MESSAGE(request) || request->comm == NULL) {
+        return (methane_awaited){.partitioned =
+                                     request != NULL && MPIR_Request_is_partitioned(request)};
+    }
+    return (methane_awaited){&methane_adi_part(request)->core, request->comm->dev,
+                             request->kind == MPIR_REQUEST_KIND__SEND, false};
+}
+
 static methane_request_set set_of(MPIR_Request* requests[], int count, methane_quorum quorum,
                                   int* chosen) {
     return (methane_request_set){requests, state_of, count, quorum, chosen, 0};
@@ -81,7 +96,7 @@ static int wait_set(methane_request_set* set, bool maybe_generalized) {
             return wait_by_testing(set);
         }
     }
-    return methane_adi_check(methane_wait(set));
+    return methane_adi_check(methane_wait(set, describe));
 }
 
 int MPID_Test(MPIR_Request* request, int* done, MPI_Status* status ATTRIBUTE((unused))) {
@@ -115,7 +130,8 @@ int MPID_Wait(MPIR_Request* request, MPI_Status* status ATTRIBUTE((unused))) {
     if (MPIR_Request_is_complete(request)) {
         return MPI_SUCCESS;
     }
-    return methane_adi_check(methane_wait_for_zero((const int*)request->cc_ptr));
+    const methane_awaited awaited = describe(&request, 0);
+    return methane_adi_check(methane_wait_for_zero((const int*)request->cc_ptr, &awaited));
 }
 
 int MPID_Waitall(int count, MPIR_Request* requests[], MPI_Status statuses[] ATTRIBUTE((unused)),

@@ -76,7 +76,9 @@ template <Op op, class T>
                                              const std::byte* __restrict operand, size_t count) {
     constexpr size_t block = 64;
     for (; count >= block / sizeof(T); count -= block / sizeof(T)) {
+#if !defined(__clang__)
 #pragma GCC ivdep
+#endif
         for (size_t at = 0; at < block; at += sizeof(T)) {
             store(target + at, combine<op>(load<T>(target + at), load<T>(operand + at)));
         }

@@ -129,13 +129,27 @@ bool methane_partitioned_arrived(methane_partitioned* partitioned, int partition
 
 methane_error methane_poll(void);
 methane_error methane_test(methane_request_set* set, bool* satisfied);
-methane_error methane_wait(methane_request_set* set);
+
+/* What a thread that waits for one of the host's requests can be woken by. */
+typedef struct methane_awaited {
+    methane_request* request; /* If it is a send or a receive, and then on this communicator. */
+    const methane_comm* comm;
+    bool sending;
+    bool partitioned;
+} methane_awaited;
+
+methane_error methane_wait(methane_request_set* set,
+                           methane_awaited (*describe)(void* requests, int index));
 /* Waits until one counter, which completions store with release order, is zero. */
-methane_error methane_wait_for_zero(const int* counter);
+methane_error methane_wait_for_zero(const int* counter, const methane_awaited* awaited);
 uint64_t methane_completions(void);
 methane_error methane_wait_for_completion(uint64_t* completions);
 void methane_note_host_completion(void);
 void methane_add_host_work(int change);
+
+/* A thread that keeps everything moving while the program computes, and sleeps otherwise. */
+methane_error methane_start_async_progress(void);
+void methane_stop_async_progress(void);
 
 #ifdef __cplusplus
 }

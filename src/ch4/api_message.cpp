@@ -110,7 +110,8 @@ bool methane_probe(const methane_address* from, bool block, methane_message** cl
         return found = true;
     };
     if (!settled()) {
-        const Error error = block ? device->progress().wait(settled) : device->progress().test();
+        const Error error = block ? device->progress().wait(settled, news::arrival, comm.in.vci)
+                                  : device->progress().test();
         outcome->error = settled() ? outcome->error : error;
     }
     return found;

@@ -1,8 +1,74 @@
 // The C functions for testing and waiting.
+#include "base/thread.hpp"
 #include "ch4/api.hpp"
 #include "request/request_set.hpp"
 
 using namespace methane;
+
+namespace {
+
+using Describe = methane_awaited (*)(void* requests, int index);
+
+Vci& vci_of(const methane_awaited& awaited) {
+    return *(awaited.sending ? awaited.comm->out : awaited.comm->in).vci;
+}
+
+// For a request that cannot count a sync object down.
+News news_for(const methane_awaited& awaited) {
+    return awaited.partitioned ? news::completion : news::host;
+}
+
+Vci* home_of(const RequestSet& set, Describe describe) {
+    for (int index = 0; index < set.count; ++index) {
+        if (set.state_of(set.requests, index) == METHANE_PENDING) {
+            const methane_awaited awaited = describe(set.requests, index);
+            return awaited.request == nullptr ? nullptr : &vci_of(awaited);
+        }
+    }
+    return nullptr;
+}
+
+// A request cannot count down before its VCI's lock is released, so it is counted in time.
+void link(const RequestSet& set, Describe describe, SyncObject* sync) {
+    const bool counts = sync != nullptr && set.quorum == METHANE_ALL;
+    for (int index = 0; index < set.count; ++index) {
+        if (const methane_awaited awaited = describe(set.requests, index);
+            awaited.request != nullptr) {
+            const Vci::Access access(vci_of(awaited));
+            if (access.attach(Request::stored_in(awaited.request), sync) && counts) {
+                sync->add();
+            }
+        }
+    }
+    if (counts) {
+        sync->count_down();
+    }
+}
+
+Progress::Interest interest_of(const RequestSet& set, Describe describe, Vci* home) {
+    News news = 0;
+    for (int index = 0; index < set.count; ++index) {
+        const methane_awaited awaited = describe(set.requests, index);
+        if (awaited.request == nullptr && set.state_of(set.requests, index) == METHANE_PENDING) {
+            news |= news_for(awaited);
+        }
+    }
+    return {news, home, true, [&set, describe](SyncObject* sync) { link(set, describe, sync); }};
+}
+
+// Not destroyed at exit, where a thread that still runs would end the process.
+std::thread* async_thread;
+std::atomic<bool> async_stopping;
+
+// An error belongs to an operation of the program's, whose own wait will meet it.
+void progress_asynchronously() {
+    while (device->progress().wait([] { return async_stopping.load(); }, news::other, nullptr,
+                                   true) != METHANE_OK) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+}
+
+}  // namespace
 
 methane_error methane_poll() { return device->progress().test(); }
 
@@ -13,31 +79,59 @@ methane_error methane_test(methane_request_set* set, bool* satisfied) {
     return *satisfied ? METHANE_OK : error;
 }
 
-methane_error methane_wait(methane_request_set* set) {
+methane_error methane_wait(methane_request_set* set, Describe describe) {
     Progress& progress = device->progress();
+    Vci* home = device->threaded() ? home_of(*set, describe) : nullptr;
+    const auto interest = [&] { return interest_of(*set, describe, home); };
     if (set->quorum == METHANE_ALL) {
-        return progress.wait([&] { return satisfied(*set); });
+        return progress.wait([&] { return satisfied(*set); }, home, true, interest);
     }
     // The other quorums look at every request, which is only worth it after a completion.
     uint64_t seen = progress.completions() - 1;
-    return progress.wait([&] {
+    const auto done = [&] {
         const uint64_t completions = progress.completions();
         return set->found != 0 ||
                (std::exchange(seen, completions) != completions && satisfied(*set));
-    });
+    };
+    return progress.wait(done, home, true, interest);
 }
 
-methane_error methane_wait_for_zero(const int* counter) {
-    return device->progress().wait([&] { return __atomic_load_n(counter, __ATOMIC_ACQUIRE) == 0; });
+methane_error methane_wait_for_zero(const int* counter, const methane_awaited* awaited) {
+    Progress& progress = device->progress();
+    const auto done = [&] { return __atomic_load_n(counter, __ATOMIC_ACQUIRE) == 0; };
+    if (awaited->request == nullptr) {
+        return progress.wait(done, news_for(*awaited));
+    }
+    return progress.wait_for(done, vci_of(*awaited), Request::stored_in(awaited->request));
 }
 
 uint64_t methane_completions() { return device->progress().completions(); }
 
 methane_error methane_wait_for_completion(uint64_t* completions) {
     Progress& progress = device->progress();
-    const Error error = progress.wait([&] { return progress.completions() != *completions; });
+    const Error error = progress.wait([&] { return progress.completions() != *completions; },
+                                      news::completion | news::host);
     *completions = progress.completions();
     return error;
+}
+
+methane_error methane_start_async_progress() {
+    return guarded([] {
+        async_stopping.store(false);
+        auto thread = std::make_unique<std::thread>();
+        *thread = start_helper_thread("methane-async", progress_asynchronously);
+        if (!thread->joinable()) {
+            refuse(METHANE_SYSTEM, "cannot start the thread for MPIR_CVAR_ASYNC_PROGRESS");
+        }
+        async_thread = thread.release();
+    });
+}
+
+void methane_stop_async_progress() {
+    async_stopping.store(true);
+    device->progress().announce(news::other);
+    async_thread->join();
+    delete async_thread;
 }
 
 // MPICH may free requests after the device has gone.

@@ -112,7 +112,7 @@ void Messenger::lose(PeerId peer) {
     gone.credit = 0;
     gone.storing = nullptr;
     gone.route.transport->abandon(gone.route.address);
-    news_ = true;
+    news_ |= news::any;
 
     for (Notice& notice : gone.notices) {
         notice.unlink();

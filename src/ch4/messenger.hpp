@@ -9,6 +9,7 @@
 #include "base/pool.hpp"
 #include "base/sparse_table.hpp"
 #include "ch4/connection.hpp"
+#include "ch4/news.hpp"
 #include "ch4/packet.hpp"
 #include "ch4/posted_queue.hpp"
 #include "ch4/unexpected_queue.hpp"
@@ -76,13 +77,13 @@ public:
 
     void count_completion() {
         completions_.advance_locked();
-        news_ = true;
+        news_ |= news::completion;
     }
     [[nodiscard]] const CompletionCount& completions() const { return completions_; }
     [[nodiscard]] uint64_t dropped_packets() const { return dropped_packets_; }
 
-    // Whether anything has happened since the last call that a sleeping thread should see.
-    bool take_news() { return std::exchange(news_, false); }
+    // What has happened since the last call that a sleeping thread should see.
+    News take_news() { return std::exchange(news_, 0); }
 
 private:
     using Step = Request::Step;
@@ -147,7 +148,7 @@ private:
     List<Request> sent_;  // Out, but not yet completed.
     bool unattended_ = false;
     CompletionCount completions_;
-    bool news_ = false;
+    News news_ = 0;
     uint64_t unexpected_limit_;
     Router& router_;
     IdTable<Request> in_rendezvous_;

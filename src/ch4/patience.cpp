@@ -11,8 +11,6 @@ using namespace std::chrono_literals;
 constexpr Duration spin_limit = 20us;
 constexpr Duration network_spin_limit = 100us;
 constexpr Duration crowded_awake_limit = 200us;
-constexpr Duration first_sleep = 1ms;
-constexpr Duration longest_sleep = 500ms;
 
 // Whether this thread's last yield ran something else. That shows the competition that the node's
 // count of ranks cannot: threads, other jobs, and two ranks that have landed on one core.
@@ -31,7 +29,6 @@ bool Patience::look() {
     const bool first = idle_polls_ == 1;
     if (first) {
         idle_since_ = {};
-        sleep_ = first_sleep / 2;
     }
     // The clock is read every few microseconds.
     next_look_ = idle_polls_ + (network_ ? 8 : 64);
@@ -52,8 +49,6 @@ bool Patience::look() {
     }
     return true;
 }
-
-Duration Patience::next_sleep() { return sleep_ = std::min(2 * sleep_, longest_sleep); }
 
 void Patience::give_way(const shm::Node& node, uint32_t idle_polls) {
     // A few empty polls are normal between pieces of real work, and should not cost the core.

@@ -26,9 +26,6 @@ public:
         return (idle_polls_ <= next_look_ && idle_polls_ != 1) || look();
     }
 
-    // How long the next sleep may last. Each is longer, since time-outs only back the doorbell up.
-    Duration next_sleep();
-
     // For a caller that polls in a loop of its own: lets others run if they need this core.
     static void give_way(const shm::Node& node, uint32_t idle_polls);
 
@@ -41,7 +38,6 @@ private:
     uint64_t idle_polls_ = 0;
     uint64_t next_look_ = 0;
     Clock::time_point idle_since_;
-    Duration sleep_{};
 };
 
 }  // namespace methane

@@ -21,7 +21,7 @@ Vci& Progress::vci(uint32_t lane) {
         vci_count_.store(count + 1);
         deaths_seen_.store(0);
         // Packets may have been waiting for it since before the poller went to sleep.
-        wake_sleepers();
+        announce(news::work);
     }
     return *by_index_[index];
 }
@@ -31,14 +31,23 @@ void Progress::attach(std::unique_ptr<netmod::Network> network) {
     owned_network_ = std::move(network);
     network_.store(owned_network_.get());
     service_.keep_watch();
-    sleepers_.wake_all();
+    announce(news::work);
 }
 
 void Progress::attach(SideChannel& channel) {
     if (side_channel_.exchange(&channel) == nullptr) {
         Vci::Access(vci(0)).add_rival_to_network();
-        wake_sleepers();
+        announce(news::work);
     }
+}
+
+[[gnu::always_inline]] inline Progress::Pass Progress::poll_host(Pass pass) {
+    if (host_work_.load(std::memory_order_relaxed) != 0) {
+        bool moved = false;
+        pass.error = host_.progress(&moved);
+        pass.moved |= moved;
+    }
+    return pass;
 }
 
 Progress::Pass Progress::poll(Turn turn) {
@@ -51,15 +60,26 @@ Progress::Pass Progress::poll(Turn turn) {
             pass.moved |= side->poll(turn == Turn::always);
         }
     } catch (const std::bad_alloc&) {
-        pass.error = METHANE_NO_MEMORY;
-        return pass;
+        return {pass.moved, METHANE_NO_MEMORY};
     }
-    if (host_work_.load(std::memory_order_relaxed) != 0) {
-        bool moved = false;
-        pass.error = host_.progress(&moved);
-        pass.moved |= moved;
+    return poll_host(pass);
+}
+
+// Looking at another thread's VCI slows that thread, so the others get a turn only now and then:
+// soon in a wait that drags on, and in the end also from a thread whose waits are all short.
+Progress::Pass Progress::poll_from(Vci& home, uint32_t polls_in_wait) {
+    constexpr uint32_t polls_per_turn = 8;
+    constexpr uint32_t most_polls_without_turn = 256;
+    thread_local uint32_t polls = 0;
+    if (polls_in_wait % polls_per_turn == polls_per_turn - 1 ||
+        ++polls % most_polls_without_turn == 0) {
+        return poll(Turn::if_free);
     }
-    return pass;
+    try {
+        return poll_host({.moved = home.try_poll()});
+    } catch (const std::bad_alloc&) {
+        return {.error = METHANE_NO_MEMORY};
+    }
 }
 
 Error Progress::give_up(Vci& vci, Request& request, Error error) {
@@ -90,65 +110,19 @@ Error Progress::test() {
     return pass.error;
 }
 
-Progress::Pass Progress::sleep(const std::function<bool()>& done, Duration limit) {
-    if (keep_house()) {
-        return {.moved = true};
-    }
-    const Sleepers::Stay stay(sleepers_);
-    if (stay.poller()) {
-        node_.arm();
-        for (const auto& vci : vcis()) {
-            Vci::Access(*vci)->wake_on_room();
-        }
-        if (SideChannel* side = side_channel_.load()) {
-            side->wake_on_room();
-        }
-        node_.fence().heavy();
-    }
-    if (network() != nullptr) {
-        Vci::Access(vci(0)).expect_network();
-    }
-    // What came before the doorbell was armed has rung nothing, so look once more.
-    const Pass pass = poll(Turn::always);
-    const bool idle = !pass.moved && pass.error == METHANE_OK && !done();
-    if (idle && stay.poller()) {
-        wait_for_doorbell(limit);
-    } else if (idle) {
-        stay.follow(limit);
-    } else if (stay.poller()) {
-        node_.disarm(false);
-    }
-    return pass;
-}
-
-// One sleep covers the node's ranks, this process's other threads, and the network.
-void Progress::wait_for_doorbell(Duration limit) {
-    netmod::Network* net = network();
-    SideChannel* side = side_channel_.load();
-    node_.disarm(netmod::sleep_on(node_.doorbell(),
-                                  {net == nullptr ? netmod::Watch() : net->arm(),
-                                   side == nullptr ? netmod::Watch() : side->arm()},
-                                  limit));
-    if (net != nullptr) {
-        Vci::Access(vci(0)).expect_network();
-    }
-}
-
-// Returns whether it did anything that a waiter should look at.
-bool Progress::keep_house() {
+void Progress::keep_house() {
     try {
         housekeeping_();
-        return bury_the_dead();
+        bury_the_dead();
     } catch (const std::bad_alloc&) {
         deaths_seen_.store(0);
-        return false;
     }
 }
 
-bool Progress::bury_the_dead() {
+void Progress::bury_the_dead() {
     const uint32_t deaths = node_.call_roll();
     if (deaths == deaths_seen_.exchange(deaths)) {
-        return false;
+        return;
     }
     const std::vector<PeerId> dead = node_.dead_peers();
     for (const auto& vci : vcis()) {
@@ -160,7 +134,6 @@ bool Progress::bury_the_dead() {
             access->lose(peer);
         }
     }
-    return true;
 }
 
 Service::Round Progress::serve() {
@@ -171,7 +144,7 @@ Service::Round Progress::serve() {
     if (netmod::Network* net = network()) {
         const auto [unfinished, moved] = net->serve();
         if (moved) {
-            wake_sleepers();
+            announce(news::work);
         }
         if (unfinished) {
             round = std::max(round, moved ? Service::Round::moved : Service::Round::stuck);
@@ -202,7 +175,7 @@ void Progress::note_host_completion() {
         return;
     }
     host_completions_.advance();
-    wake_sleepers();
+    announce(news::host);
 }
 
 }  // namespace methane

@@ -29,11 +29,7 @@ public:
     // From now on the channel is driven too. It outlives all waits.
     void attach(SideChannel& channel);
     // For whoever has news that no VCI's lock announces.
-    void wake_sleepers() {
-        if (sleepers_.any()) {
-            sleepers_.wake_all();
-        }
-    }
+    void announce(News news) { sleepers_.announce(news); }
     void call_service() { service_.call(); }
 
     // Runs now and then in a waiting or testing thread, with no lock held. Set before any waits.
@@ -44,28 +40,43 @@ public:
     // One pass over everything, for a caller that may not block.
     [[nodiscard]] Error test();
 
-    // Polls until `done()`, or until an error stops it. `done` runs with no lock held.
+    // What a wait needs beside its condition, so that other threads disturb it as little as can be.
+    struct Interest {
+        News news = news::any;
+        Vci* home = nullptr;  // Where most of its work is, if anywhere.
+        bool spin = true;
+        // Attaches a sync object to the wait's requests, and detaches it when given null.
+        std::function<void(SyncObject*)> link{};
+    };
+
+    // Polls until `done()`, or until an error stops it. `done` runs with no lock held. `interest`
+    // is called only if the wait comes to sleep, and gives the same `home` and `spin`.
     template <class Done>
-    [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done, bool spin = true) {
-        for (Patience patience(node_, spin ? awake_limit_ : Duration(), network() != nullptr);
-             !done();) {
-            Pass pass = poll(Turn::if_free);
-            if (!pass.moved && pass.error == METHANE_OK && !patience.endure()) [[unlikely]] {
-                pass = sleep(std::ref(done), patience.next_sleep());
-            }
-            if (pass.error != METHANE_OK) [[unlikely]] {
-                return done() ? METHANE_OK : pass.error;
-            }
-            if (pass.moved) {
-                patience.renew();
-            }
+    [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done, Vci* home, bool spin_first,
+                                                    auto&& interest) {
+        const Spin spun = spin(done, home, spin_first);
+        if (spun.over) [[likely]] {
+            return spun.error;
         }
-        return METHANE_OK;
+        return wait_long(std::ref(done), interest(), spun.tired);
+    }
+    template <class Done>
+    [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done, News news = news::any,
+                                                    Vci* home = nullptr, bool spin_first = true) {
+        return wait(done, home, spin_first, [&] { return Interest{news, home, spin_first}; });
+    }
+    // For a condition that is the completion of one request.
+    template <class Done>
+    [[nodiscard]] [[gnu::always_inline]] Error wait_for(Done&& done, Vci& vci, Request& request) {
+        return wait(done, &vci, true, [&] {
+            return Interest{0, &vci, true,
+                            [&](SyncObject* sync) { Vci::Access(vci).attach(request, sync); }};
+        });
     }
 
     // Waits for a request on the caller's stack, which is out of the messenger's hands afterwards.
     [[nodiscard]] [[gnu::always_inline]] Error await(Vci& vci, Request& request) {
-        const Error error = wait([&] { return request.done(); });
+        const Error error = wait_for([&] { return request.done(); }, vci, request);
         return error == METHANE_OK ? error : give_up(vci, request, error);
     }
 
@@ -84,16 +95,87 @@ private:
         Error error = METHANE_OK;
     };
 
+    struct Spin {
+        bool over;
+        bool tired = false;  // It ran out of patience, rather than giving way to another poller.
+        Error error = METHANE_OK;
+    };
+    struct Vigil;
+
+    // The newest waiter on a VCI is its poller. One that it has displaced goes to sleep soon after.
+    class Role {
+    public:
+        explicit Role(Vci* vci) : vci_(vci) {
+            if (vci_ != nullptr) {
+                vci_->poller.store(this, std::memory_order_relaxed);
+            }
+        }
+        Role(const Role&) = delete;
+        Role& operator=(const Role&) = delete;
+        ~Role() {
+            if (vci_ != nullptr && vci_->poller.load(std::memory_order_relaxed) == this) {
+                vci_->poller.store(nullptr, std::memory_order_relaxed);
+            }
+        }
+
+        // The role is only a guide, so a lost store costs no more than a needless sleep or spin.
+        bool keep() {
+            const void* holder = vci_->poller.load(std::memory_order_relaxed);
+            if (holder == nullptr) {
+                vci_->poller.store(this, std::memory_order_relaxed);
+            }
+            return holder == nullptr || holder == this;
+        }
+
+    private:
+        Vci* vci_;
+    };
+
+    template <class Done>
+    [[gnu::always_inline]] Spin spin(Done& done, Vci* home, bool patient) {
+        // A wake-up costs about as much as this many polls.
+        constexpr uint32_t polls_for_itself = 128;
+        if (done()) {
+            return {true};
+        }
+        home = host_.threaded ? home : nullptr;
+        Role role(home);
+        Patience patience(node_, patient ? awake_limit_ : Duration(), network() != nullptr);
+        uint32_t polls = 0;
+        do {
+            const Pass pass = home == nullptr ? poll(Turn::if_free) : poll_from(*home, polls);
+            if (pass.error != METHANE_OK) [[unlikely]] {
+                return {true, false, done() ? METHANE_OK : pass.error};
+            }
+            if (pass.moved) {
+                patience.renew();
+            } else if (!patience.endure()) [[unlikely]] {
+                return {false, true};
+            }
+            if (home != nullptr && ++polls > polls_for_itself && !role.keep()) [[unlikely]] {
+                return {false};
+            }
+        } while (!done());
+        return {true};
+    }
+
     [[nodiscard]] std::span<const std::unique_ptr<Vci>> vcis() const {
         return std::span(vcis_).first(vci_count_.load(std::memory_order_acquire));
     }
     static Error give_up(Vci& vci, Request& request, Error error);
     Pass poll(Turn turn);
-    Pass sleep(const std::function<bool()>& done, Duration limit);
-    void wait_for_doorbell(Duration limit);
-    bool keep_house();
-    bool bury_the_dead();
+    Pass poll_from(Vci& home, uint32_t polls_in_wait);
+    Pass poll_host(Pass pass);
+    void keep_house();
+    void bury_the_dead();
     Service::Round serve();
+
+    // progress_sleep.cpp
+    Error wait_long(const std::function<bool()>& done, const Interest& interest, bool tired);
+    Pass doze(Vigil& vigil, bool firmly, const std::function<bool()>& done);
+    bool others_poll(Vigil& vigil) const;
+    void arm_doorbell();
+    bool wait_for_doorbell(Duration limit);
 
     const shm::Node& node_;
     const Settings& settings_;

@@ -112,7 +112,7 @@ Message& Messenger::keep(Connection& from, const Envelope& envelope, uint64_t si
     message.with_data = with_data;
     message.large = std::move(large);
     unexpected_.push(message);
-    news_ = true;
+    news_ |= news::arrival;
     return message;
 }
 

@@ -64,7 +64,7 @@ void Messenger::accept(Connection& from, Request& request, uint64_t send_id, uin
             answer.delivery = Delivery::bulk;
             answer.bulk_size = wanted;
             answer.ticket = *ticket;
-            news_ = true;
+            news_ |= news::work;
         }
     }
     notify(from, answer);
@@ -104,7 +104,7 @@ bool Messenger::handle(Connection& from, const packet::Accept& packet, ConstByte
             from.route.transport->bulk_send(from.route.address, packet.ticket,
                                             contents(request->buffer).first(packet.bulk_size),
                                             request->id);
-            news_ = true;
+            news_ |= news::work;
             return true;
     }
     return false;

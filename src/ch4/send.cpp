@@ -111,7 +111,7 @@ bool Messenger::flush(Connection& to) {
         to.unlink();
     } else if (!to.idle() && !to.linked()) {
         backlog_.push_back(to);
-        news_ = true;
+        news_ |= news::work;
     }
     return sent != 0;
 }
@@ -179,7 +179,7 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
     if (unattended_) {
         request.step = Step::sent;
         sent_.push_back(request);
-        news_ = true;
+        news_ |= news::work;
     } else {
         finish(request);
     }

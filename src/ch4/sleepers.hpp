@@ -2,65 +2,66 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
-#include "base/futex.hpp"
+#include "base/list.hpp"
+#include "ch4/news.hpp"
 #include "ch4/shm/posix/node.hpp"
+#include "request/sync_object.hpp"
 
 namespace methane {
 
-// One sleeper at a time, the poller, sleeps on the doorbell. The others follow it: they sleep until
-// another thread has news, or the poller wakes and gives up its role.
-class Sleepers {
+// While there are sleepers, one of them is the watchman, who answers for all progress: it sleeps on
+// the doorbell, or takes short naps while other threads poll. The others sleep until their own sync
+// object fires. test/model/waiting.pml checks this protocol.
+class Sleepers final : Doorbell {
 public:
-    // A thread's time among the sleepers. It looks for work once more before it really sleeps, and
-    // takes each VCI's lock to do so: a thread that holds one later therefore counts it.
-    class Stay {
+    // A thread's time among the sleepers. It looks for work once more before each sleep, and takes
+    // each VCI's lock to do so: a thread that holds one later therefore sees what it has asked for.
+    class Stay : public Link<> {
     public:
-        explicit Stay(Sleepers& sleepers) : sleepers_(sleepers) {
-            sleepers.count_.fetch_add(1);
-            seen_ = sleepers.news_.load();
-            poller_ = !sleepers.has_poller_.exchange(true);
-        }
-        Stay(const Stay&) = delete;
-        Stay& operator=(const Stay&) = delete;
-        ~Stay() {
-            if (poller_) {
-                sleepers_.has_poller_.store(false);
-            }
-            if (sleepers_.count_.fetch_sub(1) > 1 && poller_) {
-                sleepers_.wake_followers();
-            }
-        }
+        Stay(Sleepers& sleepers, News wanted);
+        // A watchman hands over to the sleeper that came last.
+        ~Stay();
 
-        [[nodiscard]] bool poller() const { return poller_; }
-        void follow(Duration limit) const { futex_wait(sleepers_.news_, seen_, limit); }
+        // Takes the watch if nobody has it, or if `firmly` and its holder is not on the doorbell.
+        // Returns whether this thread has it.
+        bool claim_watch(bool firmly);
+        // From then until `leave_doorbell`, all news wakes this thread. False if it has lost the
+        // watch.
+        bool go_to_doorbell();
+        void leave_doorbell();
+
+        SyncObject sync;
 
     private:
+        friend class Sleepers;
+
         Sleepers& sleepers_;
-        uint32_t seen_;
-        bool poller_;
+        const News wanted_;
     };
 
     explicit Sleepers(const shm::Node& node) : node_(node) {}
 
-    // Called under a VCI's lock, or after a sequentially consistent store of the news.
-    [[nodiscard]] bool any() const { return count_.load() != 0; }
-
-    void wake_all() {
-        wake_followers();
-        node_.wake(node_.rank(node_.self()));
+    // Called under a VCI's lock or just after it, or after a sequentially consistent store of the
+    // news.
+    void announce(News news) {
+        if ((wanted_.load() & news) != 0) [[unlikely]] {
+            wake(news);
+        }
     }
 
 private:
-    void wake_followers() {
-        news_.fetch_add(1);
-        futex_wake_all(news_);
-    }
+    void ring() const override { node_.wake(node_.rank(node_.self())); }
+    void wake(News news);
+    void recount();
 
     const shm::Node& node_;
-    std::atomic<uint32_t> count_{0};
-    std::atomic<uint32_t> news_{0};
-    std::atomic<bool> has_poller_{false};
+    std::atomic<News> wanted_{0};  // By any sleeper.
+    alignas(shm::apart) std::mutex mutex_;
+    List<Stay> stays_;
+    Stay* watchman_ = nullptr;
+    bool at_doorbell_ = false;
 };
 
 }  // namespace methane

@@ -33,11 +33,9 @@ void Vci::release() {
 }
 
 void Vci::unlock() {
-    const bool wake = messenger_.take_news() && sleepers_.any();
+    const News news = messenger_.take_news();
     lock_.unlock();
-    if (wake) [[unlikely]] {
-        sleepers_.wake_all();
-    }
+    sleepers_.announce(news);
 }
 
 Service::Round Vci::serve() {
@@ -75,6 +73,12 @@ bool Vci::poll_network() {
         network_pace_.hurry();
     }
     return moved;
+}
+
+bool Vci::Access::attach(Request& request, SyncObject* sync) const {
+    const bool pending = request.step != Request::Step::idle;
+    request.waiter = pending ? sync : nullptr;
+    return pending;
 }
 
 // A rank that only sends never polls otherwise, and so would not see its credit come back.

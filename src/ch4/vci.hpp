@@ -49,6 +49,9 @@ public:
             return vci_.messenger_.try_send(vci_.shm_, peer, envelope, payload);
         }
         void send(Request& request, bool synchronous) const;
+        // Has the request's completion count `sync` down; with null, no longer. Returns false if it
+        // has completed already.
+        bool attach(Request& request, SyncObject* sync) const;
         // Every peer that shares no memory with this process is reached through `network`.
         void attach(netmod::Network& network) const { vci_.network_ = &network; }
         // Makes sure that the next polls include the network.
@@ -73,8 +76,16 @@ public:
 
     // As `Access::poll`, but leaves the VCI alone if another thread has it.
     [[gnu::always_inline]] bool try_poll() {
-        return (!shared_ || lock_.try_lock()) && Access(*this, std::adopt_lock).poll();
+        if (shared_) {
+            if (!lock_.try_lock()) {
+                return false;
+            }
+            polls_.store(polls() + 1, std::memory_order_relaxed);
+        }
+        return Access(*this, std::adopt_lock).poll();
     }
+    // Counts those polls, in a process with threads.
+    [[nodiscard]] uint64_t polls() const { return polls_.load(std::memory_order_relaxed); }
 
     // The service thread's chore.
     Service::Round serve();
@@ -85,6 +96,9 @@ public:
     // For code that runs under the lock without an `Access` at hand, as completions do.
     Messenger& messenger_locked() { return messenger_; }
     void defer_locked(Sequel& sequel) { sequels_.push_back(sequel); }
+
+    // Stands for the waiting thread that polls here, if any.
+    std::atomic<const void*> poller{nullptr};
 
 private:
     Route route_to(PeerId peer) override;
@@ -97,6 +111,7 @@ private:
     const bool threaded_;
     const uint32_t index_;
     Lock lock_;
+    std::atomic<uint64_t> polls_{0};
     bool shared_;  // Whether the program's threads must take the lock. Only they use this.
     std::atomic<bool> needs_service_{false};  // Written under the lock.
     Sleepers& sleepers_;

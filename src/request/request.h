@@ -21,7 +21,7 @@ typedef struct methane_outcome {
 
 /* Storage for the core's part of a request. Its owner keeps it in place until it completes. */
 typedef struct methane_request {
-    uint64_t opaque[27];
+    uint64_t opaque[28];
 } methane_request;
 
 /* Runs once, under a VCI's lock, so it may not call the core. */

@@ -9,6 +9,7 @@
 #include "base/list.hpp"
 #include "base/peer.hpp"
 #include "request/envelope.hpp"
+#include "request/sync_object.hpp"
 
 namespace methane {
 
@@ -52,10 +53,15 @@ struct Request : Link<>, Link<BinTag> {
     // Hands the request back to its owner, who may reuse its memory at once.
     void complete() {
         step = Step::idle;
+        // A waiter detaches under the VCI's lock before it goes.
+        SyncObject* sync = waiter;
         if (on_complete != nullptr) {
             on_complete(reinterpret_cast<methane_request*>(this), &outcome);
         } else {
             done_.store(true, std::memory_order_release);
+        }
+        if (sync != nullptr) [[unlikely]] {
+            sync->count_down();
         }
     }
 
@@ -80,6 +86,7 @@ public:
         uint64_t partner_id;    // In a rendezvous: the name of the other side's request.
     };
     Cursor cursor;
+    SyncObject* waiter = nullptr;
     const Group* senders = nullptr;  // Of a wildcard receive: who could match it.
 };
 

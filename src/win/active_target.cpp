@@ -65,8 +65,6 @@ void Window::complete() {
     if (epoch_.load(std::memory_order_relaxed) != Epoch::start) {
         refuse(METHANE_RMA_SYNC, "MPI_Win_complete came without MPI_Win_start");
     }
-    // Those that are known to have posted go first, since another may post only after their wait.
-    std::ranges::partition(touched_, [&](int rank) { return is_open(target(rank)); });
     for (const int rank : touched_) {
         const Target& member = target(rank);
         if (!is_open(member)) {

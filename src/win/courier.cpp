@@ -32,7 +32,7 @@ void Courier::open_network() {
         Access(*this)->network_ = std::move(network);
         // Whoever sleeps has a new descriptor to watch.
         attendant_.summon();
-        device_.progress().wake_sleepers();
+        device_.progress().announce(news::other);
     }
 }
 
@@ -82,7 +82,7 @@ void Courier::want_room(Route route) {
     if (route.transport == &shm_ && !room_wanted_[route.address]) {
         room_wanted_[route.address] = true;
         if (device_.threaded()) {
-            device_.progress().wake_sleepers();
+            device_.progress().announce(news::other);
         }
     }
 }

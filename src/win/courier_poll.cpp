@@ -52,8 +52,9 @@ bool Courier::poll(bool thorough) {
     guard.unlock();
     if (completes) {
         device_.progress().note_host_completion();
-    } else if (moved && device_.threaded()) {
-        device_.progress().wake_sleepers();
+    }
+    if (moved && device_.threaded()) {
+        device_.progress().announce(news::other);
     }
     return moved || completes;
 }
@@ -77,7 +78,7 @@ Attendant::Report Courier::serve(bool thorough) {
         // The program's next poll meets it too, and can report it.
     }
     if (moved) {
-        device_.progress().wake_sleepers();
+        device_.progress().announce(news::other);
     }
     return {traffic_.load(std::memory_order_relaxed),
             program_polls_.load(std::memory_order_relaxed), moved, unfinished};

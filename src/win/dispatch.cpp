@@ -97,7 +97,7 @@ void Window::admit(int rank) {
     }
     epoch == Epoch::start ? await_post(member) : lock_one_of_all(rank);
     member.state.store(State::open);
-    roster_.device.progress().wake_sleepers();
+    roster_.device.progress().announce(news::other);
 }
 
 [[gnu::always_inline]] inline Transfer Window::plan(const methane_operation& operation) const {
@@ -231,17 +231,16 @@ void Window::copy_singly(Transfer& transfer) {
 // target's courier, as packets do, so a long update can safely go the faster way.
 void Window::update(Transfer& transfer) {
     const size_t size = transfer.reducer->size;
-    if (hints_.atomicity == Atomicity::cpu || (size != 4 && size != 8)) {
-        update_by_cpu(transfer);
-    } else if (native_->emulated() && transfer.left > Native::batch_size * size) {
+    const bool fits_netmod = hints_.atomicity == Atomicity::network && (size == 4 || size == 8);
+    if (fits_netmod && native_->emulated() && transfer.left > Native::batch_size * size) {
         streams_.transfer(transfer);
-    } else if (all_aligned(transfer, target(transfer.rank).address)) {
+    } else if (fits_netmod && all_aligned(transfer, target(transfer.rank).address)) {
         hints_.ordered ? streams_.settle(transfer.rank, true) : streams_.pass_gate(transfer.rank);
         native_->update(transfer);
-    } else if (transfer.left == size) {
-        update_by_cpu(transfer);
-    } else {
+    } else if (fits_netmod && transfer.left > size) {
         update_each_element(transfer);
+    } else {
+        update_by_cpu(transfer);
     }
 }
 

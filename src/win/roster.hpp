@@ -87,8 +87,8 @@ public:
 private:
     [[gnu::noinline]] void keep_waiting(auto& done, bool spin) {
         bool met = false;
-        const Error error =
-            device.progress().wait([&] { return (met = met || done()) || failed(); }, spin);
+        const Error error = device.progress().wait(
+            [&] { return (met = met || done()) || failed(); }, news::other, nullptr, spin);
         if (!met) {
             give_up(error);
         }

@@ -74,6 +74,7 @@ TRAFFIC = [
     Case("long_offers"),
     Case("completion threaded"),
     Case("threads"),
+    Case("sleepers kinds"),
 ]
 
 CALLS = [
@@ -86,6 +87,8 @@ CALLS = [
     Case("completion"),
     Case("communicators", ranks=5),
     Case("threads several", ranks=3),
+    Case("sleepers undisturbed"),
+    Case("sleepers async", environment={"MPIR_CVAR_ASYNC_PROGRESS": "1"}),
     *(Case(f"sessions {how}", ranks=3) for how in ("alone", "again", "beside")),
     *(Case(command, ranks=0, label="singleton") for command in ("self", "sessions again")),
     Case("all_to_all", ranks=64, seconds=120),

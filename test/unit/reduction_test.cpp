@@ -44,8 +44,8 @@ T any_value(Random& random) {
 
 template <class T>
 T integer_reference(Op op, T held, T offered) {
-    const auto left = static_cast<__uint128_t>(held);
-    const auto right = static_cast<__uint128_t>(offered);
+    const __uint128_t left = held * __int128_t{1};
+    const __uint128_t right = offered * __int128_t{1};
     const std::map<Op, __uint128_t> results{{METHANE_SUM, left + right},
                                             {METHANE_PROD, left * right},
                                             {METHANE_BAND, left & right},

@@ -1,0 +1,159 @@
+// The part of a wait that comes after its first spin.
+#include <algorithm>
+
+#include "ch4/progress.hpp"
+
+namespace methane {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A watchman's naps. The longest bounds a sleeper's delay when the last thread stops polling.
+constexpr Duration first_nap = 50us;
+constexpr Duration longest_nap = 1ms;
+// Time-outs only back the doorbell up, and look for the dead.
+constexpr Duration first_sleep = 1ms;
+constexpr Duration longest_sleep = 500ms;
+
+// Links a sync object to a wait's requests, for as long as this lives.
+class Attachment {
+public:
+    Attachment(const Progress::Interest& interest, SyncObject& sync) : link_(interest.link) {
+        if (link_) {
+            link_(&sync);
+        }
+    }
+    Attachment(const Attachment&) = delete;
+    Attachment& operator=(const Attachment&) = delete;
+    ~Attachment() {
+        if (link_) {
+            link_(nullptr);
+        }
+    }
+
+private:
+    const std::function<void(SyncObject*)>& link_;
+};
+
+}  // namespace
+
+struct Progress::Vigil {
+    Sleepers::Stay stay;
+    Duration nap = first_nap;
+    Duration sleep = first_sleep;
+    uint64_t polls_seen = 0;
+    Clock::time_point last_look{};
+};
+
+Error Progress::wait_long(const std::function<bool()>& done, const Interest& interest, bool tired) {
+    Vigil vigil{{sleepers_, host_.threaded ? interest.news : news::any}};
+    std::optional<Attachment> attachment;
+    if (host_.threaded) {
+        attachment.emplace(interest, vigil.stay.sync);
+    }
+    // A thread that has polled in vain until now is the best placed to go on watching.
+    for (bool firmly = tired; !done(); firmly = false) {
+        Pass pass = doze(vigil, firmly, done);
+        if (pass.moved && pass.error == METHANE_OK) {
+            Vci* home = host_.threaded && interest.home == nullptr ? &vci(0) : interest.home;
+            pass.error = spin(done, home, interest.spin).error;
+            vigil.last_look = {};  // Those polls were this thread's own.
+            vigil.sleep = first_sleep;
+        }
+        if (pass.error != METHANE_OK) {
+            return done() ? METHANE_OK : pass.error;
+        }
+    }
+    return METHANE_OK;
+}
+
+// Polls that are long past say nothing about the present.
+bool Progress::others_poll(Vigil& vigil) const {
+    uint64_t polls = 0;
+    for (const auto& vci : vcis()) {
+        polls += vci->polls();
+    }
+    const bool recent =
+        Clock::now() - std::exchange(vigil.last_look, Clock::now()) < 4 * longest_nap;
+    const auto has_poller = [](const auto& vci) {
+        return vci->poller.load(std::memory_order_relaxed) != nullptr;
+    };
+    return (std::exchange(vigil.polls_seen, polls) != polls && recent) ||
+           std::ranges::any_of(vcis(), has_poller);
+}
+
+// Sleeps once. The pass has moved only if there is work that no other thread is polling for.
+Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<bool()>& done) {
+    Sleepers::Stay& stay = vigil.stay;
+    stay.sync.reset();  // Or news would ring the doorbell, as if this thread still lay there.
+    const bool watching = stay.claim_watch(firmly);
+    if (watching) {
+        keep_house();
+    }
+    const bool armed = watching && !(host_.threaded && others_poll(vigil)) && stay.go_to_doorbell();
+    if (armed) {
+        arm_doorbell();
+    }
+    // Words in shared memory change with no poll's noticing, and ring only an armed doorbell.
+    if (watching && host_.threaded) {
+        sleepers_.announce(news::other);
+    }
+    stay.sync.reset();
+    // What came before all this has woken nobody, so look once more.
+    Pass pass = poll(Turn::always);
+    pass.moved &= armed;
+    // The watch may have been handed over since the claim, and the reset has hidden that.
+    const bool idle =
+        !pass.moved && pass.error == METHANE_OK && !done() && stay.claim_watch(false) == watching;
+    bool rung = false;
+    if (idle && watching && !armed) {
+        stay.sync.sleep(std::exchange(vigil.nap, std::min(2 * vigil.nap, longest_nap)));
+    } else if (idle) {
+        const Duration limit = std::exchange(vigil.sleep, std::min(2 * vigil.sleep, longest_sleep));
+        vigil.nap = first_nap;
+        if (!armed) {
+            stay.sync.sleep(limit);
+        } else if (stay.sync.lie_down(SyncObject::Bed::doorbell)) {
+            rung = wait_for_doorbell(limit);
+        }
+    }
+    if (armed) {
+        node_.disarm(rung);
+        stay.leave_doorbell();
+    }
+    // Whatever rang is better fetched before the doorbell is armed again.
+    if (armed && idle) {
+        pass = poll(Turn::always);
+        pass.moved = pass.moved && !(host_.threaded && others_poll(vigil));
+    }
+    return pass;
+}
+
+void Progress::arm_doorbell() {
+    node_.arm();
+    for (const auto& vci : vcis()) {
+        const Vci::Access access(*vci);
+        access->wake_on_room();
+        access.expect_network();
+    }
+    if (SideChannel* side = side_channel_.load()) {
+        side->wake_on_room();
+    }
+    node_.fence().heavy();
+}
+
+// One sleep covers the node's ranks, this process's other threads, and the network.
+bool Progress::wait_for_doorbell(Duration limit) {
+    netmod::Network* net = network();
+    SideChannel* side = side_channel_.load();
+    const bool rung = netmod::sleep_on(node_.doorbell(),
+                                       {net == nullptr ? netmod::Watch() : net->arm(),
+                                        side == nullptr ? netmod::Watch() : side->arm()},
+                                       limit);
+    if (net != nullptr) {
+        Vci::Access(vci(0)).expect_network();
+    }
+    return rung;
+}
+
+}  // namespace methane

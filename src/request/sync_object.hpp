@@ -1,0 +1,68 @@
+// What a waiting thread sleeps on. Its requests count it down, and only its firing wakes the
+// thread.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/futex.hpp"
+
+namespace methane {
+
+// The one sleeper that watches the transports cannot sleep on a futex, and is woken through this.
+class Doorbell {
+public:
+    virtual void ring() const = 0;
+
+protected:
+    ~Doorbell() = default;
+};
+
+// The owner resets it, looks once more at what it waits for, and lies down. Whoever fires it has
+// made the news visible first, so the owner either sees that or cannot lie down.
+class SyncObject {
+public:
+    enum class Bed : uint32_t { futex = 1, doorbell };
+
+    explicit SyncObject(const Doorbell& doorbell) : doorbell_(doorbell) {}
+
+    // The count starts at one. For all of several requests, the owner adds one for each, and then
+    // counts down the first itself.
+    void add() { pending_.fetch_add(1); }
+    void count_down() {
+        if (pending_.fetch_sub(1) == 1) {
+            fire();
+        }
+    }
+
+    void fire() {
+        const uint32_t state = state_.exchange(fired);
+        if (state == static_cast<uint32_t>(Bed::futex)) {
+            futex_wake_all(state_);
+        } else if (state == static_cast<uint32_t>(Bed::doorbell)) {
+            doorbell_.ring();
+        }
+    }
+
+    void reset() { state_.store(awake); }
+    // Returns false if it has fired since the reset.
+    [[nodiscard]] bool lie_down(Bed bed) {
+        uint32_t expected = awake;
+        return state_.compare_exchange_strong(expected, static_cast<uint32_t>(bed));
+    }
+    void sleep(Duration limit) {
+        if (lie_down(Bed::futex)) {
+            futex_wait(state_, static_cast<uint32_t>(Bed::futex), limit);
+        }
+    }
+
+private:
+    static constexpr uint32_t awake = 0;
+    static constexpr uint32_t fired = 3;
+
+    const Doorbell& doorbell_;
+    std::atomic<int32_t> pending_{1};
+    std::atomic<uint32_t> state_{awake};
+};
+
+}  // namespace methane
