@@ -64,8 +64,10 @@ static __attribute__((noinline)) int overflow(MPIR_Request_kind_t kind, MPIR_Req
 }
 
 int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm, MPIR_Request** request) {
-    const int pool =
+    const int vci =
         MPIR_IS_THREADED ? methane_comm_vci(comm->dev, kind == MPIR_REQUEST_KIND__SEND) : 0;
+    /* MPICH's pools lie side by side, and neighbours would share a cache line. */
+    const int pool = vci * 4 % POOLS;
     if (unlikely((*request = take_from(pool)) == NULL)) {
         const int mpi_errno = overflow(kind, request);
         if (mpi_errno != MPI_SUCCESS) {

@@ -196,11 +196,14 @@ TEST(Reduction, PairWithAHoleLeavesItAlone) {
             std::array{METHANE_MINLOC, METHANE_MAXLOC, METHANE_REPLACE, METHANE_NO_OP}[round % 4];
         const auto held = any_value<Packed>(random);
         const auto offered = any_value<Packed>(random);
+        ByteVector memory(reducer.size + reducer.hole);
+        ByteVector fetched(reducer.size);
         Stored stored{held.value, 77, held.index};
-        std::vector<Packed> fetched(1);
-        reducer.fetch_and_write(op, writable_bytes_of(stored).data(), bytes_of(offered).data(),
-                                reinterpret_cast<std::byte*>(fetched.data()), 1);
-        EXPECT_TRUE(fetched[0] == held && stored.hole == 77);
+        ASSERT_EQ(memory.size(), sizeof stored);
+        std::memcpy(memory.data(), &stored, sizeof stored);
+        reducer.fetch_and_write(op, memory.data(), bytes_of(offered).data(), fetched.data(), 1);
+        std::memcpy(&stored, memory.data(), sizeof stored);
+        EXPECT_TRUE(std::ranges::equal(fetched, bytes_of(held)) && stored.hole == 77);
         EXPECT_TRUE((Packed{stored.value, stored.index}) == reference(op, held, offered));
     }
 }
