@@ -172,6 +172,7 @@ private:
 
     // progress_sleep.cpp
     Error wait_long(const std::function<bool()>& done, const Interest& interest, bool tired);
+    Error wait_within_doze(const std::function<bool()>& done);
     Pass doze(Vigil& vigil, bool firmly, const std::function<bool()>& done);
     bool others_poll(Vigil& vigil) const;
     void arm_doorbell();

@@ -1,5 +1,6 @@
 // The part of a wait that comes after its first spin.
 #include <algorithm>
+#include <thread>
 
 #include "ch4/progress.hpp"
 
@@ -14,6 +15,16 @@ constexpr Duration longest_nap = 1ms;
 // Time-outs only back the doorbell up, and look for the dead.
 constexpr Duration first_sleep = 1ms;
 constexpr Duration longest_sleep = 500ms;
+
+// A poll can run one of the program's callbacks, which may block in MPI.
+thread_local bool dozing = false;
+
+struct Dozing {
+    Dozing() { dozing = true; }
+    Dozing(const Dozing&) = delete;
+    Dozing& operator=(const Dozing&) = delete;
+    ~Dozing() { dozing = false; }
+};
 
 // Links a sync object to a wait's requests, for as long as this lives.
 class Attachment {
@@ -46,17 +57,23 @@ struct Progress::Vigil {
 };
 
 Error Progress::wait_long(const std::function<bool()>& done, const Interest& interest, bool tired) {
+    if (dozing) {
+        return wait_within_doze(done);
+    }
     Vigil vigil{{sleepers_, host_.threaded ? interest.news : news::any}};
     std::optional<Attachment> attachment;
     if (host_.threaded) {
         attachment.emplace(interest, vigil.stay.sync);
     }
-    // A thread that has polled in vain until now is the best placed to go on watching.
-    for (bool firmly = tired; !done(); firmly = false) {
-        Pass pass = doze(vigil, firmly, done);
-        if (pass.moved && pass.error == METHANE_OK) {
+    while (!done()) {
+        // A thread that has polled in vain until now is the best placed to go on watching.
+        Pass pass = doze(vigil, std::exchange(tired, false), done);
+        if (pass.moved && pass.error == METHANE_OK && !done()) {
+            vigil.stay.resign();  // A spinner does none of a watchman's duties.
             Vci* home = host_.threaded && interest.home == nullptr ? &vci(0) : interest.home;
-            pass.error = spin(done, home, interest.spin).error;
+            const Spin spun = spin(done, home, interest.spin);
+            pass.error = spun.error;
+            tired = spun.tired;
             vigil.last_look = {};  // Those polls were this thread's own.
             vigil.sleep = first_sleep;
         }
@@ -65,6 +82,20 @@ Error Progress::wait_long(const std::function<bool()>& done, const Interest& int
         }
     }
     return METHANE_OK;
+}
+
+// The watch may be this very thread's, further up its stack, and then nothing would wake it.
+Error Progress::wait_within_doze(const std::function<bool()>& done) {
+    Error error = METHANE_OK;
+    while (error == METHANE_OK && !done()) {
+        keep_house();
+        const Pass pass = poll(Turn::always);
+        error = pass.error;
+        if (!pass.moved) {
+            std::this_thread::sleep_for(longest_nap);
+        }
+    }
+    return done() ? METHANE_OK : error;
 }
 
 // Polls that are long past say nothing about the present.
@@ -84,6 +115,7 @@ bool Progress::others_poll(Vigil& vigil) const {
 
 // Sleeps once. The pass has moved only if there is work that no other thread is polling for.
 Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<bool()>& done) {
+    const Dozing mark;
     Sleepers::Stay& stay = vigil.stay;
     stay.sync.reset();  // Or news would ring the doorbell, as if this thread still lay there.
     const bool watching = stay.claim_watch(firmly);
@@ -98,9 +130,15 @@ Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<boo
     if (watching && host_.threaded) {
         sleepers_.announce(news::other);
     }
+    if (watching && vigil.nap == longest_nap) {
+        Vci::Access(vci(0)).expect_network();
+    }
     stay.sync.reset();
     // What came before all this has woken nobody, so look once more.
     Pass pass = poll(Turn::always);
+    // The others may poll too seldom for a transfer. If so, a short nap will find none of their
+    // polls.
+    vigil.nap = pass.moved ? first_nap : vigil.nap;
     pass.moved &= armed;
     // The watch may have been handed over since the claim, and the reset has hidden that.
     const bool idle =

@@ -11,15 +11,29 @@ Sleepers::Stay::Stay(Sleepers& sleepers, News wanted)
 
 Sleepers::Stay::~Stay() {
     const std::lock_guard lock(sleepers_.mutex_);
+    hand_over();
     unlink();
-    if (sleepers_.watchman_ == this) {
-        sleepers_.at_doorbell_ = false;
-        sleepers_.watchman_ = sleepers_.stays_.empty() ? nullptr : &sleepers_.stays_.front();
-        if (sleepers_.watchman_ != nullptr) {
-            sleepers_.watchman_->sync.fire();
+    sleepers_.recount();
+}
+
+void Sleepers::Stay::resign() {
+    const std::lock_guard lock(sleepers_.mutex_);
+    hand_over();
+}
+
+void Sleepers::Stay::hand_over() {
+    if (sleepers_.watchman_ != this) {
+        return;
+    }
+    sleepers_.at_doorbell_ = false;
+    sleepers_.watchman_ = nullptr;
+    for (Stay& other : sleepers_.stays_) {
+        if (&other != this) {
+            sleepers_.watchman_ = &other;
+            other.sync.fire();
+            return;
         }
     }
-    sleepers_.recount();
 }
 
 bool Sleepers::Stay::claim_watch(bool firmly) {

@@ -21,8 +21,10 @@ public:
     class Stay : public Link<> {
     public:
         Stay(Sleepers& sleepers, News wanted);
-        // A watchman hands over to the sleeper that came last.
         ~Stay();
+
+        // A watchman hands over to the other sleeper that came last.
+        void resign();
 
         // Takes the watch if nobody has it, or if `firmly` and its holder is not on the doorbell.
         // Returns whether this thread has it.
@@ -36,6 +38,8 @@ public:
 
     private:
         friend class Sleepers;
+
+        void hand_over();
 
         Sleepers& sleepers_;
         const News wanted_;

@@ -79,8 +79,8 @@ void Courier::push() {
 // Another thread may be asleep already, and has to ask for the room before it goes on sleeping.
 void Courier::want_room(Route route) {
     pace_.hurry();
-    if (route.transport == &shm_ && !room_wanted_[route.address]) {
-        room_wanted_[route.address] = true;
+    if (route.transport == &shm_ && room_wanted_[route.address] == 0) {
+        room_wanted_[route.address] = 1;
         if (device_.threaded()) {
             device_.progress().announce(news::other);
         }

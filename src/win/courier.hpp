@@ -82,6 +82,7 @@ public:
         fill(Bytes(room, size));
         route.transport->commit(route.address);
         if (route.transport == &shm_) {
+            room_wanted_[route.address] = 0;
             node_.summon(node_.rank(route.address));
         }
         note_traffic();
@@ -161,7 +162,7 @@ private:
     IdTable<Recipient> recipients_;
     List<Recipient> resuming_;
     std::map<RouteKey, std::deque<std::vector<std::byte>>> backlog_;
-    std::vector<bool> room_wanted_;  // By number within the node.
+    std::vector<uint8_t> room_wanted_;  // By number within the node, until a send succeeds.
     List<Request> finished_;
     uint32_t losses_seen_ = 0;
     bool timed_ = false;

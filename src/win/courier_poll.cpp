@@ -87,8 +87,7 @@ Attendant::Report Courier::serve(bool thorough) {
 void Courier::wake_on_room() {
     const Access access(*this);
     for (Address peer = 0; peer < room_wanted_.size(); ++peer) {
-        if (room_wanted_[peer]) {
-            room_wanted_[peer] = false;
+        if (room_wanted_[peer] != 0) {
             shm_.wake_on_room(peer);
         }
     }

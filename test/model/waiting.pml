@@ -71,6 +71,18 @@ inline claim_watch(firmly, has_it) {
     }
 }
 
+inline hand_over() {
+    if
+    :: watchman == me && staying[1 - me] ->
+        watchman = 1 - me;
+#ifndef NO_HAND_OVER
+        fire(watchman)
+#endif
+    :: watchman == me && !staying[1 - me] -> watchman = NOBODY
+    :: else
+    fi
+}
+
 proctype peer(byte thread) {
     if
     :: thread == WORD && for_word -> done[thread] = true
@@ -80,7 +92,7 @@ proctype peer(byte thread) {
 }
 
 proctype waiter(byte me) {
-    bool firmly, watching, still_watching, arms;
+    bool firmly, watching, still_watching, arms, has_spun;
 
     /* The spin ends in vain or by another's taking the role, at any time. */
     poll();
@@ -145,29 +157,17 @@ proctype waiter(byte me) {
 get_up:
         if
         :: arms -> armed = false; at_doorbell = false; poll()
+        :: arms && !has_spun -> /* It finds work, and spins again. */
+            armed = false; at_doorbell = false;
+            d_step { has_spun = true; hand_over() }
+            poll();
+            polled = true
         :: else
         fi;
         d_step { watching = false; still_watching = false; arms = false }
     od;
 
-    atomic {
-        staying[me] = false;
-        if
-        :: watchman == me ->
-            if
-            :: staying[0] -> watchman = 0
-            :: staying[1] -> watchman = 1
-            :: else -> watchman = NOBODY
-            fi;
-#ifndef NO_HAND_OVER
-            if
-            :: watchman != NOBODY -> fire(watchman)
-            :: else
-            fi
-#endif
-        :: else
-        fi
-    }
+    atomic { staying[me] = false; hand_over() }
 out:
     skip
 }

@@ -88,6 +88,7 @@ CALLS = [
     Case("communicators", ranks=5),
     Case("threads several", ranks=3),
     Case("sleepers undisturbed"),
+    Case("sleepers full-ring"),
     Case("sleepers async", environment={"MPIR_CVAR_ASYNC_PROGRESS": "1"}),
     *(Case(f"sessions {how}", ranks=3) for how in ("alone", "again", "beside")),
     *(Case(command, ranks=0, label="singleton") for command in ("self", "sessions again")),

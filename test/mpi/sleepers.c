@@ -148,6 +148,30 @@ static void undisturbed(void) {
     CHECK_BELOW(disturbed, CROWD / 4);
 }
 
+// With no_locks the target has no thread to make room, so the origin has to wait for it.
+static void full_ring(void) {
+    enum { LONGS = 10000 };
+    long* cells = allocate(LONGS, sizeof *cells);
+    const long one = 1;
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "no_locks", "true");
+    MPI_Win win;
+    MPI_Win_create(cells, LONGS * sizeof *cells, sizeof *cells, info, MPI_COMM_WORLD, &win);
+    MPI_Win_fence(0, win);
+    const double before = cpu_seconds();
+    for (int index = 0; index < LONGS && world_rank() == 0; index++) {
+        MPI_Put(&one, 1, MPI_LONG, 1, index, 1, MPI_LONG, win);
+    }
+    sleep_seconds(world_rank());
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+    CHECK_BELOW(cpu_seconds() - before, 0.1);
+    CHECK_EQUAL(cells[LONGS - 1], world_rank());
+    MPI_Win_free(&win);
+    MPI_Info_free(&info);
+    free(cells);
+}
+
 // Neither rank calls MPI until it has seen the end of a strided message and of a collective.
 static void async(void) {
     enum { LONGS = 1 << 17 };
@@ -176,7 +200,7 @@ static void async(void) {
 
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
-        {"kinds", kinds}, {"undisturbed", undisturbed}, {"async", async}};
+        {"kinds", kinds}, {"undisturbed", undisturbed}, {"full-ring", full_ring}, {"async", async}};
     const bool alone = getenv("MPIR_CVAR_ASYNC_PROGRESS") != NULL;
     return RUN_SCENARIOS(argc, argv, alone ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, scenarios);
 }

@@ -256,12 +256,16 @@ std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t from, Byt
     try {
         posting = &new_posting(Kind::bulk_receive, *links_[peer]);
     } catch (const std::bad_alloc&) {
+        tag_of_lead(*links_[peer], from, 0);
         return std::nullopt;
     }
     posting->token = token;
     const uint64_t tag =
         tag_of_lead(*links_[peer], from, to.size()).value_or(next_tag_++ % lead_tags);
-    if (channel_->bulk_receive(to, tag, posting) != Post::pending) {
+    if (const Post post = channel_->bulk_receive(to, tag, posting); post != Post::pending) {
+        if (post != Post::done && tag >= lead_tags) {
+            channel_->decline(tag);
+        }
         recycle(*posting);
         return std::nullopt;
     }
