@@ -145,7 +145,7 @@ static void undisturbed(void) {
         pthread_join(sleepers[tag].thread, NULL);
         disturbed += sleepers[tag].sleeps > MESSAGES / 10;
     }
-    CHECK_BELOW(disturbed, CROWD / 4);
+    CHECK_BELOW(disturbed, CROWD / 4.0);
 }
 
 // With no_locks the target has no thread to make room, so the origin has to wait for it.
