@@ -1,8 +1,20 @@
-/* Collectives: each is MPICH's own algorithm, over the device's sends and receives. */
+/* Collectives: six are the device's, and the rest are MPICH's own algorithms over its messages. */
 #ifndef METHANE_MPID_COLL_H
 #define METHANE_MPID_COLL_H
 
-#define MPID_Allgather MPIR_Allgather_impl
+int MPID_Barrier(MPIR_Comm* comm, MPIR_Errflag_t* failure);
+int MPID_Bcast(void* data, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm* comm,
+               MPIR_Errflag_t* failure);
+int MPID_Reduce(const void* in, void* out, MPI_Aint count, MPI_Datatype type, MPI_Op op, int root,
+                MPIR_Comm* comm, MPIR_Errflag_t* failure);
+int MPID_Allreduce(const void* in, void* out, MPI_Aint count, MPI_Datatype type, MPI_Op op,
+                   MPIR_Comm* comm, MPIR_Errflag_t* failure);
+
+typedef int methane_adi_exchange(const void* in, MPI_Aint in_count, MPI_Datatype in_type, void* out,
+                                 MPI_Aint out_count, MPI_Datatype out_type, MPIR_Comm* comm,
+                                 MPIR_Errflag_t* failure);
+methane_adi_exchange MPID_Allgather, MPID_Alltoall;
+
 #define MPID_Iallgather MPIR_Iallgather_impl
 #define MPID_Allgather_init MPIR_Allgather_init_impl
 
@@ -10,11 +22,9 @@
 #define MPID_Iallgatherv MPIR_Iallgatherv_impl
 #define MPID_Allgatherv_init MPIR_Allgatherv_init_impl
 
-#define MPID_Allreduce MPIR_Allreduce_impl
 #define MPID_Iallreduce MPIR_Iallreduce_impl
 #define MPID_Allreduce_init MPIR_Allreduce_init_impl
 
-#define MPID_Alltoall MPIR_Alltoall_impl
 #define MPID_Ialltoall MPIR_Ialltoall_impl
 #define MPID_Alltoall_init MPIR_Alltoall_init_impl
 
@@ -26,11 +36,9 @@
 #define MPID_Ialltoallw MPIR_Ialltoallw_impl
 #define MPID_Alltoallw_init MPIR_Alltoallw_init_impl
 
-#define MPID_Barrier MPIR_Barrier_impl
 #define MPID_Ibarrier MPIR_Ibarrier_impl
 #define MPID_Barrier_init MPIR_Barrier_init_impl
 
-#define MPID_Bcast MPIR_Bcast_impl
 #define MPID_Ibcast MPIR_Ibcast_impl
 #define MPID_Bcast_init MPIR_Bcast_init_impl
 
@@ -66,7 +74,6 @@
 #define MPID_Ineighbor_alltoallw MPIR_Ineighbor_alltoallw_impl
 #define MPID_Neighbor_alltoallw_init MPIR_Neighbor_alltoallw_init_impl
 
-#define MPID_Reduce MPIR_Reduce_impl
 #define MPID_Ireduce MPIR_Ireduce_impl
 #define MPID_Reduce_init MPIR_Reduce_init_impl
 

@@ -9,7 +9,10 @@
 
 /* Room in each request for the device's part: see adi/request.h. */
 #define MPID_DEV_REQUEST_DECL uint64_t dev[30];
-#define MPID_DEV_COMM_DECL struct methane_comm* dev;
+/* The gap keeps `dev` off the cache line that counts references to the next communicator. */
+#define MPID_DEV_COMM_DECL    \
+    struct methane_comm* dev; \
+    char dev_gap[64];
 #define MPID_DEV_DATATYPE_DECL struct methane_layout* dev;
 #define MPID_DEV_WIN_DECL struct methane_win* dev;
 
