@@ -26,18 +26,32 @@ static unsigned char pattern(int rank, int tag, int offset) {
     return (mixed >> 24U) | 1U;
 }
 
+void fill_bytes(unsigned char* bytes, int size, int sender, int tag) {
+    for (int i = 0; i < size; i++) {
+        bytes[i] = pattern(sender, tag, i);
+    }
+}
+
+void check_bytes(const unsigned char* bytes, int size, int sender, int tag) {
+    for (int i = 1; i < size; i++) {
+        require(bytes[i] == pattern(sender, tag, i), "wrong data received");
+    }
+}
+
+Numbers numbers_at(void* memory, int bytes) {
+    _Static_assert(sizeof(double) == sizeof(long), "a long's room must hold a double");
+    return bytes < (int)sizeof(double) ? (Numbers){memory, bytes, MPI_UNSIGNED_CHAR}
+                                       : (Numbers){memory, longs_in(bytes), MPI_DOUBLE};
+}
+
 Mailbox mailbox_open(int rank, int size, int tag) {
     const Mailbox mailbox = {allocate(size), allocate(size), size, rank, tag};
-    for (int i = 0; i < size; i++) {
-        mailbox.outgoing[i] = pattern(rank, tag, i);
-    }
+    fill_bytes(mailbox.outgoing, size, rank, tag);
     return mailbox;
 }
 
 void mailbox_close(Mailbox* mailbox, int sender) {
-    for (int i = 1; i < mailbox->size; i++) {
-        require(mailbox->incoming[i] == pattern(sender, mailbox->tag, i), "wrong data received");
-    }
+    check_bytes(mailbox->incoming, mailbox->size, sender, mailbox->tag);
     free(mailbox->outgoing);
     free(mailbox->incoming);
 }

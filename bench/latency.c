@@ -30,6 +30,27 @@ double ping_pong(const Trial* trial) {
     return round_trip / 2;
 }
 
+// The bystanders have talked with every rank, so that a library has had cause to poll them.
+double ping_pong_among_bystanders(const Trial* trial) {
+    enum { RELEASE = 1, TIME_TO_BLOCK = 100 };
+    Trial pair = *trial;
+    MPI_Comm_split(MPI_COMM_WORLD, trial->rank < 2, 0, &pair.timed);
+    exchange_with_all(trial);
+    MPI_Barrier(MPI_COMM_WORLD);
+    double time = 0;
+    if (trial->rank < 2) {
+        sleep_for(TIME_TO_BLOCK);
+        time = ping_pong(&pair);
+    } else {
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, RELEASE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    for (int rank = 2; trial->rank == 0 && rank < trial->ranks; rank++) {
+        MPI_Send(NULL, 0, MPI_BYTE, rank, RELEASE, MPI_COMM_WORLD);
+    }
+    MPI_Comm_free(&pair.timed);
+    return time;
+}
+
 typedef struct {
     long* outgoing;
     long* incoming;
@@ -55,7 +76,7 @@ static void bounce_vectors(void* state, long count) {
 
 double vector_ping_pong(const Trial* trial) {
     require(trial->ranks == 2, "this workload takes 2 ranks");
-    const int elements = (trial->size - 1) / (int)sizeof(long) + 1;
+    const int elements = longs_in(trial->size);
     const long span = (long)elements * STRIDE;
     Vectors vectors = {allocate(span * sizeof(long)), allocate(span * sizeof(long)),
                        MPI_DATATYPE_NULL, trial->rank};

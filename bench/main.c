@@ -15,16 +15,26 @@ typedef struct {
 
 static const Workload workloads[] = {
     {"pingpong", ping_pong, false, "us one way"},
+    {"bystanders", ping_pong_among_bystanders, false, "as pingpong, the other ranks in MPI_Recv"},
     {"vector", vector_ping_pong, false, "us one way, for SIZE bytes of longs at stride 4"},
     {"stream", stream, false, "us per message, in windows of 64 messages or 8 MiB"},
     {"matching", matching, false, "us per message, for SIZE receives matched newest first"},
     {"ring", ring, false, "us per MPI_Sendrecv around all ranks"},
+    {"barrier", barrier, false, "us per barrier, at any SIZE"},
+    {"bcast", broadcast, false, "us per broadcast, from each rank in turn"},
+    {"reduce", reduce, false, "us per sum of SIZE bytes of doubles, to each rank in turn"},
     {"allreduce", allreduce, false, "us per sum of SIZE bytes of doubles"},
+    {"allgather", allgather, false, "us per call, with SIZE bytes from each rank"},
+    {"alltoall", alltoall, false, "us per call, with SIZE bytes from each rank to each"},
     {"multiple", ping_pong, true, "us one way under MPI_THREAD_MULTIPLE"},
     {"waiters", ping_pong_beside_waiters, true, "us one way while SIZE threads sit in MPI_Recv"},
+    {"blocked", blocked_threads_cpu, true, "% of a core used while SIZE threads sit in MPI_Recv"},
     {"pairs", thread_pairs, true, "us per message, for SIZE pairs of threads at once"},
+    {"streams", thread_streams, true, "us per message, for SIZE pairs of threads that stream 8 B"},
+    {"self", threads_to_self, true, "us per message, for SIZE threads that send to themselves"},
     {"startup", startup_time, false, "ms for MPI_Init and a barrier"},
     {"memory", startup_memory, false, "MiB resident after MPI_Init and a barrier"},
+    {"alltoall-memory", memory_after_alltoall, false, "MiB of data per rank after an all-to-all"},
     {"idle", idle_cpu, false, "% of a core used while waiting SIZE ms in MPI_Recv"},
     {"put", put, false, "us per put and flush, on a window of MPI_Win_allocate"},
     {"puts", scattered_puts, false, "us per put, for SIZE scattered longs and one flush"},
@@ -36,6 +46,13 @@ static const Workload workloads[] = {
     {"create-puts", private_scattered_puts, false, "as puts, likewise"},
     {"create-fetch-add", private_fetch_and_add, false, "as fetch-add, likewise"},
     {"busy", busy_target, false, "us to lock, add and unlock while the target computes SIZE ms"},
+    {"cache-line", cache_line_floor, false, "us to hand a cache line to another core"},
+    {"yield", yield_floor, false, "us to yield a core to another process"},
+    {"futex", futex_floor, false, "us to wake a process on another core"},
+    {"memcpy", memcpy_floor, false, "us per memcpy"},
+    {"readv", single_copy_floor, false, "us per process_vm_readv"},
+    {"readv-writev", split_copy_floor, false, "as readv, while the other side writes half"},
+    {"tcp", tcp_floor, false, "us one way over a bare socket on loopback"},
     {NULL, NULL, false, NULL},
 };
 
@@ -50,7 +67,8 @@ static const Workload* find_workload(const char* name) {
 
 static int usage(const char* program) {
     printf("usage: mpiexec -n RANKS %s WORKLOAD SECONDS SIZE...\n\n", program);
-    printf("Measures each size for about SECONDS, and prints \"result SIZE FIGURE\".\n\n");
+    printf("Measures each size for about SECONDS, and prints \"result SIZE FIGURE\".\n");
+    printf("Sums of under 8 bytes are of unsigned chars.\n\n");
     for (const Workload* workload = workloads; workload->name; workload++) {
         printf("  %-16s %s\n", workload->name, workload->figure);
     }
@@ -77,9 +95,11 @@ int main(int argc, char** argv) {
     } else {
         MPI_Init(NULL, NULL);
     }
+    trial.timed = MPI_COMM_WORLD;
     MPI_Comm_rank(MPI_COMM_WORLD, &trial.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &trial.ranks);
-    require(trial.ranks >= 2, "at least 2 ranks are needed");
+    require(trial.ranks >= 2 || workload->measure == threads_to_self,
+            "at least 2 ranks are needed");
 
     for (int i = 3; i < argc; i++) {
         trial.size = parse_size(argv[i]);

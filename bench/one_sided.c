@@ -20,8 +20,6 @@ typedef struct {
     long steps;
 } Window;
 
-static int longs_in(int bytes) { return (bytes - 1) / (int)sizeof(long) + 1; }
-
 static Window window_open(const Trial* trial, Kind kind, int count, long cells) {
     // Whole pages, since some libraries misplace the puts to windows of odd sizes.
     const MPI_Aint size = (cells * (long)sizeof(long) / PAGE + 1) * PAGE;
@@ -134,13 +132,33 @@ static double measure(const Trial* trial, Kind kind, Steps* steps, int count, lo
     return time;
 }
 
-double put(const Trial* trial) {
-    return measure(trial, ALLOCATED, put_and_flush, longs_in(trial->size), 1);
+static void put_bytes_and_flush(void* state, long count) {
+    Window* window = state;
+    const int size = window->trial->size;
+    for (long step = begin_steps(window, count); step <= window->steps; step++) {
+        window->values[0] = step;
+        MPI_Put(window->values, size, MPI_BYTE, TARGET, 0, size, MPI_BYTE, window->win);
+        MPI_Win_flush(TARGET, window->win);
+    }
 }
 
-double private_put(const Trial* trial) {
-    return measure(trial, ON_MALLOC, put_and_flush, longs_in(trial->size), 1);
+// Less than a long goes as bytes.
+static double measure_put(const Trial* trial, Kind kind) {
+    if (trial->size >= (int)sizeof(long)) {
+        return measure(trial, kind, put_and_flush, longs_in(trial->size), 1);
+    }
+    Window window = window_open(trial, kind, 1, 1);
+    const double time = time_in_lock_all(&window, put_bytes_and_flush);
+    long expected = 0;
+    memcpy(&expected, &window.steps, trial->size);
+    require(!settle(&window) || window.cells[0] == expected, "wrong data in the window");
+    window_close(&window);
+    return time;
 }
+
+double put(const Trial* trial) { return measure_put(trial, ALLOCATED); }
+
+double private_put(const Trial* trial) { return measure_put(trial, ON_MALLOC); }
 
 double locked_put(const Trial* trial) {
     return measure(trial, ALLOCATED, lock_put_unlock, longs_in(trial->size), 1);
@@ -164,27 +182,26 @@ double private_fetch_and_add(const Trial* trial) {
 
 static void accumulate_and_flush(void* state, long count) {
     Window* window = state;
+    const Numbers terms = numbers_at(window->values, window->trial->size);
     for (long step = begin_steps(window, count); step <= window->steps; step++) {
-        MPI_Accumulate(window->values, window->count, MPI_DOUBLE, TARGET, 0, window->count,
-                       MPI_DOUBLE, MPI_SUM, window->win);
+        MPI_Accumulate(terms.at, terms.count, terms.type, TARGET, 0, terms.count, terms.type,
+                       MPI_SUM, window->win);
         MPI_Win_flush(TARGET, window->win);
     }
 }
 
-// The cells hold doubles here. The terms are whole numbers, so the sums are exact.
+// The cells and the values hold numbers here, not longs.
 double accumulate(const Trial* trial) {
-    _Static_assert(sizeof(double) == sizeof(long), "a cell must hold a double");
-    const int count = longs_in(trial->size);
-    Window window = window_open(trial, ALLOCATED, count, count);
-    for (int i = 0; i < count; i++) {
-        memcpy(&window.values[i], &(double){i + 1}, sizeof(double));
+    Window window = window_open(trial, ALLOCATED, longs_in(trial->size), longs_in(trial->size));
+    const Numbers terms = numbers_at(window.values, trial->size);
+    for (int i = 0; i < terms.count; i++) {
+        set_number(&terms, i, i + 1);
     }
     const double time = time_in_lock_all(&window, accumulate_and_flush);
     if (settle(&window)) {
-        for (int i = 0; i < count; i++) {
-            double sum = 0;
-            memcpy(&sum, &window.cells[i], sizeof sum);
-            require(sum == (double)window.steps * (i + 1), "wrong sum in the window");
+        const Numbers sums = numbers_at(window.cells, trial->size);
+        for (int i = 0; i < sums.count; i++) {
+            check_sum(&sums, i, window.steps * (i + 1));
         }
     }
     window_close(&window);

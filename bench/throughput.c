@@ -8,37 +8,48 @@
 #pragma GCC diagnostic ignored "-Wstringop-overflow"
 #endif
 
-enum { MAX_WINDOW = 64, WINDOW_BYTES = 8 << 20 };
+enum { WINDOW_BYTES = 8 << 20 };
 
-// The messages of a window lie side by side in one mailbox.
+void stream_messages(const Mailbox* mailbox, int messages, long windows) {
+    const Mailbox box = *mailbox;
+    const int size = box.size / messages;
+    MPI_Request requests[MAX_WINDOW];
+    for (long step = 0; step < windows; step++) {
+        if (box.rank == 0) {
+            box.outgoing[0] = (unsigned char)step;
+            for (long i = 0; i < messages; i++) {
+                MPI_Isend(box.outgoing + i * size, size, MPI_BYTE, 1, box.tag, MPI_COMM_WORLD,
+                          &requests[i]);
+            }
+            MPI_Waitall(messages, requests, MPI_STATUSES_IGNORE);
+            MPI_Recv(NULL, 0, MPI_BYTE, 1, box.tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        } else {
+            for (long i = 0; i < messages; i++) {
+                MPI_Irecv(box.incoming + i * size, size, MPI_BYTE, 0, box.tag, MPI_COMM_WORLD,
+                          &requests[i]);
+            }
+            MPI_Waitall(messages, requests, MPI_STATUSES_IGNORE);
+            MPI_Send(NULL, 0, MPI_BYTE, 0, box.tag, MPI_COMM_WORLD);
+            require(box.incoming[0] == (unsigned char)step, "stale message received");
+        }
+    }
+}
+
+void stream_close(Mailbox* mailbox) {
+    if (mailbox->rank == 0) {
+        mailbox->size = 0;  // It has received nothing to check.
+    }
+    mailbox_close(mailbox, 0);
+}
+
 typedef struct {
     Mailbox box;
     int messages;
-    int size;
 } Window;
 
 static void stream_windows(void* state, long count) {
-    const Window window = *(Window*)state;
-    MPI_Request requests[MAX_WINDOW];
-    for (long step = 0; step < count; step++) {
-        if (window.box.rank == 0) {
-            window.box.outgoing[0] = (unsigned char)step;
-            for (long i = 0; i < window.messages; i++) {
-                MPI_Isend(window.box.outgoing + i * window.size, window.size, MPI_BYTE, 1, 0,
-                          MPI_COMM_WORLD, &requests[i]);
-            }
-            MPI_Waitall(window.messages, requests, MPI_STATUSES_IGNORE);
-            MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        } else {
-            for (long i = 0; i < window.messages; i++) {
-                MPI_Irecv(window.box.incoming + i * window.size, window.size, MPI_BYTE, 0, 0,
-                          MPI_COMM_WORLD, &requests[i]);
-            }
-            MPI_Waitall(window.messages, requests, MPI_STATUSES_IGNORE);
-            MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
-            require(window.box.incoming[0] == (unsigned char)step, "stale message received");
-        }
-    }
+    const Window* window = state;
+    stream_messages(&window->box, window->messages, count);
 }
 
 double stream(const Trial* trial) {
@@ -47,12 +58,9 @@ double stream(const Trial* trial) {
     while (messages > 1 && (long)messages * trial->size > WINDOW_BYTES) {
         messages /= 2;
     }
-    Window window = {mailbox_open(trial->rank, messages * trial->size, 0), messages, trial->size};
+    Window window = {mailbox_open(trial->rank, messages * trial->size, 0), messages};
     const double time = time_steps(trial, stream_windows, &window);
-    if (trial->rank == 0) {
-        window.box.size = 0;  // It has received nothing to check.
-    }
-    mailbox_close(&window.box, 0);
+    stream_close(&window.box);
     return time / messages;
 }
 

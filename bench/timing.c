@@ -4,12 +4,26 @@
 
 #include "bench.h"
 
-enum { BATCHES = 16, MAX_BATCHES = 4 * BATCHES };
+// A median needs a few batches, and they may take up to PATIENCE times the trial's seconds.
+enum { BATCHES = 16, MIN_BATCHES = 3, MAX_BATCHES = 4 * BATCHES, PATIENCE = 5 };
 
 double read_clock(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void sleep_for(int milliseconds) {
+    nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000L}, NULL);
+}
+
+CpuMeter cpu_meter_start(void) {
+    return (CpuMeter){read_clock(CLOCK_MONOTONIC), read_clock(CLOCK_PROCESS_CPUTIME_ID)};
+}
+
+double cpu_meter_read(const CpuMeter* meter) {
+    const CpuMeter now = cpu_meter_start();
+    return 100 * (now.cpu - meter->cpu) / (now.wall - meter->wall);
 }
 
 static int compare_doubles(const void* left, const void* right) {
@@ -19,7 +33,7 @@ static int compare_doubles(const void* left, const void* right) {
 
 double time_steps(const Trial* trial, Steps* steps, void* state) {
     steps(state, 1);  // Pays for first contact.
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(trial->timed);
 
     const double start = read_clock(CLOCK_MONOTONIC);
     double samples[MAX_BATCHES];
@@ -33,14 +47,14 @@ double time_steps(const Trial* trial, Steps* steps, void* state) {
         // Every rank decides from the same two numbers, so they all stop together.
         const double mine[2] = {after - before, after - start};
         double slowest[2];
-        MPI_Allreduce(mine, slowest, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+        MPI_Allreduce(mine, slowest, 2, MPI_DOUBLE, MPI_MAX, trial->timed);
         if (slowest[0] < trial->seconds / (2 * BATCHES)) {
             count *= 2;  // Too short to trust: this was warm-up.
             taken = 0;
             continue;
         }
         samples[taken++] = slowest[0] / (double)count;
-        if (slowest[1] >= trial->seconds) {
+        if (slowest[1] >= trial->seconds * (taken < MIN_BATCHES ? PATIENCE : 1)) {
             break;
         }
     }

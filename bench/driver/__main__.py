@@ -7,14 +7,22 @@ Methane is absent or fails, and does not depend on its speed.
 
 The rows ofi-* and ucx-* run between two faked nodes over loopback TCP. Their ping-pongs and
 their fetch-and-add are set against the library's own tool, fi_pingpong or ucx_perftest, which apt
-installs if it is missing.
+installs if it is missing. The rows scale-* set Methane against itself or a bound, as ranks and
+threads are added. The rows floor-* are the machine's own times, with no MPI in the loop.
+
+In a sweep, a size is missed if Methane is over 10% behind the best peer.
+
+Where the spread of the figures leaves a verdict in doubt, the row gets extra rounds, of Methane
+and of the peers that may be the best. A verdict that is still in doubt then has a question mark.
 
 examples:
   maint/bench                                      every row, every peer
   maint/bench --rows 'pingpong-*,idle-cpu' --peers intel,openmpi --rounds 9
   maint/bench --rows 'ofi-*,ucx-*'                 the network
   maint/bench --rows '*rma-*'                      one-sided communication
-  maint/bench --sweep stream                       from 1 B to 64 MiB
+  maint/bench --sweep stream,bcast                 from 1 B to 64 MiB
+  maint/bench --sweep all --plot plots --json sweeps.json
+  maint/bench --against /tmp/before --peers none   after cp -a build/install /tmp/before
   maint/bench --sweep pingpong --sizes 1000,4K:1M --peers none
 
 build/bench/methane, run without arguments, describes the workloads.
@@ -27,8 +35,10 @@ from pathlib import Path
 
 from libraries import BUILD, Library, Unavailable, methane, peers
 from measure import measure
-from report import print_failures, print_table
-from rows import NETMODS, ROWS, Job, Row, sizes
+from plot import write_plots
+from record import write_json
+from report import print_failures, print_summary, print_table
+from rows import METHANE, NETMODS, OTHER, ROWS, SWEEPS, TOOL, WORKLOADS, Job, Row, sizes, sweep
 
 
 def chosen_rows(text: str) -> list[Row]:
@@ -37,7 +47,16 @@ def chosen_rows(text: str) -> list[Row]:
         if not any(fnmatch(row.name, pattern) for row in ROWS):
             names = ", ".join(row.name for row in ROWS)
             raise argparse.ArgumentTypeError(f"{pattern} matches none of {names}")
-    return [row for row in ROWS if any(fnmatch(row.name, pattern) for pattern in patterns)]
+    named = [row for row in ROWS if any(fnmatch(row.name, pattern) for pattern in patterns)]
+    return [row for row in ROWS if any(row in (it, it.baseline) for it in named)]
+
+
+def chosen_workloads(text: str) -> list[str]:
+    names = list(SWEEPS if text == "all" else dict.fromkeys(text.split(",")))
+    for name in names:
+        if name not in WORKLOADS:
+            raise argparse.ArgumentTypeError(f"{name} is none of {', '.join(WORKLOADS)}")
+    return names
 
 
 def chosen_peers(text: str) -> list[Library]:
@@ -56,53 +75,78 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", type=chosen_peers, default=peers(),
         help=f"none, or some of {','.join(peer.name for peer in peers())}")
     add("--rounds", type=int, default=3, help="default: %(default)s")
+    add("--extra-rounds", type=int, default=4, metavar="ROUNDS",
+        help="at most, for rows whose verdict is in doubt; default: %(default)s")
     add("--prefix", type=Path, default=BUILD / "install", help="Methane's; default: build/install")
+    add("--against", type=Path, metavar="PREFIX",
+        help=f"another Methane, shown as '{OTHER}'; rows over 5%% slower than there are marked")
+    add("--json", type=Path, metavar="FILE", help="also write every figure and verdict there")
     add("--install-only", action="store_true", help="install the peers and stop")
-    add("--sweep", metavar="WORKLOAD", choices=sorted({row.job.workload for row in ROWS}),
-        help="run one workload at many sizes instead of the rows: %(choices)s")
+    add("--sweep", type=chosen_workloads, metavar="WORKLOADS",
+        help=f"run these at many sizes instead of the rows: some of {', '.join(WORKLOADS)}; "
+             f"or all, which is {', '.join(SWEEPS)}")
+    add("--plot", type=Path, metavar="DIR", help="draw each sweep there, as WORKLOAD.svg")
     add("--sizes", type=sizes, default="1:64M", help="of the sweep; default: %(default)s")
     add("--ranks", type=int, default=2, help="of the sweep; default: %(default)s")
     add("--netmod", choices=NETMODS, default="", help="of the sweep; default: one node")
-    add("--seconds", type=float, default=0.1, help="per size of the sweep; default: %(default)s")
+    add("--seconds", type=float, default=0.04, help="per size of a sweep; default: %(default)s")
     arguments = parser.parse_args()
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if arguments.rounds < 1 or arguments.extra_rounds < 0:
+        parser.error("--rounds must be at least 1, and --extra-rounds at least 0")
+    if arguments.ranks < 1 or not 0 < arguments.seconds <= 3600:
+        parser.error("--ranks must be at least 1, and --seconds above 0 and at most 3600")
+    if arguments.plot and not arguments.sweep:
+        parser.error("--plot needs --sweep")
+    # Found now, it does not cost the user a whole run.
+    for path in (arguments.json, arguments.plot):
+        if path and not path.parent.is_dir():
+            parser.error(f"{path.parent} is not a folder")
     return arguments
 
 
-def sweep_rows(arguments: argparse.Namespace) -> list[Row]:
-    job = Job(arguments.sweep, arguments.ranks, seconds=arguments.seconds, netmod=arguments.netmod)
-    unit = next(row.unit for row in ROWS if row.job.workload == job.workload)
-    against_tool = bool(job.netmod) and job.workload == "pingpong"
-    return [Row(f"{job.workload}-{size}", job, size, unit=unit, against_tool=against_tool)
-            for size in arguments.sizes]
+def rows_to_run(arguments: argparse.Namespace) -> list[Row]:
+    jobs = [Job(workload, arguments.ranks, seconds=arguments.seconds, netmod=arguments.netmod)
+            for workload in arguments.sweep or []]
+    return [row for job in jobs for row in sweep(job, arguments.sizes)] or list(arguments.rows)
 
 
-def prepare(library: Library, build: bool) -> bool:
-    print(f"preparing {library.name}", file=sys.stderr)
-    try:
-        library.install()
-        if build:
-            library.build()
-    except Unavailable as reason:
-        print(f"{library.name} is absent: {reason}")
-        return False
-    return True
+def prepare(libraries: list[Library], build: bool) -> dict[str, str]:
+    """Returns why each that is absent is so."""
+    absent = {}
+    for library in libraries:
+        print(f"preparing {library.name}", file=sys.stderr)
+        try:
+            library.install()
+            if build:
+                library.build()
+        except Unavailable as reason:
+            print(f"{library.name} is absent: {reason}")
+            absent[library.name] = str(reason)
+    return absent
 
 
 def main() -> int:
     arguments = parse_arguments()
     if arguments.install_only:
-        return 0 if all([prepare(peer, build=False) for peer in arguments.peers]) else 1
-    libraries = [methane(arguments.prefix.resolve()), *arguments.peers]
-    present = [library for library in libraries if prepare(library, build=True)]
-    if not present:
+        return 1 if prepare(arguments.peers, build=False) else 0
+    rows = rows_to_run(arguments)
+    libraries = [methane(METHANE, arguments.prefix)]
+    libraries += [methane(OTHER, arguments.against)] if arguments.against else []
+    libraries += arguments.peers if any(row.job.for_peers for row in rows) else []
+    absent = prepare(libraries, build=True)
+    present = [library for library in libraries if library.name not in absent]
+    if METHANE in absent:
         return 1
-    rows = sweep_rows(arguments) if arguments.sweep else arguments.rows
-    results = measure(present, rows, arguments.rounds)
-    print_table(rows, [library.name for library in libraries], results)
+    results = measure(present, rows, arguments.rounds, arguments.extra_rounds)
+    names = [*(library.name for library in libraries), TOOL]
+    print_table(rows, names, results)
+    print_summary(rows, names, results)
     print_failures(results)
-    return 1 if any(results[row, "methane"].median is None for row in rows) else 0
+    if arguments.json:
+        write_json(arguments.json, rows, names, results, absent)
+    if arguments.plot:
+        write_plots(arguments.plot, rows, names, results)
+    return 1 if any(results[row, METHANE].median is None for row in rows) else 0
 
 
 if __name__ == "__main__":

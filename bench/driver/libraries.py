@@ -1,9 +1,10 @@
 """The MPI libraries under comparison: how each is installed, compiled against and launched."""
 
+import hashlib
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent.parent
@@ -61,27 +62,43 @@ class Library:
             raise Unavailable(f"{self.launcher[0]} was not found")
 
     def build(self) -> None:
+        """Does nothing if the program was made from the same sources by the same command."""
+        command = [*self.compiler, "-O2", "-pthread", *sorted(map(str, SOURCES.glob("*.c"))),
+                   "-o", str(self.program), *self.link_flags]
+        recipe = [*command, *(path.read_text() for path in sorted(SOURCES.glob("*.[ch]")))]
+        digest = hashlib.sha256(repr(recipe).encode()).hexdigest()
+        stamp = self.program.with_suffix(".stamp")
+        if self.program.exists() and stamp.exists() and stamp.read_text() == digest:
+            return
         self.program.parent.mkdir(parents=True, exist_ok=True)
-        sources = sorted(map(str, SOURCES.glob("*.c")))
-        call([*self.compiler, "-O2", "-pthread", *sources, "-o", str(self.program),
-              *self.link_flags])
+        stamp.unlink(missing_ok=True)
+        call(command)
+        stamp.write_text(digest)
 
 
-def from_conda(name: str, package: str) -> Library:
-    """Its mpicc wants conda's compiler, so the system's is given the flags instead."""
-    prefix = PEERS / name
+def installed_in(name: str, prefix: Path) -> Library:
+    """Its mpicc may want conda's compiler, or name the prefix that it was copied from, so the
+    system's compiler is given the flags instead. DT_RPATH keeps LD_LIBRARY_PATH from having a say.
+    """
+    folder = prefix / ("lib64" if (prefix / "lib64/libmpi.so").exists() else "lib")
     return Library(
         name,
         compiler=["cc", f"-I{prefix}/include"],
         launcher=[f"{prefix}/bin/mpiexec"],
-        installers=[["micromamba", "create", "--yes", "--quiet", "--prefix", str(prefix),
-                     "--override-channels", "--channel", "conda-forge", package]],
-        link_flags=[f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi"],
+        link_flags=[f"-Wl,--disable-new-dtags,-rpath,{folder}", f"{folder}/libmpi.so"],
     )
 
 
-def methane(prefix: Path) -> Library:
-    return Library("methane", [f"{prefix}/bin/mpicc"], [f"{prefix}/bin/mpiexec"], over_tcp=APART)
+def from_conda(name: str, package: str) -> Library:
+    library = installed_in(name, PEERS / name)
+    library.installers = [["micromamba", "create", "--yes", "--quiet", "--prefix",
+                           str(PEERS / name), "--override-channels", "--channel", "conda-forge",
+                           package]]
+    return library
+
+
+def methane(name: str, prefix: Path) -> Library:
+    return replace(installed_in(name, prefix.resolve()), over_tcp=APART)
 
 
 def peers() -> list[Library]:

@@ -2,43 +2,28 @@
 
 import os
 import re
-import statistics
 import subprocess
 import sys
 from collections import defaultdict
-from dataclasses import dataclass, field
 
 from libraries import LOOPBACK, Library, Unavailable
-from rows import TOOL, Job, Row
+from results import Cell, Results, takes_part
+from rows import METHANE, OTHER, TOOL, Job, Row
 from tools import TOOLS
+from verdict import in_doubt
 
 TIMED_OUT = (124, -9)  # How timeout(1) ends after SIGTERM, and after SIGKILL.
 
 
-@dataclass
-class Cell:
-    """One library's results for one row."""
-
-    figures: list[float] = field(default_factory=list)
-    failure: str = ""
-    output: str = ""
-
-    @property
-    def median(self) -> float | None:
-        return None if self.failure or not self.figures else statistics.median(self.figures)
-
-
-Results = dict[tuple[Row, str], Cell]
-
-
 def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> None:
-    limit = 15 + len(rows) * (2 + 2 * job.seconds)
+    sizes = dict.fromkeys(row.size for row in rows)
+    limit = 15 + job.ranks / 2 + sum(2 + 5 * job.seconds + job.ranks * size / 2e7 for size in sizes)
     cores = sorted(os.sched_getaffinity(0))[:job.cores]
     command = [
         "timeout", "--kill-after=5", str(limit), "taskset", "-c", ",".join(map(str, cores)),
         *library.launcher, *(library.crowd_options if job.ranks > len(cores) else []),
         "-n", str(job.ranks), str(library.program), job.workload, str(job.seconds),
-        *(str(row.size) for row in rows),
+        *map(str, sizes),
     ]
     network = library.over_tcp | {"METHANE_NETMOD": job.netmod} if job.netmod else {}
     done = subprocess.run(
@@ -46,6 +31,11 @@ def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> No
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
         errors="replace")
     figures = dict(re.findall(r"^result (\d+) (\S+)$", done.stdout, re.MULTILINE))
+    if done.returncode != 0:
+        print(f"{library.name}: {job.workload} ended with {done.returncode}", file=sys.stderr)
+        # A peer that only fails to end keeps its figures, so that it still has to be beaten.
+        if library.name == METHANE and len(figures) == len(sizes):
+            figures.clear()
     for row in rows:
         cell = results[row, library.name]
         if str(row.size) in figures:
@@ -53,8 +43,6 @@ def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> No
         else:
             cell.failure = "timeout" if done.returncode in TIMED_OUT else "failed"
             cell.output = done.stdout
-    if done.returncode != 0:
-        print(f"{library.name}: {job.workload} ended with {done.returncode}", file=sys.stderr)
 
 
 def run_tool(row: Row, cell: Cell) -> None:
@@ -66,18 +54,37 @@ def run_tool(row: Row, cell: Cell) -> None:
         cell.failure, cell.output = "failed", str(reason)
 
 
-def measure(libraries: list[Library], rows: list[Row], rounds: int) -> Results:
+def run_round(libraries: list[Library], wanted: list[tuple[Row, str]], results: Results) -> None:
+    """Runs that are compared follow each other closely."""
+    wanted = [place for place in wanted if not results[place].failure]
+    for shared in dict.fromkeys(row.job.for_a_peer for row, _ in wanted):
+        group = [(row, name) for row, name in wanted if row.job.for_a_peer == shared]
+        for library in libraries:
+            jobs = defaultdict(list)
+            for row, name in group:
+                if name == library.name:
+                    jobs[row.job if name in (METHANE, OTHER) else shared].append(row)
+            for job, rows in jobs.items():
+                run_job(library, job, rows, results)
+        for row, name in group:
+            if name == TOOL:
+                run_tool(row, results[row, TOOL])
+
+
+def measure(libraries: list[Library], rows: list[Row], rounds: int, extra_rounds: int) -> Results:
     results: Results = defaultdict(Cell)
-    for turn in range(rounds):
-        print(f"round {turn + 1} of {rounds}", file=sys.stderr)
+    names = [*(library.name for library in libraries), TOOL]
+    for turn in range(rounds + extra_rounds):
+        wanted = [(row, name) for row in rows for name in names
+                  if takes_part(name, row) and not (turn and row.job.steady)]
+        if turn < rounds:
+            print(f"round {turn + 1} of {rounds}", file=sys.stderr)
+        else:
+            doubted = {place for row in rows for place in in_doubt(row, names, results)}
+            wanted = [place for place in wanted if place in doubted]
+            if not wanted:
+                break
+            print(f"extra round, for {len({row for row, _ in wanted})} rows", file=sys.stderr)
         first = turn % len(libraries)
-        for job in dict.fromkeys(row.job for row in rows):
-            for library in libraries[first:] + libraries[:first]:
-                pending = [row for row in rows
-                           if row.job == job and not results[row, library.name].failure]
-                if pending:
-                    run_job(library, job, pending, results)
-            for row in rows:
-                if row.job == job and row.against_tool and not results[row, TOOL].failure:
-                    run_tool(row, results[row, TOOL])
+        run_round(libraries[first:] + libraries[:first], wanted, results)
     return results

@@ -1,9 +1,10 @@
-"""Prints the medians side by side, with Methane's ratio to the best peer."""
+"""Prints the medians side by side, with Methane's ratio and verdict."""
 
 import textwrap
 
-from measure import Cell, Results
-from rows import TOOL, Row
+from results import Cell, Results, takes_part
+from rows import OTHER, Row
+from verdict import in_doubt, judge
 
 
 def show(cell: Cell) -> str:
@@ -12,30 +13,40 @@ def show(cell: Cell) -> str:
     return f"{cell.median:,.0f}" if cell.median >= 100 else f"{cell.median:#.3g}"
 
 
-def judge(row: Row, names: list[str], results: Results) -> list[str]:
-    """The best peer or the tool, the ratio, the target and the verdict."""
-    names = ["methane", TOOL] if row.against_tool else names
-    medians = {name: median for name in names if (median := results[row, name].median) is not None}
-    ours = medians.pop("methane", None)
-    best = min(medians, key=medians.__getitem__, default="")
-    target = "" if row.target is None else f"{row.target:.2f}"
-    if ours is None or not best:
-        return [best, "", target, "missed" if target and results[row, "methane"].failure else ""]
-    ratio = ours / medians[best]
-    verdict = "" if row.target is None else "met" if ratio <= row.target else "missed"
-    return [best, f"{ratio:.3f}", target, verdict]
+def decimals(number: float | None, places: int) -> str:
+    return "" if number is None else f"{number:.{places}f}"
 
 
 def print_table(rows: list[Row], names: list[str], results: Results) -> None:
-    tool = [TOOL] if any(row.against_tool for row in rows) else []
-    lines = [["row", "unit", *names, *tool, "against", "ratio", "target", ""]]
+    names = [name for name in names if any(takes_part(name, row) for row in rows)]
+    lines = [["row", "unit", *names, "against", "ratio", "target", ""]]
+    if OTHER in names:
+        lines[0] += [f"to {OTHER}", ""]
     for row in rows:
-        cells = [show(results[row, name]) for name in names]
-        cells += [show(results[row, name]) if row.against_tool else "" for name in tool]
-        lines.append([row.name, row.unit, *cells, *judge(row, names, results)])
+        verdict = judge(row, names, results)
+        line = [row.name, row.unit]
+        line += [show(results[row, name]) if takes_part(name, row) else "" for name in names]
+        line += [verdict.against, decimals(verdict.ratio, 3), decimals(row.target, 2),
+                 verdict.word + ("?" if in_doubt(row, names, results) else "")]
+        if OTHER in names:
+            line += [decimals(verdict.to_other, 3), "slower" if verdict.slower else ""]
+        lines.append(line)
     widths = [max(map(len, column)) for column in zip(*lines)]
     for label, *cells in lines:
-        print(label.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+        print("  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())
+
+
+def print_summary(rows: list[Row], names: list[str], results: Results) -> None:
+    verdicts = {row.name: judge(row, names, results) for row in rows}
+
+    def count(what: str, found: list[str]) -> None:
+        line = f"{len(found)} {what}{': ' if found else ''}{', '.join(found)}"
+        print(textwrap.fill(line, 100, subsequent_indent="    ", break_on_hyphens=False))
+
+    print(f"\n{sum(verdict.word == 'met' for verdict in verdicts.values())} met")
+    count("missed", [name for name, verdict in verdicts.items() if verdict.word == "missed"])
+    if OTHER in names:
+        count("slower", [name for name, verdict in verdicts.items() if verdict.slower])
 
 
 def print_failures(results: Results) -> None:

@@ -1,10 +1,12 @@
 """The rows of the report: what each one runs, and the ratio that Methane should reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 KIB = 1 << 10
 MIB = 1 << 20
 NETMODS = ("ofi", "ucx")
+METHANE = "methane"
+OTHER = "other"  # The column of a second installation of Methane.
 TOOL = "tool"  # The column of the network library's own benchmark.
 
 
@@ -15,8 +17,15 @@ class Job:
     workload: str  # A name from the table in main.c.
     ranks: int = 2
     cores: int | None = None  # Confines the job to this many.
-    seconds: float = 0.15  # For each size.
+    seconds: float = 0.1  # For each size.
     netmod: str = ""  # Puts each rank on a faked node, with loopback TCP between them.
+    for_peers: bool = True  # If not, only Methane runs it.
+    steady: bool = False  # The figure is not a time, and one round is enough.
+
+    @property
+    def for_a_peer(self) -> "Job":
+        """A peer has no netmods, so one run of it serves the rows of both."""
+        return replace(self, netmod=self.netmod and "tcp")
 
 
 @dataclass(frozen=True)
@@ -28,15 +37,18 @@ class Row:
     unit: str = "us"
     against_tool: bool = False  # The ratio is to the network library's own tool, not to a peer.
     legs: int = 1  # How many of the tool's one-way times the row is set against.
+    baseline: "Row | None" = None  # The ratio is to Methane's own figure in that row.
+    bound: float | None = None  # The ratio is to this figure.
+    is_floor: bool = False  # The figure is the machine's, not a library's.
 
 
 def network_rows(netmod: str) -> list[Row]:
-    pingpong = Job("pingpong", seconds=0.3, netmod=netmod)
+    pingpong = Job("pingpong", seconds=0.2, netmod=netmod)
     return [
         Row(f"{netmod}-pingpong-8B", pingpong, 8, 1.05, against_tool=True),
         Row(f"{netmod}-pingpong-4MiB", pingpong, 4 * MIB, 1.05, against_tool=True),
         Row(f"{netmod}-stream-8B", Job("stream", netmod=netmod), 8, 0.15),
-        Row(f"{netmod}-rma-fetch-add", Job("fetch-add", seconds=0.3, netmod=netmod), 8, 1.05,
+        Row(f"{netmod}-rma-fetch-add", Job("fetch-add", seconds=0.2, netmod=netmod), 8, 1.05,
             against_tool=True, legs=2),
         Row(f"{netmod}-rma-256-puts", Job("puts", netmod=netmod), 256, 0.05),
         Row(f"{netmod}-rma-lock", Job("lock", netmod=netmod), 8, 0.55),
@@ -44,6 +56,32 @@ def network_rows(netmod: str) -> list[Row]:
         Row(f"{netmod}-rma-busy-target", Job("busy", netmod=netmod), 180, 0.01),
         Row(f"{netmod}-idle-cpu", Job("idle", netmod=netmod), 500, 0.02, "%"),
     ]
+
+
+def scaling_rows() -> list[Row]:
+    """Methane against itself, as ranks or threads are added."""
+    pair = Row("scale-2-ranks", Job("bystanders", seconds=0.3, for_peers=False), 8)
+    selves = Job("self", ranks=1, seconds=0.3, for_peers=False)
+    one_self = Row("scale-self-1-thread", selves, 1)
+    streams = Job("streams", seconds=0.3, for_peers=False)
+    one_stream = Row("scale-stream-1-thread", streams, 1)
+    return [
+        pair,
+        Row("scale-62-blocked", replace(pair.job, ranks=64), 8, 1.20, baseline=pair),
+        Row("scale-memory-128-ranks", Job("alltoall-memory", 128, for_peers=False, steady=True),
+            8 * KIB, 1.00, "MiB", bound=4),
+        Row("scale-idle-16-threads", Job("blocked", seconds=1, for_peers=False), 16, 1.00, "%",
+            bound=2),
+        one_self,
+        Row("scale-self-2-threads", selves, 2, 1 / 1.7, baseline=one_self),
+        one_stream,
+        *(Row(f"scale-stream-{threads}-threads", streams, threads, 2.00, baseline=one_stream)
+          for threads in (2, 4, 8, 16)),
+    ]
+
+
+def floor_row(name: str, workload: str, size: int) -> Row:
+    return Row(f"floor-{name}", Job(workload, for_peers=False), size, is_floor=True)
 
 
 ROWS = [
@@ -58,7 +96,7 @@ ROWS = [
     Row("allreduce-8B", Job("allreduce"), 8, 0.60),
     Row("allreduce-1MiB", Job("allreduce"), MIB, 0.90),
     Row("startup", Job("startup"), 1, 0.60, "ms"),
-    Row("memory", Job("memory"), 1, 1.00, "MiB"),
+    Row("memory", Job("memory", steady=True), 1, 1.00, "MiB"),
     Row("idle-cpu", Job("idle"), 500, 0.02, "%"),
     Row("rma-put-8B", Job("put"), 8, 0.90),
     Row("rma-256-puts", Job("puts"), 256, 0.75),
@@ -77,7 +115,30 @@ ROWS = [
     Row("crowd-ring-1KiB", Job("ring", ranks=8, cores=2, seconds=0.3), KIB, 0.90),
     Row("crowd-rma-fence", Job("fence", ranks=8, cores=2, seconds=0.3), 8, 0.50),
     *(row for netmod in NETMODS for row in network_rows(netmod)),
+    *scaling_rows(),
+    floor_row("cache-line", "cache-line", 1),
+    floor_row("yield", "yield", 1),
+    floor_row("futex-wake", "futex", 1),
+    floor_row("memcpy-4MiB", "memcpy", 4 * MIB),
+    floor_row("readv-4MiB", "readv", 4 * MIB),
+    floor_row("readv-writev-4MiB", "readv-writev", 4 * MIB),
+    floor_row("tcp-8B", "tcp", 8),
 ]
+
+# What --sweep all stands for.
+SWEEPS = ("pingpong", "stream", "put", "accumulate", "bcast", "allreduce", "alltoall")
+WORKLOADS = sorted({*SWEEPS, "allgather", "barrier", "reduce", *(row.job.workload for row in ROWS)})
+SWEEP_TARGET = 1.10
+
+
+def sweep(job: Job, sizes: list[int]) -> list[Row]:
+    """The job at each size, in the unit and the company that its workload has among the rows."""
+    like = next((row for row in ROWS if row.job.workload == job.workload), Row("", job, 0))
+    job = replace(job, for_peers=like.job.for_peers)
+    against_tool = bool(job.netmod) and job.workload == "pingpong"
+    return [Row(f"{job.workload}-{size}", job, size, SWEEP_TARGET if job.for_peers else None,
+                like.unit, against_tool, is_floor=like.is_floor)
+            for size in ([1] if job.workload == "barrier" else dict.fromkeys(sizes))]
 
 
 def parse_size(text: str) -> int:

@@ -1,0 +1,28 @@
+"""What a run has found: for each row and library, the figures of the rounds or a failure."""
+
+import statistics
+from dataclasses import dataclass, field
+
+from rows import METHANE, OTHER, TOOL, Row
+
+
+@dataclass
+class Cell:
+    """One library's results for one row."""
+
+    figures: list[float] = field(default_factory=list)
+    failure: str = ""
+    output: str = ""
+
+    @property
+    def median(self) -> float | None:
+        return None if self.failure or not self.figures else statistics.median(self.figures)
+
+
+Results = dict[tuple[Row, str], Cell]
+
+
+def takes_part(name: str, row: Row) -> bool:
+    if name == TOOL:
+        return row.against_tool
+    return name == METHANE or row.job.for_peers or (name == OTHER and not row.is_floor)
