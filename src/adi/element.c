@@ -1,5 +1,7 @@
 #include "adi/element.h"
 
+#include "adi/layout.h"
+
 unsigned char methane_adi_builtin_elements[UCHAR_MAX + 1];
 unsigned char methane_adi_builtin_ops[UCHAR_MAX + 1];
 
@@ -54,9 +56,7 @@ void methane_adi_list_elements(void) {
 
 methane_element methane_adi_element(MPI_Datatype type) {
     if (!HANDLE_IS_BUILTIN(type) && !MPIR_DATATYPE_IS_PREDEFINED(type)) {
-        MPIR_Datatype* object = NULL;
-        MPIR_Datatype_get_ptr(type, object);
-        type = object->basic_type;
+        type = methane_adi_derived(type)->basic_type;
     }
     if (HANDLE_IS_BUILTIN(type)) {
         return methane_adi_builtin_element(type);

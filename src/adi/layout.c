@@ -2,38 +2,65 @@
 
 #include "adi/errors.h"
 
+/* Making a layout costs several passes over the datatype, which one that is used once would never
+ * win back. Until it has one, a datatype's `dev` counts the pieces that have been packed. */
+enum { PIECES_BEFORE_LAYOUT = 8, MOST_BLOCKS_FOR_MESSAGES = 1 << 22 };
+
+static bool is_layout(const methane_layout* dev) { return (uintptr_t)dev > PIECES_BEFORE_LAYOUT; }
+
 /* MPICH seeks from the datatype's start for each batch, so they are long. */
-static int add_blocks(const MPIR_Datatype* type, methane_layout* layout) {
+static bool add_blocks(const MPIR_Datatype* type, methane_layout* layout) {
     const MPI_Aint capacity = MPL_MIN(MPL_MAX(type->typerep.num_contig_blocks, 2), 1 << 18);
     struct iovec* blocks = MPL_malloc(capacity * sizeof *blocks, MPL_MEM_DATATYPE);
-    int mpi_errno = blocks == NULL ? methane_adi_check(METHANE_NO_MEMORY) : MPI_SUCCESS;
-    for (MPI_Aint done = 0; done < type->size && mpi_errno == MPI_SUCCESS;) {
+    bool going = blocks != NULL;
+    for (MPI_Aint done = 0; going && done < type->size;) {
         MPI_Aint count = 0;
         MPI_Aint size = 0;
-        mpi_errno = MPIR_Typerep_to_iov(NULL, 1, type->handle, done, blocks, capacity,
-                                        type->size - done, &count, &size);
-        for (MPI_Aint index = 0; index < count && mpi_errno == MPI_SUCCESS; ++index) {
-            mpi_errno = methane_adi_check(
-                methane_layout_add(layout, (int64_t)blocks[index].iov_base, blocks[index].iov_len));
+        going = MPIR_Typerep_to_iov(NULL, 1, type->handle, done, blocks, capacity,
+                                    type->size - done, &count, &size) == MPI_SUCCESS;
+        for (MPI_Aint index = 0; going && index < count; ++index) {
+            going =
+                methane_layout_add(layout, (int64_t)blocks[index].iov_base, blocks[index].iov_len);
             done += (MPI_Aint)blocks[index].iov_len;
         }
     }
     MPL_free(blocks);
-    return mpi_errno;
+    return going;
 }
 
-/* Of threads that race here, the first to finish wins. */
-static int make_layout(MPIR_Datatype* type) {
-    methane_layout* layout = methane_layout_create(type->extent);
-    const int mpi_errno =
-        layout == NULL ? methane_adi_check(METHANE_NO_MEMORY) : add_blocks(type, layout);
-    methane_layout* none = NULL;
-    if (mpi_errno != MPI_SUCCESS ||
-        !__atomic_compare_exchange_n(&type->dev, &none, layout, false, __ATOMIC_ACQ_REL,
-                                     __ATOMIC_ACQUIRE)) {
-        methane_layout_free(layout);
+/* Null without memory. Of threads that race here, the first to finish wins. */
+static const methane_layout* layout_of(MPIR_Datatype* type) {
+    methane_layout* known = __atomic_load_n(&type->dev, __ATOMIC_ACQUIRE);
+    if (likely(is_layout(known))) {
+        return known;
     }
-    return mpi_errno;
+    methane_layout* fresh = methane_layout_create(type->extent);
+    const bool whole = fresh != NULL && add_blocks(type, fresh);
+    while (whole && !is_layout(known)) {
+        if (__atomic_compare_exchange_n(&type->dev, &known, fresh, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE)) {
+            return fresh;
+        }
+    }
+    methane_layout_free(fresh);
+    return whole ? known : NULL;
+}
+
+/* A layout knows no elements, so they must be of one size for a piece to end between two. */
+const methane_layout* methane_adi_layout_for_piece(MPIR_Datatype* type) {
+    const int element =
+        HANDLE_IS_BUILTIN(type->basic_type) ? MPIR_Datatype_get_basic_size(type->basic_type) : 0;
+    if (element == 0 || type->size % element != 0 ||
+        type->typerep.num_contig_blocks > MOST_BLOCKS_FOR_MESSAGES) {
+        return NULL;
+    }
+    methane_layout* dev = __atomic_load_n(&type->dev, __ATOMIC_RELAXED);
+    if ((uintptr_t)dev >= PIECES_BEFORE_LAYOUT) {
+        return layout_of(type);
+    }
+    __atomic_compare_exchange_n(&type->dev, &dev, (methane_layout*)((uintptr_t)dev + 1), false,
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    return NULL;
 }
 
 int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, methane_data* data) {
@@ -41,10 +68,7 @@ int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, met
     if (count == 0) {
         return MPI_SUCCESS;
     }
-    MPIR_Datatype* object = NULL;
-    if (!HANDLE_IS_BUILTIN(type)) {
-        MPIR_Datatype_get_ptr(type, object);
-    }
+    MPIR_Datatype* object = methane_adi_derived(type);
     MPI_Aint size = object == NULL ? MPIR_Datatype_get_basic_size(type) : object->size;
     if (__builtin_mul_overflow(count, size, &size)) {
         return methane_adi_fail(MPI_ERR_COUNT,
@@ -58,10 +82,8 @@ int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, met
         data->base = MPIR_get_contig_ptr(base, object->true_lb);
         return MPI_SUCCESS;
     }
-    const bool known = __atomic_load_n(&object->dev, __ATOMIC_ACQUIRE) != NULL;
-    const int mpi_errno = known ? MPI_SUCCESS : make_layout(object);
-    data->layout = object->dev;
-    return mpi_errno;
+    data->layout = layout_of(object);
+    return methane_adi_check(data->layout != NULL ? METHANE_OK : METHANE_NO_MEMORY);
 }
 
 int MPID_Type_commit_hook(MPIR_Datatype* type) {
@@ -71,7 +93,7 @@ int MPID_Type_commit_hook(MPIR_Datatype* type) {
 
 /* MPICH does not clear `dev` in a new datatype. */
 int MPID_Type_free_hook(MPIR_Datatype* type) {
-    if (type->is_committed) {
+    if (type->is_committed && is_layout(type->dev)) {
         methane_layout_free(type->dev);
     }
     return MPI_SUCCESS;

@@ -9,6 +9,7 @@ namespace {
 template <size_t Fixed>
 void copy_blocks(std::byte* to, int64_t to_step, const std::byte* from, int64_t from_step,
                  uint64_t length, uint64_t count) {
+#pragma GCC unroll 4
     for (; count > 0; --count, to += to_step, from += from_step) {
         if constexpr (Fixed != 0) {
             std::memcpy(to, from, Fixed);
@@ -20,6 +21,10 @@ void copy_blocks(std::byte* to, int64_t to_step, const std::byte* from, int64_t 
 
 auto copier(uint64_t length) {
     switch (length) {
+        case 1:
+            return copy_blocks<1>;
+        case 2:
+            return copy_blocks<2>;
         case 4:
             return copy_blocks<4>;
         case 8:
@@ -31,16 +36,30 @@ auto copier(uint64_t length) {
     }
 }
 
+// An irregular datatype has strides of a block or two, which are not worth a call.
+[[gnu::always_inline]] inline void copy_stride(std::byte* to, int64_t to_step,
+                                               const std::byte* from, int64_t from_step,
+                                               const Stride& shape) {
+    if (shape.count > 2) {
+        copier(shape.length)(to, to_step, from, from_step, shape.length, shape.count);
+        return;
+    }
+    if (shape.count != 0) {
+        copy_bytes(to, {from, shape.length});
+    }
+    if (shape.count == 2) {
+        copy_bytes(to + to_step, {from + from_step, shape.length});
+    }
+}
+
 }  // namespace
 
 void gather(std::byte* to, const std::byte* base, const Stride& from) {
-    copier(from.length)(to, static_cast<int64_t>(from.length), base + from.offset, from.step,
-                        from.length, from.count);
+    copy_stride(to, static_cast<int64_t>(from.length), base + from.offset, from.step, from);
 }
 
 void scatter(std::byte* base, const Stride& to, const std::byte* from) {
-    copier(to.length)(base + to.offset, to.step, from, static_cast<int64_t>(to.length), to.length,
-                      to.count);
+    copy_stride(base + to.offset, to.step, from, static_cast<int64_t>(to.length), to);
 }
 
 void Layout::add(int64_t offset, uint64_t length) {
@@ -60,6 +79,7 @@ void Layout::add(int64_t offset, uint64_t length) {
             --blocks_;
             if (--last.count == 0) {
                 strides_.pop_back();
+                starts_.pop_back();
             }
         }
     }
@@ -73,6 +93,7 @@ void Layout::add(int64_t offset, uint64_t length) {
         }
     }
     strides_.push_back({offset, length, 1, 0});
+    starts_.push_back(size_ - length);
 }
 
 Stride Walk::next_in_layout(uint64_t most) {
@@ -108,25 +129,57 @@ Stride Walk::next_in_layout(uint64_t most) {
 }
 
 void Walk::skip(uint64_t size) {
-    while (size != 0) {
-        size -= next(size).size();
+    if (layout_ == nullptr || size == 0) {
+        instance_ += static_cast<int64_t>(size);
+        return;
+    }
+    const std::span<const uint64_t> starts = layout_->starts();
+    uint64_t place = starts[stride_] + block_ * layout_->strides()[stride_].length + passed_ + size;
+    instance_ += static_cast<int64_t>(place / layout_->size()) * layout_->extent();
+    place %= layout_->size();
+    stride_ = std::ranges::upper_bound(starts, place) - starts.begin() - 1;
+    place -= starts[stride_];
+    block_ = place / layout_->strides()[stride_].length;
+    passed_ = place % layout_->strides()[stride_].length;
+}
+
+// `copy` takes each part, the offset of its instance, and its place among the `size` bytes.
+[[gnu::always_inline]] inline void Walk::in_parts(uint64_t size, auto&& copy) {
+    for (uint64_t done = 0; done != size;) {
+        const Stride part = next(size - done);
+        copy(part, 0, done);
+        done += part.size();
+        if (layout_ == nullptr || layout_->blocks() == 1 || block_ != 0 || passed_ != 0) {
+            continue;
+        }
+        // Whole strides, with the place in registers.
+        const std::span<const Stride> strides = layout_->strides();
+        size_t index = stride_;
+        int64_t instance = instance_;
+        while (strides[index].size() <= size - done) {
+            const Stride whole = strides[index];
+            copy(whole, instance, done);
+            done += whole.size();
+            if (++index == strides.size()) {
+                index = 0;
+                instance += layout_->extent();
+            }
+        }
+        stride_ = index;
+        instance_ = instance;
     }
 }
 
-void Walk::pack(const std::byte* base, Bytes to) {
-    while (!to.empty()) {
-        const Stride part = next(to.size());
-        gather(to.data(), base, part);
-        to = to.subspan(part.size());
-    }
+[[gnu::flatten]] void Walk::pack(const std::byte* base, Bytes to) {
+    in_parts(to.size(), [&](const Stride& part, int64_t instance, uint64_t done) {
+        gather(to.data() + done, base + instance, part);
+    });
 }
 
-void Walk::unpack(std::byte* base, ConstBytes from) {
-    while (!from.empty()) {
-        const Stride part = next(from.size());
-        scatter(base, part, from.data());
-        from = from.subspan(part.size());
-    }
+[[gnu::flatten]] void Walk::unpack(std::byte* base, ConstBytes from) {
+    in_parts(from.size(), [&](const Stride& part, int64_t instance, uint64_t done) {
+        scatter(base + instance, part, from.data() + done);
+    });
 }
 
 }  // namespace methane

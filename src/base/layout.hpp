@@ -41,6 +41,8 @@ public:
     [[nodiscard]] int64_t low() const { return low_; }
     [[nodiscard]] int64_t high() const { return high_; }
     [[nodiscard]] std::span<const Stride> strides() const { return strides_; }
+    // Where each stride begins among the packed bytes.
+    [[nodiscard]] std::span<const uint64_t> starts() const { return starts_; }
 
 private:
     int64_t extent_;
@@ -49,6 +51,7 @@ private:
     int64_t low_ = INT64_MAX;
     int64_t high_ = INT64_MIN;
     std::vector<Stride> strides_;
+    std::vector<uint64_t> starts_;
 };
 
 // Goes through instances of a layout in the order of their packed bytes. Its user knows when to
@@ -68,13 +71,14 @@ public:
         return {instance_ - static_cast<int64_t>(most), most, 1, 0};
     }
 
-    // Each passes as many bytes as it is given.
+    // Each passes as many bytes as it is given. Skipping is a binary search.
     void skip(uint64_t size);
     void pack(const std::byte* base, Bytes to);
     void unpack(std::byte* base, ConstBytes from);
 
 private:
     Stride next_in_layout(uint64_t most);
+    void in_parts(uint64_t size, auto&& copy);
 
     const Layout* layout_;
     int64_t instance_;  // Where the current one begins.
@@ -84,3 +88,7 @@ private:
 };
 
 }  // namespace methane
+
+struct methane_layout {
+    std::shared_ptr<methane::Layout> shape;
+};

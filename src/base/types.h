@@ -28,7 +28,8 @@ typedef enum methane_error {
 struct methane_buffer;
 
 /* Converts between a datatype and its bytes in message order. Both functions stop before an element
- * that does not fit, and return the bytes that they moved, or -1 when memory has run out. */
+ * that does not fit, and return the bytes that they moved, or -1 when memory has run out. Neither
+ * is asked to go past the buffer's end. */
 typedef struct methane_packer {
     int64_t (*pack)(const struct methane_buffer* from, uint64_t offset, void* to, uint64_t room);
     int64_t (*unpack)(const struct methane_buffer* to, uint64_t offset, const void* from,

@@ -2,6 +2,7 @@
 #ifndef METHANE_WIN_API_H
 #define METHANE_WIN_API_H
 
+#include "base/layout.h"
 #include "base/reduction.h"
 #include "ch4/api.h"
 
@@ -10,7 +11,6 @@ extern "C" {
 #endif
 
 typedef struct methane_win methane_win;
-typedef struct methane_layout methane_layout;
 
 /* The host's keys and values. What `get` returns is null, or valid until its next call. */
 typedef struct methane_info {
@@ -70,12 +70,6 @@ typedef enum methane_rma_counter {
 } methane_rma_counter;
 
 uint64_t methane_rma_count(methane_rma_counter counter);
-
-/* Layouts: api_window.cpp. Blocks are added in the order of the packed bytes. */
-
-methane_layout* methane_layout_create(int64_t extent);
-methane_error methane_layout_add(methane_layout* layout, int64_t offset, uint64_t length);
-void methane_layout_free(methane_layout* layout);
 
 /* Epochs: api_access.cpp. `checked` is false under MPI_MODE_NOCHECK. */
 

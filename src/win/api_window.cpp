@@ -1,4 +1,4 @@
-// The C functions for memory, for a window's life, and for layouts.
+// The C functions for memory, and for a window's life.
 #include "ch4/api.hpp"
 #include "win/founder.hpp"
 
@@ -50,15 +50,3 @@ uint64_t methane_rma_count(methane_rma_counter counter) {
     const SideChannel* channel = device == nullptr ? nullptr : device->side_channel();
     return channel == nullptr ? 0 : static_cast<const Courier*>(channel)->read(counter);
 }
-
-methane_layout* methane_layout_create(int64_t extent) {
-    methane_layout* layout = nullptr;
-    (void)guarded([&] { layout = new methane_layout{std::make_shared<Layout>(extent)}; });
-    return layout;
-}
-
-methane_error methane_layout_add(methane_layout* layout, int64_t offset, uint64_t length) {
-    return guarded([&] { layout->shape->add(offset, length); });
-}
-
-void methane_layout_free(methane_layout* layout) { delete layout; }

@@ -221,7 +221,3 @@ private:
 struct methane_win final : methane::win::Window {
     using Window::Window;
 };
-
-struct methane_layout {
-    std::shared_ptr<methane::Layout> shape;
-};
