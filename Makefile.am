@@ -44,8 +44,13 @@ $(mpich)/added.stamp: $(mpich)/unpacked.stamp src/adi/subconfigure.m4 src/ch4/ne
 	$(srcdir)/maint/add-to-mpich $(mpich)/src
 	@touch $@
 
+## A new edit needs only a few files compiled again.
+$(mpich)/edited.stamp: $(mpich)/added.stamp maint/edit-mpich
+	$(srcdir)/maint/edit-mpich $(mpich)/src
+	@touch $@
+
 ## --no-recursion skips MPICH's test suite, which maint/mpich-suite configures when it is needed.
-$(mpich)/configured.stamp: $(mpich)/added.stamp $(mpich)/options.txt
+$(mpich)/configured.stamp: $(mpich)/added.stamp $(mpich)/options.txt | $(mpich)/edited.stamp
 	rm -rf $(mpich)/obj
 	mkdir $(mpich)/obj
 	cd $(mpich)/obj && $(mpich)/src/configure --no-recursion $(mpich_options)

@@ -129,8 +129,18 @@ int MPID_Get_node_id(MPIR_Comm* comm, int rank, int* node) {
     return MPI_SUCCESS;
 }
 
+static int forget_topology(void* unused) { return MPII_hwtopo_finalize(); }
+
+/* MPICH's start leaves this out: see maint/edit-mpich. */
+static void scan_topology(void) {
+    MPII_hwtopo_init();
+    MPIR_Add_finalize(forget_topology, NULL, 0);
+}
+
 /* Without this, MPICH would put every rank of MPI_COMM_TYPE_SHARED in a communicator of its own. */
 static int split_type(MPIR_Comm* comm, int type, int key, MPIR_Info* info, MPIR_Comm** part) {
+    static pthread_once_t scanned = PTHREAD_ONCE_INIT;
+    pthread_once(&scanned, scan_topology);
     if (type != MPI_COMM_TYPE_SHARED) {
         return MPIR_Comm_split_type(comm, type, key, info, part);
     }
