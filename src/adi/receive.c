@@ -43,8 +43,9 @@ static inline methane_request* prepare(MPIR_Request* request, void* data, MPI_Ai
     return &methane_adi_part(request)->core;
 }
 
-int MPID_Irecv(void* data, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm* comm,
-               int offset, MPIR_Request** request) {
+__attribute__((flatten)) int MPID_Irecv(void* data, MPI_Aint count, MPI_Datatype type, int rank,
+                                        int tag, MPIR_Comm* comm, int offset,
+                                        MPIR_Request** request) {
     const int mpi_errno = methane_adi_new_request(MPIR_REQUEST_KIND__RECV, comm, request);
     if (likely(mpi_errno == MPI_SUCCESS)) {
         const methane_address from = methane_adi_address(comm, rank, tag, offset);

@@ -2,9 +2,9 @@
 
 #include <stddef.h>
 
-/* MPICH's pool 0 is left to MPICH, which aborts when a pool runs dry. Each VCI has one of the
- * others, and overflows into the next ones, so that about 16 million requests can be pending. */
-enum { FIRST_POOL = 1, POOLS = MPIR_REQUEST_NUM_POOLS - FIRST_POOL };
+/* Each VCI has one pool, and overflows into the next ones, so that about 16 million requests can be
+ * pending. */
+enum { FIRST_POOL = METHANE_FIRST_POOL, POOLS = MPIR_REQUEST_NUM_POOLS - FIRST_POOL };
 
 static struct { _Alignas(128) MPID_Thread_mutex_t mutex; } pool_locks[POOLS];
 
@@ -28,27 +28,14 @@ void methane_adi_close_pools(void) {
 }
 
 static inline MPIR_Request* take_from(int pool) {
-    MPIR_Object_alloc_t* memory = &MPIR_Request_mem[FIRST_POOL + pool];
+    const MPIR_Object_alloc_t* memory = &MPIR_Request_mem[FIRST_POOL + pool];
     MPIR_Request* request = NULL;
     MPID_THREAD_CS_ENTER(VCI, pool_locks[pool].mutex);
     if (likely(memory->avail != NULL) || memory->indirect_size < REQUEST_NUM_BLOCKS) {
-        request = MPIR_Handle_obj_alloc_unsafe(memory, REQUEST_NUM_BLOCKS, REQUEST_NUM_INDICES);
+        request = methane_adi_take_locked(FIRST_POOL + pool);
     }
     MPID_THREAD_CS_EXIT(VCI, pool_locks[pool].mutex);
-    if (likely(request != NULL)) {
-        request->handle |= (FIRST_POOL + pool) << REQUEST_POOL_SHIFT;
-    }
     return request;
-}
-
-/* Atomic updates wait for earlier stores to shared memory, so one thread does without them. */
-static inline int add_reference(Handle_ref_count* count, int change) {
-    if (MPIR_IS_THREADED) {
-        return MPL_atomic_fetch_add_int(count, change) + change;
-    }
-    const int sum = MPL_atomic_relaxed_load_int(count) + change;
-    MPL_atomic_relaxed_store_int(count, sum);
-    return sum;
 }
 
 static __attribute__((noinline)) int overflow(MPIR_Request_kind_t kind, MPIR_Request** request) {
@@ -63,32 +50,13 @@ static __attribute__((noinline)) int overflow(MPIR_Request_kind_t kind, MPIR_Req
                             POOLS * REQUEST_NUM_BLOCKS * REQUEST_NUM_INDICES);
 }
 
-int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm, MPIR_Request** request) {
+int methane_adi_take_request(MPIR_Request_kind_t kind, const MPIR_Comm* comm,
+                             MPIR_Request** request) {
     const int vci =
         MPIR_IS_THREADED ? methane_comm_vci(comm->dev, kind == MPIR_REQUEST_KIND__SEND) : 0;
     /* MPICH's pools lie side by side, and neighbours would share a cache line. */
-    const int pool = vci * 4 % POOLS;
-    if (unlikely((*request = take_from(pool)) == NULL)) {
-        const int mpi_errno = overflow(kind, request);
-        if (mpi_errno != MPI_SUCCESS) {
-            return mpi_errno;
-        }
-    }
-    MPIR_Request* fresh = *request;
-    fresh->kind = kind;
-    const bool core_completes = METHANE_IS_MESSAGE(fresh) || kind == MPIR_REQUEST_KIND__RMA;
-    MPL_atomic_relaxed_store_int(&fresh->ref_count, core_completes ? 2 : 1);
-    MPIR_cc_set(&fresh->cc, 1);
-    fresh->cc_ptr = &fresh->cc;
-    fresh->completion_notification = NULL;
-    fresh->status = (MPI_Status){.MPI_ERROR = MPI_SUCCESS};
-    fresh->comm = comm;
-    if (!HANDLE_IS_BUILTIN(comm->handle)) {
-        add_reference(&comm->ref_count, 1);
-    }
-    MPII_REQUEST_CLEAR_DBG(fresh);
-    MPID_Request_create_hook(fresh);
-    return MPI_SUCCESS;
+    *request = take_from(vci * 4 % POOLS);
+    return likely(*request != NULL) ? MPI_SUCCESS : overflow(kind, request);
 }
 
 void methane_adi_settle(MPIR_Request* request, const methane_outcome* outcome) {
@@ -100,11 +68,12 @@ void methane_adi_settle(MPIR_Request* request, const methane_outcome* outcome) {
     MPL_atomic_release_store_int(&request->cc, 0);
 }
 
-void methane_adi_complete(methane_request* core, const methane_outcome* outcome) {
+__attribute__((flatten)) void methane_adi_complete(methane_request* core,
+                                                   const methane_outcome* outcome) {
     MPIR_Request* request = (MPIR_Request*)((char*)core - offsetof(methane_adi_request, core) -
                                             offsetof(MPIR_Request, dev));
     methane_adi_settle(request, outcome);
-    if (unlikely(add_reference(&request->ref_count, -1) == 0)) {
+    if (unlikely(methane_adi_add_reference(&request->ref_count, -1) == 0)) {
         MPL_atomic_relaxed_store_int(&request->ref_count, 1);
         methane_add_host_work(1);
         request->next = __atomic_load_n(&orphans, __ATOMIC_RELAXED);
@@ -132,8 +101,7 @@ void methane_adi_reap_orphans(void) {
 /* The create hook. Every schedule has a request of the collective kind, so the progress engine
  * need only run MPICH's schedules while one of those exists. */
 void methane_adi_request_created(MPIR_Request* request) {
-    methane_adi_part(request)->held_type = MPI_DATATYPE_NULL;
-    methane_adi_part(request)->room = 0;
+    methane_adi_clear_part(request);
     if (request->kind == MPIR_REQUEST_KIND__COLL) {
         methane_add_host_work(1);
         methane_note_host_completion();

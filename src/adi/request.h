@@ -54,10 +54,65 @@ static inline void methane_adi_fill_status(MPI_Status* status, const methane_out
 void methane_adi_open_pools(void);
 void methane_adi_close_pools(void);
 
-/* A pending request that holds `comm`. A send, a receive or a one-sided operation has a second
- * reference, which its completion drops. If none is to be had, `*request` is a complete one, and an
- * error is returned. */
-int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm, MPIR_Request** request);
+/* MPICH's pool 0 is left to MPICH, which aborts when a pool runs dry. */
+enum { METHANE_FIRST_POOL = 1 };
+
+static inline MPIR_Request* methane_adi_take_locked(int pool) {
+    MPIR_Request* request = MPIR_Handle_obj_alloc_unsafe(&MPIR_Request_mem[pool],
+                                                         REQUEST_NUM_BLOCKS, REQUEST_NUM_INDICES);
+    if (likely(request != NULL)) {
+        request->handle |= pool << REQUEST_POOL_SHIFT;
+    }
+    return request;
+}
+
+int methane_adi_take_request(MPIR_Request_kind_t kind, const MPIR_Comm* comm,
+                             MPIR_Request** request);
+
+/* Atomic updates wait for earlier stores to shared memory, so one thread does without them. */
+static inline int methane_adi_add_reference(Handle_ref_count* count, int change) {
+    if (MPIR_IS_THREADED) {
+        return MPL_atomic_fetch_add_int(count, change) + change;
+    }
+    const int sum = MPL_atomic_relaxed_load_int(count) + change;
+    MPL_atomic_relaxed_store_int(count, sum);
+    return sum;
+}
+
+static inline void methane_adi_clear_part(MPIR_Request* request) {
+    methane_adi_part(request)->held_type = MPI_DATATYPE_NULL;
+    methane_adi_part(request)->room = 0;
+}
+
+/* A pending request that holds `comm`, of any kind but the collective one. A send, a receive or a
+ * one-sided operation has a second reference, which its completion drops. If none is to be had,
+ * `*request` is a complete one, and an error is returned. */
+static inline int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm,
+                                          MPIR_Request** request) {
+    if (likely(!MPIR_IS_THREADED && MPIR_Request_mem[METHANE_FIRST_POOL].avail != NULL)) {
+        *request = methane_adi_take_locked(METHANE_FIRST_POOL);
+    } else {
+        const int mpi_errno = methane_adi_take_request(kind, comm, request);
+        if (mpi_errno != MPI_SUCCESS) {
+            return mpi_errno;
+        }
+    }
+    MPIR_Request* fresh = *request;
+    fresh->kind = kind;
+    const bool core_completes = METHANE_IS_MESSAGE(fresh) || kind == MPIR_REQUEST_KIND__RMA;
+    MPL_atomic_relaxed_store_int(&fresh->ref_count, core_completes ? 2 : 1);
+    MPIR_cc_set(&fresh->cc, 1);
+    fresh->cc_ptr = &fresh->cc;
+    fresh->completion_notification = NULL;
+    fresh->status = (MPI_Status){.MPI_ERROR = MPI_SUCCESS};
+    fresh->comm = comm;
+    if (!HANDLE_IS_BUILTIN(comm->handle)) {
+        methane_adi_add_reference(&comm->ref_count, 1);
+    }
+    MPII_REQUEST_CLEAR_DBG(fresh);
+    methane_adi_clear_part(fresh);
+    return MPI_SUCCESS;
+}
 
 /* Keeps what the core needs of the buffer's datatype alive as long as the request. */
 static inline void methane_adi_hold_buffer(MPIR_Request* request, const methane_buffer* buffer) {

@@ -9,8 +9,9 @@ static inline bool sent_at_once(const void* data, MPI_Aint count, MPI_Datatype t
            methane_try_send(comm->dev, rank, tag, (uint32_t)offset, buffer.base, buffer.size);
 }
 
-static int send_and_wait(const void* data, MPI_Aint count, MPI_Datatype type, methane_address to,
-                         bool synchronous) {
+static __attribute__((noinline)) int send_and_wait(const void* data, MPI_Aint count,
+                                                   MPI_Datatype type, methane_address to,
+                                                   bool synchronous) {
     methane_buffer buffer;
     methane_adi_describe(data, count, type, &buffer);
     methane_outcome outcome;
@@ -20,8 +21,9 @@ static int send_and_wait(const void* data, MPI_Aint count, MPI_Datatype type, me
     return methane_adi_outcome_error(&outcome, 0);
 }
 
-static int start_send(const void* data, MPI_Aint count, MPI_Datatype type, methane_address to,
-                      bool synchronous, MPIR_Comm* comm, MPIR_Request** request) {
+static __attribute__((noinline)) int start_send(const void* data, MPI_Aint count, MPI_Datatype type,
+                                                methane_address to, bool synchronous,
+                                                MPIR_Comm* comm, MPIR_Request** request) {
     const int mpi_errno = methane_adi_new_request(MPIR_REQUEST_KIND__SEND, comm, request);
     if (mpi_errno == MPI_SUCCESS) {
         methane_buffer buffer;

@@ -50,8 +50,8 @@ void methane_send(const methane_address* to, const methane_buffer* buffer, bool 
     conclude(*to->comm->out.vci, request, *outcome);
 }
 
-void methane_receive(const methane_address* from, const methane_buffer* buffer,
-                     methane_outcome* outcome) {
+[[gnu::flatten]] void methane_receive(const methane_address* from, const methane_buffer* buffer,
+                                      methane_outcome* outcome) {
     Request request;
     begin_receive(*from, *buffer, request);
     conclude(*from->comm->in.vci, request, *outcome);
@@ -62,8 +62,9 @@ void methane_start_send(const methane_address* to, const methane_buffer* buffer,
     begin_send(*to, *buffer, synchronous, Request::create_in(request, completion));
 }
 
-void methane_start_receive(const methane_address* from, const methane_buffer* buffer,
-                           methane_request* request, methane_completion* completion) {
+[[gnu::flatten]] void methane_start_receive(const methane_address* from,
+                                            const methane_buffer* buffer, methane_request* request,
+                                            methane_completion* completion) {
     begin_receive(*from, *buffer, Request::create_in(request, completion));
 }
 

@@ -61,6 +61,9 @@ template <class Via>
     std::memcpy(room, &header, sizeof header);
     via.commit(to.route.address);
     to.credit -= cost;
+    if (payload.size() >= Transport::least_anticipated) {
+        via.anticipate(to.route.address, payload.size());
+    }
     return true;
 }
 

@@ -19,8 +19,9 @@ public:
     // Follows a poll that found nothing. Returns false once it is time to sleep.
     bool endure() {
         // A reply that comes at once should not find this thread in the middle of a pause.
+        // Polling a network is pause enough.
         constexpr uint64_t eager_polls = 8;
-        if (++idle_polls_ > eager_polls) {
+        if (++idle_polls_ > eager_polls && !network_) {
             relax();
         }
         return (idle_polls_ <= next_look_ && idle_polls_ != 1) || look();

@@ -49,6 +49,7 @@ public:
         size_t eager;  // Longer messages wait for their receive.
     };
     static constexpr size_t header_room = 56;
+    static constexpr size_t least_anticipated = 1024;  // Shorter messages gain nothing by it.
 
     explicit Transport(const Limits& limits) : limits_(limits) {}
     Transport(const Transport&) = delete;
@@ -60,6 +61,8 @@ public:
     // Room for a packet, or null for "retry later". The caller fills it and commits it at once.
     virtual std::byte* reserve(Address peer, size_t size) = 0;
     virtual void commit(Address peer) = 0;
+    // A message of this size has gone, and another like it may follow.
+    virtual void anticipate(Address /*peer*/, size_t /*size*/) {}
 
     // Returns whether anything moved.
     virtual bool poll(TransportSink& sink) = 0;

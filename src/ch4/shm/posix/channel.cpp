@@ -5,7 +5,7 @@
 namespace methane::shm {
 namespace {
 
-constexpr size_t whole_limit = 2048;
+constexpr size_t whole_limit = 4096;
 constexpr size_t piece_limit = 16384;
 static_assert(Transport::header_room + piece_limit <= Ring::max_size);
 
@@ -28,6 +28,12 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
     }
     readers_.reserve(node.geometry().rings + 1);
     readers_.emplace_back(inbox_.ring(0));
+}
+
+void Channel::anticipate(Address peer, size_t size) {
+    if (size <= 2 * piece_limit) {
+        paths_[peer].writer.warm(size);
+    }
 }
 
 void Channel::count_towards_own_ring(Address peer) {

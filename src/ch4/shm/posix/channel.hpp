@@ -33,6 +33,8 @@ public:
         node_.wake(*path.receiver);
     }
 
+    void anticipate(Address peer, size_t size) override;
+
     bool poll(TransportSink& sink) override { return poll_into(sink); }
 
     // `poll`, with the calls on a final sink inlined.

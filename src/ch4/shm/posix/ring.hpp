@@ -4,11 +4,13 @@
 // stamp, so a short record arrives in the very line that announces it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 
 #include "base/bytes.hpp"
+#include "base/relax.hpp"
 
 namespace methane::shm {
 
@@ -71,6 +73,15 @@ public:
         // Pairs with the reader's load in `peek`.
         header.stamp.store(Ring::stamp_for(position_), std::memory_order_release);
         position_ += Ring::lines_for(size_);
+    }
+
+    // Takes the lines of the next `size` bytes away from the reader's cache now, so that writing
+    // them need not wait for that. The first stays, since the reader polls it.
+    void warm(size_t size) {
+        const uint64_t end = shared_ ? 0 : std::min(position_ + Ring::lines_for(size), limit_);
+        for (uint64_t line = position_ + 2; line < end; ++line) {
+            prefetch_to_write(&ring_->header_at(line));
+        }
     }
 
 private:
