@@ -30,6 +30,8 @@ methane_error methane_adi_keep(int mpi_errno) {
 
 static int class_of(methane_error error) {
     switch (error) {
+        case METHANE_TRUNCATED:
+            return MPI_ERR_TRUNCATE;
         case METHANE_NO_MEMORY:
             return MPI_ERR_NO_MEM;
         case METHANE_PEER_LOST:

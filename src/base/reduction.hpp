@@ -27,13 +27,15 @@ enum class Simd { portable, avx2, avx512 };
 
 // One element type's row of the table.
 struct Reducer {
-    using Kernel = void (*)(std::byte* target, const std::byte* operand, size_t count);
+    // `target` may be `left` or `right`, but overlaps neither in part.
+    using Kernel = void (*)(std::byte* target, const std::byte* left, const std::byte* right,
+                            size_t count);
 
     [[nodiscard]] bool valid(Op op) const { return kernels[op] != nullptr; }
 
     // The three families. With a hole, `count` is 1.
     void write(Op op, std::byte* target, const std::byte* operand, size_t count) const {
-        kernels[op](target, operand, count);
+        kernels[op](target, target, operand, count);
     }
     [[gnu::always_inline]] void fetch_and_write(Op op, std::byte* target, const std::byte* operand,
                                                 std::byte* result, size_t count) const {

@@ -62,98 +62,93 @@ template <class T>
     std::memcpy(to, &value, sizeof value);
 }
 
-template <Op op, class T>
-[[gnu::always_inline]] inline void one_by_one(std::byte* __restrict target,
-                                              const std::byte* __restrict operand, size_t count) {
-    for (size_t at = 0; at < count * sizeof(T); at += sizeof(T)) {
-        store(target + at, combine<op>(load<T>(target + at), load<T>(operand + at)));
-    }
-}
+template <class T>
+constexpr bool fits_lane = !std::is_class_v<T> && sizeof(T) <= sizeof(uint64_t);
 
 // The compiler turns a loop of fixed length into the vector instructions of whatever inlines it.
 template <Op op, class T>
-[[gnu::always_inline]] inline void in_blocks(std::byte* __restrict target,
-                                             const std::byte* __restrict operand, size_t count) {
+[[gnu::always_inline]] inline void in_blocks(std::byte* target, const std::byte* left,
+                                             const std::byte* right, size_t count) {
     constexpr size_t block = 64;
-    for (; count >= block / sizeof(T); count -= block / sizeof(T)) {
+    const size_t size = count * sizeof(T);
+    size_t at = 0;
+    for (; fits_lane<T> && at + block <= size; at += block) {
 #if !defined(__clang__)
 #pragma GCC ivdep
 #endif
-        for (size_t at = 0; at < block; at += sizeof(T)) {
-            store(target + at, combine<op>(load<T>(target + at), load<T>(operand + at)));
+        for (size_t lane = 0; lane < block; lane += sizeof(T)) {
+            store(target + at + lane,
+                  combine<op>(load<T>(left + at + lane), load<T>(right + at + lane)));
         }
-        target += block;
-        operand += block;
     }
-    one_by_one<op, T>(target, operand, count);
+    for (; at < size; at += sizeof(T)) {
+        store(target + at, combine<op>(load<T>(left + at), load<T>(right + at)));
+    }
 }
 
 template <Op op, class T>
-void scalar(std::byte* target, const std::byte* operand, size_t count) {
-    one_by_one<op, T>(target, operand, count);
-}
-
-template <Op op, class T>
-void portable(std::byte* target, const std::byte* operand, size_t count) {
-    in_blocks<op, T>(target, operand, count);
+void portable(std::byte* target, const std::byte* left, const std::byte* right, size_t count) {
+    in_blocks<op, T>(target, left, right, count);
 }
 
 #if defined(__x86_64__)
 template <Op op, class T>
-[[gnu::target("avx2")]] void avx2(std::byte* target, const std::byte* operand, size_t count) {
-    in_blocks<op, T>(target, operand, count);
+[[gnu::target("avx2")]] void avx2(std::byte* target, const std::byte* left, const std::byte* right,
+                                  size_t count) {
+    in_blocks<op, T>(target, left, right, count);
 }
 
 template <Op op, class T>
-[[gnu::target("avx512f,avx512bw,avx512dq")]] void avx512(std::byte* target,
-                                                         const std::byte* operand, size_t count) {
-    in_blocks<op, T>(target, operand, count);
+[[gnu::target("avx512f,avx512bw,avx512dq")]] void avx512(std::byte* target, const std::byte* left,
+                                                         const std::byte* right, size_t count) {
+    in_blocks<op, T>(target, left, right, count);
 }
 #endif
 
 template <Op op, class T>
 constexpr Reducer::Kernel kernel([[maybe_unused]] Simd simd) {
-    if constexpr (std::is_class_v<T> || sizeof(T) > sizeof(uint64_t)) {
-        return scalar<op, T>;
-    } else {
 #if defined(__x86_64__)
+    if constexpr (fits_lane<T>) {
         if (simd != Simd::portable) {
             return simd == Simd::avx2 ? avx2<op, T> : avx512<op, T>;
         }
-#endif
-        return portable<op, T>;
     }
+#endif
+    return portable<op, T>;
 }
 
-inline void nothing(std::byte* /*target*/, const std::byte* /*operand*/, size_t /*count*/) {}
+// These three serve windows alone, where `left` is the target.
+
+inline void nothing(std::byte* /*target*/, const std::byte* /*left*/, const std::byte* /*right*/,
+                    size_t /*count*/) {}
 
 template <size_t size>
-void replace(std::byte* target, const std::byte* operand, size_t count) {
-    copy_bytes(target, {operand, count * size});
+void replace(std::byte* target, const std::byte* /*left*/, const std::byte* right, size_t count) {
+    copy_bytes(target, {right, count * size});
 }
 
 template <size_t size>
-void compare_swap(std::byte* target, const std::byte* operands, size_t /*count*/) {
-    if (std::memcmp(target, operands + size, size) == 0) {
+void compare_swap(std::byte* target, const std::byte* left, const std::byte* operands,
+                  size_t /*count*/) {
+    if (std::memcmp(left, operands + size, size) == 0) {
         std::memcpy(target, operands, size);
     }
 }
 
-// A pair is a value and an index. Of equal values, the lower index wins.
+// A pair is a value and an index. Of equal values, the lower index wins. `right` has no holes.
 template <Op op, class Value, class Index, size_t hole>
-void locate(std::byte* target, const std::byte* operand, size_t count) {
-    for (; count > 0; --count) {
-        const auto held = load<Value>(target);
-        const auto offered = load<Value>(operand);
-        const auto index = load<Index>(operand + sizeof(Value));
-        std::byte* held_index = target + sizeof(Value) + hole;
-        if (op == METHANE_REPLACE || (op == METHANE_MINLOC ? offered < held : offered > held) ||
-            (offered == held && index < load<Index>(held_index))) {
-            std::memcpy(target, operand, sizeof(Value));
-            store(held_index, index);
-        }
-        target = held_index + sizeof(Index);
-        operand += sizeof(Value) + sizeof(Index);
+void locate(std::byte* target, const std::byte* left, const std::byte* right, size_t count) {
+    constexpr size_t packed = sizeof(Value) + sizeof(Index);
+    for (; count > 0; --count, target += packed + hole, left += packed + hole, right += packed) {
+        const auto held = load<Value>(left);
+        const auto offered = load<Value>(right);
+        const auto held_index = load<Index>(left + sizeof(Value) + hole);
+        const auto index = load<Index>(right + sizeof(Value));
+        const bool wins = op == METHANE_REPLACE ||
+                          (op == METHANE_MINLOC ? offered < held : offered > held) ||
+                          (offered == held && index < held_index);
+        std::memmove(target, wins ? right : left, sizeof(Value));
+        store(target + sizeof(Value) + hole, wins ? index : held_index);
     }
 }
 

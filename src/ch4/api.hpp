@@ -4,9 +4,11 @@
 #include <new>
 
 #include "ch4/api.h"
-#include "ch4/device.hpp"
+#include "ch4/membership.hpp"
 
-struct methane_comm : methane::Communicator {};
+struct methane_comm : methane::Communicator {
+    methane::Membership membership{};
+};
 
 namespace methane {
 

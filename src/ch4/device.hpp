@@ -45,6 +45,7 @@ public:
     [[nodiscard]] int node_of(PeerId peer) const {
         return directory_->foreign(peer) ? -1 : host_.node_of[peer];
     }
+    [[nodiscard]] bool within_node(const Group& group) const;
 
     // `parent` is set for a communicator that the host keeps inside another one.
     Communicator make_communicator(std::shared_ptr<const Group> local,
@@ -55,7 +56,6 @@ public:
 private:
     Status join_node(std::vector<PeerId> neighbours, Directory::Job& job);
     [[nodiscard]] std::optional<Card> look_up(PeerId peer) const;
-    [[nodiscard]] bool within_node(const Group& group) const;
     [[nodiscard]] netmod::Network::Setup network_setup(std::function<void()> call_service,
                                                        netmod::Purpose purpose) const;
     void wait_while_finishing(const std::function<bool()>& done);

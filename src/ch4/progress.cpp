@@ -110,6 +110,18 @@ Error Progress::test() {
     return pass.error;
 }
 
+void Progress::catch_up() {
+    constexpr int most_polls = 64;
+    try {
+        for (const auto& vci : vcis()) {
+            for (int polls = 0; polls < most_polls && vci->try_poll(); ++polls) {
+            }
+        }
+    } catch (const std::bad_alloc&) {
+        // What could not be delivered is still there.
+    }
+}
+
 void Progress::keep_house() {
     try {
         housekeeping_();

@@ -39,6 +39,8 @@ public:
 
     // One pass over everything, for a caller that may not block.
     [[nodiscard]] Error test();
+    // Takes in what has already arrived. A failure is left for the next poll to meet.
+    void catch_up();
 
     // What a wait needs beside its condition, so that other threads disturb it as little as can be.
     struct Interest {

@@ -110,17 +110,12 @@ bool Courier::send_backlog() {
 }
 
 bool Courier::copy(Address peer, Bytes here, uint64_t there, bool reading) {
-    constexpr size_t longest = size_t{1} << 30;
-    const shm::SingleCopy& kernel = shm_.single_copy();
-    if (copies_refused_.load(std::memory_order_relaxed) || !kernel.reachable(peer)) {
+    if (copies_refused_.load(std::memory_order_relaxed) || !shm_.single_copy().reachable(peer)) {
         return false;
     }
-    for (size_t done = 0; done < here.size(); done += longest) {
-        const Bytes piece = here.subspan(done, std::min(longest, here.size() - done));
-        if (!kernel.copy(peer, piece, there + done, reading)) {
-            copies_refused_.store(true, std::memory_order_relaxed);
-            return false;
-        }
+    if (!shm::copy_with(node_, peer, here, there, reading)) {
+        copies_refused_.store(true, std::memory_order_relaxed);
+        return false;
     }
     count(METHANE_RMA_SINGLE_COPIES);
     return true;

@@ -49,6 +49,32 @@ static void trade(long size) {
     }
 }
 
+// Long enough for a pair to sum and swap by single copy.
+static void sum_and_swap(void) {
+    enum { COUNT = 100000 };
+    double* terms = allocate(2 * COUNT, sizeof *terms);
+    double* results = allocate(2 * COUNT, sizeof *results);
+    for (int index = 0; index < 2 * COUNT; index++) {
+        terms[index] = index + world_rank();
+    }
+    MPI_Comm comms[2];
+    for (int swap = 0; swap < 2; swap++) {
+        describe("collective %d", swap);
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[swap]);
+        MPI_Allreduce(terms, results, swap ? 1 : 2 * COUNT, MPI_DOUBLE, MPI_SUM, comms[swap]);
+        if (swap) {
+            MPI_Alltoall(terms, COUNT, MPI_DOUBLE, results, COUNT, MPI_DOUBLE, comms[swap]);
+        }
+        for (int index = 0; index < 2 * COUNT; index++) {
+            const int swapped = world_rank() * COUNT + index % COUNT + index / COUNT;
+            CHECK(results[index] == (swap ? swapped : 2 * index + 1));
+        }
+        MPI_Comm_free(&comms[swap]);
+    }
+    free(terms);
+    free(results);
+}
+
 static void put_and_get(long size) {
     describe("window of %ld B", size);
     put_and_get_back(0, size);
@@ -78,6 +104,7 @@ int main(int argc, char** argv) {
     for (long size = 8 * KIB; size <= 64 * MIB && copies; size *= size < MIB ? 2 : 8) {
         put_and_get(size);
     }
+    sum_and_swap();
     random_traffic(MPI_COMM_WORLD, 1, 10);
     return finish();
 }

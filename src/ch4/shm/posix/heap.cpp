@@ -17,7 +17,9 @@ size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * un
 
 Heap::~Heap() {
     for (const auto& [block, room] : blocks_) {
-        std::ignore = std::prev(chunks_.upper_bound(room.data()))->second.segment.release();
+        if (!loans_.contains(block)) {
+            std::ignore = std::prev(chunks_.upper_bound(room.data()))->second.segment.release();
+        }
     }
 }
 
@@ -39,6 +41,23 @@ Status Heap::allocate(size_t size, size_t alignment, std::byte*& block) {
 
 bool Heap::release(void* block) {
     const std::lock_guard lock(mutex_);
+    return release_locked(block);
+}
+
+void Heap::lend(std::byte* block, const std::atomic<uint32_t>& users) {
+    const std::lock_guard lock(mutex_);
+    loans_.emplace(block, &users);
+}
+
+size_t Heap::blocks_on_loan() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(loans_, [this](const auto& loan) {
+        return loan.second->load() == 0 && release_locked(loan.first);
+    });
+    return loans_.size();
+}
+
+bool Heap::release_locked(void* block) {
     const auto entry = blocks_.extract(block);
     if (entry && entry.mapped().size() > largest_carved) {
         drop_chunk(entry.mapped().data());

@@ -35,6 +35,10 @@ public:
     // Returns false for an address that is not a block's.
     bool release(void* block);
 
+    // Gives up a block that others use. It is released some time after `users` has fallen to zero.
+    void lend(std::byte* block, const std::atomic<uint32_t>& users);
+    size_t blocks_on_loan();
+
     [[nodiscard]] Place place_of(ConstBytes bytes) const;
 
     // Maps another rank's place, for as long as the pointer has an owner.
@@ -46,6 +50,7 @@ private:
         Extent extent;
     };
 
+    bool release_locked(void* block);
     Status add_chunk(size_t size, Bytes& chunk);
     void drop_chunk(std::byte* base);
     Status carve(size_t size, Bytes& room);
@@ -55,7 +60,8 @@ private:
     const Node& node_;
     mutable std::mutex mutex_;
     std::map<const std::byte*, Chunk> chunks_;
-    std::map<void*, Bytes> blocks_;  // With the room that each takes.
+    std::map<void*, Bytes> blocks_;                        // With the room that each takes.
+    std::map<void*, const std::atomic<uint32_t>*> loans_;  // Blocks, with their users.
     std::map<std::byte*, size_t> gaps_;
     std::set<std::pair<size_t, std::byte*>> gaps_by_size_;
     std::multimap<uint64_t, uint64_t> spare_offsets_;  // Of dropped chunks, by their size.

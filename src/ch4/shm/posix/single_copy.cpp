@@ -35,6 +35,32 @@ std::optional<uint64_t> claim(CopySlot& slot, uint32_t generation, bool from_fro
 
 }  // namespace
 
+// In another namespace the peer's process id would name a stranger.
+bool shares_pids(const Node& node, uint32_t rank) {
+    const uint64_t ours = node.rank(node.self()).identity.pid_namespace;
+    return rank == node.self() || (ours != 0 && ours == node.rank(rank).identity.pid_namespace);
+}
+
+bool copy_with(const Node& node, uint32_t rank, Bytes here, uint64_t there, bool reading) {
+    constexpr size_t most_per_call = size_t{1} << 30;
+    auto* const theirs = reinterpret_cast<std::byte*>(there);
+    if (rank == node.self()) {
+        std::memmove(reading ? here.data() : theirs, reading ? theirs : here.data(), here.size());
+        return true;
+    }
+    const auto move = reading ? process_vm_readv : process_vm_writev;
+    for (size_t done = 0; done < here.size(); done += most_per_call) {
+        const size_t size = std::min(most_per_call, here.size() - done);
+        const iovec local{here.data() + done, size};
+        const iovec remote{theirs + done, size};
+        if (move(node.rank(rank).identity.pid, &local, 1, &remote, 1, 0) !=
+            static_cast<ssize_t>(size)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 SingleCopy::SingleCopy(const Node& node, uint32_t vci, bool enabled)
     : node_(node), vci_(vci), enabled_(enabled) {
     for (CopySlot& slot : node.inbox(node.self(), vci).copies) {
@@ -44,13 +70,6 @@ SingleCopy::SingleCopy(const Node& node, uint32_t vci, bool enabled)
 
 // The launcher is the ranks' common parent, and the permission covers its descendants.
 void SingleCopy::admit_siblings() { prctl(PR_SET_PTRACER, getppid(), 0, 0, 0); }
-
-// In another namespace the peer's process id would name a stranger.
-bool SingleCopy::reachable(Address peer) const {
-    const uint64_t ours = node_.rank(node_.self()).identity.pid_namespace;
-    return enabled_ &&
-           (peer == node_.self() || (ours != 0 && ours == node_.rank(peer).identity.pid_namespace));
-}
 
 std::optional<BulkTicket> SingleCopy::receive(Address peer, uint64_t from, Bytes to,
                                               uint64_t token) {
@@ -122,27 +141,13 @@ bool SingleCopy::copy_chunk(const Transfer& transfer) const {
     const size_t offset = *index * chunk;
     const bool copied =
         offset < transfer.local.size() &&
-        copy(transfer.peer,
-             transfer.local.subspan(offset, std::min(chunk, transfer.local.size() - offset)),
-             transfer.remote + offset, transfer.receiving);
+        copy_with(node_, transfer.peer,
+                  transfer.local.subspan(offset, std::min(chunk, transfer.local.size() - offset)),
+                  transfer.remote + offset, transfer.receiving);
     if (low_of(transfer.slot->unsettled.fetch_add(copied ? -uint64_t{1} : one_high - 1)) == 1) {
         node_.wake(node_.rank(transfer.peer));
     }
     return true;
-}
-
-bool SingleCopy::copy(Address peer, Bytes here, uint64_t there, bool reading) const {
-    const iovec local{here.data(), here.size()};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the peer, for the kernel.
-    const iovec remote{reinterpret_cast<void*>(there), here.size()};
-    if (peer == node_.self()) {
-        std::memmove(reading ? local.iov_base : remote.iov_base,
-                     reading ? remote.iov_base : local.iov_base, here.size());
-        return true;
-    }
-    const auto move = reading ? process_vm_readv : process_vm_writev;
-    return move(node_.rank(peer).identity.pid, &local, 1, &remote, 1, 0) ==
-           static_cast<ssize_t>(here.size());
 }
 
 // A slot is reused only after a success, so a sender that finds a later generation has succeeded.

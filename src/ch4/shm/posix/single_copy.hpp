@@ -11,6 +11,12 @@
 
 namespace methane::shm {
 
+// Whether the kernel can be asked to copy to and from a rank of the node.
+bool shares_pids(const Node& node, uint32_t rank);
+// A copy that this side makes alone. Returns false if the kernel refuses any of it.
+[[nodiscard]] bool copy_with(const Node& node, uint32_t rank, Bytes here, uint64_t there,
+                             bool reading);
+
 class SingleCopy {
 public:
     SingleCopy(const Node& node, uint32_t vci, bool enabled);
@@ -23,9 +29,9 @@ public:
     void send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_t token);
     void abandon(Address peer);
 
-    // For a copy that this side makes alone, of less than 2 GiB, with a peer that is reachable.
-    [[nodiscard]] bool reachable(Address peer) const;
-    [[nodiscard]] bool copy(Address peer, Bytes here, uint64_t there, bool reading) const;
+    [[nodiscard]] bool reachable(Address peer) const {
+        return enabled_ && shares_pids(node_, peer);
+    }
 
     // Copies at most one chunk, and reports the transfers that are over.
     bool poll(TransportSink& sink) { return !transfers_.empty() && advance(sink); }

@@ -1,0 +1,49 @@
+// The shared memory of a communicator's collectives: a board for each member, which only it writes.
+#pragma once
+
+#include "ch4/shm/posix/layout.hpp"
+
+namespace methane::shm {
+
+// What a member takes part in. Members that disagree on it have made a mistake.
+struct Call {
+    enum class Kind : uint8_t { barrier, bcast, reduce, allreduce, allgather, alltoall };
+
+    bool operator==(const Call&) const = default;
+
+    uint64_t size = 0;  // Of one member's bytes, or of those for one member.
+    uint16_t root = 0;
+    Kind kind = Kind::barrier;
+    uint8_t op = 0;
+    uint8_t element = 0;
+};
+
+// Announces a member's part in one step. A short part arrives in the line that announces it.
+struct alignas(2 * apart) Note {
+    std::atomic<uint64_t> step;
+    [[no_unique_address]] Call call;
+    bool tainted;  // An earlier stage of the same collective has failed somewhere.
+    alignas(8) std::array<std::byte, 2 * apart - 24> bytes;
+};
+static_assert(sizeof(Note) == 2 * apart);
+
+// Steps take the notes in turn, and the trays too when a part does not fit in its note.
+struct alignas(page_size) Board {
+    static constexpr size_t tray_size = size_t{64} << 10;
+
+    // Zeroes are an empty one. Trays need none, and so stay untouched until they are used.
+    struct Head {
+        alignas(apart) std::atomic<uint64_t> finished;  // It reads no step up to this one again.
+        alignas(apart) std::atomic<uint32_t> awaited;   // The member that may have to wake it.
+        // Once it has given up: one more than who is to blame.
+        alignas(apart) std::atomic<uint32_t> culprit;
+        std::atomic<uint32_t> users;  // On the first board, of all boards.
+        std::array<Note, 14> notes;
+    };
+
+    Head head;
+    alignas(page_size) std::array<std::array<std::byte, tray_size>, 4> trays;
+};
+static_assert(sizeof(Board::Head) == page_size);
+
+}  // namespace methane::shm

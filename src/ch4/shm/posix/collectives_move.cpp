@@ -1,0 +1,131 @@
+// The collectives that only move bytes.
+#include <algorithm>
+
+#include "ch4/shm/posix/collectives.hpp"
+#include "ch4/shm/posix/exposed_buffers.hpp"
+
+namespace methane::shm {
+namespace {
+
+// Up to this many members, each looks at all the others. Beyond, the first does it for them.
+constexpr uint32_t most_in_flat_barrier = 16;
+
+// Below this, two copies through a tray take less time than the kernel's one.
+constexpr uint64_t least_single_copy = uint64_t{48} << 10;
+
+void signal(Team& team) {
+    team.open(0);
+    team.publish();
+}
+
+void hear_all(Team& team) {
+    for (uint32_t member = 0; member < team.size(); ++member) {
+        team.read(member, 0);
+    }
+}
+
+// The readers copy one piece while the root copies the next.
+size_t bcast_piece(uint64_t size) {
+    constexpr uint64_t least = 8192;
+    return std::clamp(size / 4 / page_size * page_size, least, Board::tray_size);
+}
+
+// Has the kernel copy a block from `offset` in each other member's `in`. Returns false on every
+// member if any could not.
+bool fetch_blocks(Team& team, const std::byte* in, uint64_t offset, std::byte* out,
+                  uint64_t block) {
+    ExposedBuffers buffers(team, in, out);
+    std::byte* own = out + team.self() * block;
+    copy_bytes(own, {in + offset, own == in + offset ? 0 : block});
+    for_others(team, [&](uint32_t member) {
+        buffers.fetch(member, offset, {out + member * block, block});
+    });
+    return buffers.end();
+}
+
+}  // namespace
+
+void barrier(Team& team) {
+    signal(team);
+    if (team.size() <= most_in_flat_barrier) {
+        hear_all(team);
+    } else if (team.self() == 0) {
+        hear_all(team);
+        signal(team);
+    } else {
+        team.pass();
+        team.read(0, 0);
+    }
+}
+
+uint64_t bcast(Team& team, Bytes data, uint32_t root) {
+    const bool sending = team.self() == root;
+    if (!sending) {
+        team.pass();
+    }
+    const uint64_t size = sending ? data.size() : team.follow(root);
+    const size_t piece = bcast_piece(size);
+    for (uint64_t done = 0;;) {
+        const size_t length = std::min(piece, size - done);
+        if (sending) {
+            copy_bytes(team.open(length), data.subspan(done, length));
+            team.publish();
+        } else if (const std::byte* part = team.read(root, length); done < data.size()) {
+            copy_bytes(&data[done], {part, std::min(length, data.size() - done)});
+        }
+        if ((done += length) == size) {
+            return size;
+        }
+        if (!sending) {
+            team.pass();
+        }
+    }
+}
+
+void allgather(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
+    std::byte* own = out + team.self() * block;
+    // With more members, one copy into a tray serves many readers.
+    if (team.size() == 2 && block >= least_single_copy && fetch_blocks(team, in, 0, out, block)) {
+        return;
+    }
+    uint64_t done = 0;
+    do {
+        const size_t length = std::min(Board::tray_size, block - done);
+        copy_bytes(team.open(length), {in + done, length});
+        team.publish();
+        copy_bytes(own + done, {in + done, in == own ? 0 : length});
+        for_others(team, [&](uint32_t member) {
+            copy_bytes(out + member * block + done, {team.read(member, length), length});
+        });
+        done += length;
+    } while (done != block);
+}
+
+void alltoall(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
+    const uint32_t self = team.self();
+    const uint32_t others = team.size() - 1;
+    if (block >= least_single_copy && in != out &&
+        fetch_blocks(team, in, self * block, out, block)) {
+        return;
+    }
+    // A part has a piece for each other member, in their order.
+    const auto place = [](uint32_t writer, uint32_t reader) { return reader - (reader > writer); };
+    const size_t piece = Board::tray_size / others / line_size * line_size;
+    uint64_t done = 0;
+    do {
+        const size_t length = std::min(piece, block - done);
+        std::byte* part = team.open(others * length);
+        for_others(team, [&](uint32_t member) {
+            copy_bytes(part + place(self, member) * length, {in + member * block + done, length});
+        });
+        team.publish();
+        copy_bytes(out + self * block + done, {in + self * block + done, in == out ? 0 : length});
+        for_others(team, [&](uint32_t member) {
+            copy_bytes(out + member * block + done,
+                       {team.read(member, others * length) + place(member, self) * length, length});
+        });
+        done += length;
+    } while (done != block);
+}
+
+}  // namespace methane::shm

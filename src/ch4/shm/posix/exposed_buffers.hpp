@@ -1,0 +1,62 @@
+// Lets a team's members copy straight from each other's input and into each other's output.
+#pragma once
+
+#include "ch4/shm/posix/single_copy.hpp"
+#include "ch4/shm/posix/team.hpp"
+
+namespace methane::shm {
+
+// It takes two steps. Once a copy has failed, this member tries no more, now or later.
+class ExposedBuffers {
+public:
+    ExposedBuffers(Team& team, const std::byte* in, std::byte* out) : team_(team) {
+        copy_bytes(team.open(sizeof(Addresses)), bytes_of(Addresses{in, out}));
+        team.publish();
+    }
+
+    bool fetch(uint32_t member, uint64_t offset, Bytes to) {
+        return copy(member, to, addresses_of(member).in + offset, true);
+    }
+    bool store(uint32_t member, uint64_t offset, Bytes from) {
+        return copy(member, from, addresses_of(member).out + offset, false);
+    }
+
+    // Waits until no member uses the buffers. Returns whether the copies of all have succeeded.
+    bool end() {
+        bool succeeded = team_.copies_singly();
+        *team_.open(1) = std::byte{succeeded};
+        team_.publish();
+        for_others(team_,
+                   [&](uint32_t other) { succeeded &= *team_.read(other, 1) != std::byte{}; });
+        if (!succeeded) {
+            team_.stop_copying_singly();
+        }
+        return succeeded;
+    }
+
+private:
+    struct Addresses {
+        const std::byte* in;
+        std::byte* out;
+    };
+
+    Addresses addresses_of(uint32_t member) {
+        Addresses addresses{};
+        std::memcpy(&addresses, team_.read(member, sizeof addresses), sizeof addresses);
+        return addresses;
+    }
+
+    bool copy(uint32_t member, Bytes here, const std::byte* there, bool reading) {
+        const uint32_t rank = team_.node_rank(member);
+        if (team_.copies_singly() &&
+            !(shares_pids(team_.node(), rank) &&
+              copy_with(team_.node(), rank, here, reinterpret_cast<uint64_t>(there), reading))) {
+            team_.stop_copying_singly();
+        }
+        return team_.copies_singly();
+    }
+
+    Team& team_;
+};
+
+}  // namespace methane::shm

@@ -1,0 +1,112 @@
+#include "ch4/shm/posix/team.hpp"
+
+#include <algorithm>
+#include <new>
+
+namespace methane::shm {
+namespace {
+
+std::string describe(const Call& call) {
+    using enum Call::Kind;
+    constexpr std::array names{"MPI_Barrier",   "MPI_Bcast",     "MPI_Reduce",
+                               "MPI_Allreduce", "MPI_Allgather", "MPI_Alltoall"};
+    std::string text = names.at(static_cast<size_t>(call.kind));
+    if (call.kind != barrier) {
+        text += " of " + std::to_string(call.size) + " bytes";
+    }
+    if (call.kind == bcast || call.kind == reduce) {
+        text += " with root " + std::to_string(call.root);
+    }
+    return text;
+}
+
+}  // namespace
+
+std::atomic<uint32_t>& Team::prepare(std::span<Board> boards) {
+    for (Board& board : boards) {
+        new (&board.head) Board::Head{};
+    }
+    boards.front().head.users.store(1);
+    return boards.front().head.users;
+}
+
+Team::Team(const Node& node, Host& host, std::shared_ptr<std::byte> boards,
+           const std::vector<uint32_t>& node_ranks, uint32_t self, bool single_copy)
+    : node_(node),
+      host_(host),
+      boards_(std::move(boards)),
+      own_(reinterpret_cast<Board*>(boards_.get())[self]),
+      self_(self),
+      single_copy_(single_copy) {
+    auto* board = reinterpret_cast<Board*>(boards_.get());
+    members_.reserve(node_ranks.size());
+    for (const uint32_t rank : node_ranks) {
+        members_.push_back({board++, &node.rank(rank), rank});
+    }
+    members_.front().board->head.users.fetch_add(1);
+}
+
+// The others may still be reading this member's last parts, so the boards stay until all have gone.
+Team::~Team() { members_.front().board->head.users.fetch_sub(1); }
+
+void Team::await(Condition& condition) {
+    own_.head.awaited.store(condition.member, std::memory_order_relaxed);
+    host_.wait(condition);
+    if (!condition.met()) [[unlikely]] {
+        blame(condition.member);
+    }
+}
+
+void Team::await_slowest(uint64_t step) {
+    uint64_t slowest = UINT64_MAX;
+    for (uint32_t member = 0; member < size(); ++member) {
+        Condition finished{*this, members_[member].board->head.finished, step, member};
+        if (!finished.met()) {
+            await(finished);
+        }
+        slowest = std::min(slowest, finished.word.load(std::memory_order_acquire));
+    }
+    slowest_ = slowest;
+}
+
+// Waking every sleeper for every part would cost a crowded node the square of its ranks.
+void Team::wake_if_waiting(const Member& member) const {
+    if (member.board != &own_ &&
+        member.board->head.awaited.load(std::memory_order_relaxed) == self_) {
+        node_.wake(*member.state);
+    }
+}
+
+void Team::give_up(uint32_t culprit) {
+    if (own_.head.culprit.load() == 0) {
+        own_.head.culprit.store(culprit + 1);
+        finish(own_.head.finished.load());
+    }
+}
+
+void Team::blame(uint32_t member) {
+    const uint32_t accused = members_[member].board->head.culprit.load();
+    const uint32_t culprit = accused != 0 && accused <= size() ? accused - 1 : member;
+    give_up(culprit);
+    if (members_[culprit].state->life.load() == Life::dead) {
+        refuse(METHANE_PEER_LOST, host_.describe_loss(node_.peers()[node_rank(culprit)]));
+    }
+    const std::string who = "rank " + std::to_string(culprit) + " of those on this node";
+    refuse(METHANE_SYSTEM,
+           accused != 0
+               ? "this communicator's collectives have failed, because of " + who
+               : "this rank is in " + describe(call_) + ", which " + who + " has not called");
+}
+
+void Team::disagree(uint32_t member) {
+    const Call theirs = note_of(*members_[member].board, step_).call;
+    const std::string ours = describe(call_);
+    give_up(member);
+    refuse(
+        theirs.kind == call_.kind && theirs.size > call_.size ? METHANE_TRUNCATED : METHANE_SYSTEM,
+        "this rank is in " + ours + ", but rank " + std::to_string(member) +
+            " of those on this node is in " + describe(theirs) +
+            (describe(theirs) == ours ? ", with another operation or datatype" : ""));
+}
+
+}  // namespace methane::shm

@@ -1,0 +1,20 @@
+"""The table of MPI jobs for collectives and datatypes."""
+
+from cases import ANY_STATUS, PATHS, Case, placed
+
+CASES = [
+    Case("collectives"),
+    *(Case(f"collectives {which}", ranks=ranks, label=str(ranks))
+      for which in ("rounding", "anywhere") for ranks in (2, 3, 19)),
+    Case("collectives operations", ranks=5),
+    Case("collectives threads", ranks=3),
+    *(Case("collectives anywhere", ranks=3, label=label, environment=PATHS[label])
+      for label in ("pipeline", "no-spin")),
+    *placed([Case("collectives anywhere", ranks=5)], "mixed-ofi"),
+    *placed([Case("collectives operations", ranks=5)], "mixed-ucx"),
+    Case("collective_mishaps"),
+    Case("collective_mishaps death", ranks=3, options=("-disable-auto-cleanup",), seconds=10,
+         statuses=ANY_STATUS, output=r"(?s)survived.*survived"),
+    Case("datatypes"),
+    *placed([Case("datatypes")], "ofi"),
+]

@@ -1,0 +1,107 @@
+// Ranks of a node that disagree on a collective, or lose a member in one, get an error, not a hang.
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/check.h"
+
+// A sum of doubles makes a communicator form its team at once.
+static MPI_Comm new_team(void) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    double sum = 1;
+    CHECK_EQUAL(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, comm), MPI_SUCCESS);
+    return comm;
+}
+
+static bool says(int error, const char* words) {
+    char text[MPI_MAX_ERROR_STRING];
+    int length = 0;
+    MPI_Error_string(error, text, &length);
+    describe("%s", text);
+    return strstr(text, words) != NULL;
+}
+
+// The communicator is of no use afterwards, and says so.
+static void check_disagreement(MPI_Comm comm, int error, const char* words) {
+    CHECK(says(error, words));
+    CHECK(says(MPI_Barrier(comm), "collectives have failed"));
+    MPI_Comm_free(&comm);
+}
+
+static void calls(void) {
+    MPI_Comm comm = new_team();
+    int value = 0;
+    const int error = world_rank() == 0
+                          ? MPI_Barrier(comm)
+                          : MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, comm);
+    check_disagreement(comm, error, "is in MPI_Barrier");
+}
+
+static void counts(void) {
+    MPI_Comm comm = new_team();
+    int values[3] = {0, 0, 77};
+    const int error = MPI_Allreduce(MPI_IN_PLACE, values, 1 + world_rank(), MPI_INT, MPI_SUM, comm);
+    CHECK_EQUAL(values[2], 77);
+    check_disagreement(comm, error, "MPI_Allreduce of 8 bytes");
+}
+
+static void operations(void) {
+    MPI_Comm comm = new_team();
+    int value = 0;
+    const int error =
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, world_rank() ? MPI_MIN : MPI_MAX, comm);
+    check_disagreement(comm, error, "another operation");
+}
+
+// Only the receiver can tell, and the communicator lives on.
+static void bcast_sizes(void) {
+    MPI_Comm comm = new_team();
+    for (int room = 1; room <= 3; room += 2) {
+        int values[3] = {world_rank() == 0 ? 5 : 0, world_rank() == 0 ? 6 : 0, 0};
+        const int error = MPI_Bcast(values, world_rank() == 0 ? 2 : room, MPI_INT, 0, comm);
+        if (world_rank() == 1) {
+            CHECK_EQUAL(error_class(error), room == 1 ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER);
+            CHECK(says(error, "sent 8 bytes") && values[1] == (room == 1 ? 0 : 6));
+        }
+        CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
+    }
+    MPI_Comm_free(&comm);
+}
+
+// A rank that waits a second uses next to no CPU.
+static void idle(void) {
+    MPI_Comm comm = new_team();
+    const double before = cpu_seconds();
+    sleep_seconds(world_rank() == 0 ? 1 : 0);
+    CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
+    CHECK_BELOW(cpu_seconds() - before, 0.1);
+    MPI_Comm_free(&comm);
+}
+
+static _Noreturn void death(void) {
+    start(MPI_THREAD_SINGLE);
+    MPI_Comm comm = new_team();
+    if (world_rank() == 1) {
+        (void)raise(SIGKILL);
+    }
+    const int error = MPI_Barrier(comm);
+    CHECK(error_class(error) == MPIX_ERR_PROC_FAILED && says(error, "rank 1"));
+    puts("survived");
+    (void)fflush(stdout);
+    _Exit(0);
+}
+
+int main(int argc, char** argv) {
+    static const Scenario scenarios[] = {{"calls", calls},
+                                         {"counts", counts},
+                                         {"operations", operations},
+                                         {"bcast-sizes", bcast_sizes},
+                                         {"idle", idle}};
+    if (argc > 1 && strcmp(argv[1], "death") == 0) {
+        death();
+    }
+    return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);
+}
