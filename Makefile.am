@@ -86,7 +86,7 @@ device: mpich-configure
 	+$(make_mpich) methane-objects
 
 install-lib: mpich-configure
-	+$(make_mpich) $(device_objects)/libmpi.la install-netmodexecDATA
+	+$(make_mpich) $(device_objects)/libmpi.la install-netmodexecDATA install-toolexecSCRIPTS
 	$(INSTALL_PROGRAM) $(mpich)/obj/$(device_objects)/.libs/libmpi.so.12.*.* '$(DESTDIR)$(libdir)'
 
 ## The modules alone, with no MPICH ---------------------------------------------------------------

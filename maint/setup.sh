@@ -4,7 +4,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 logs=$build/logs
 packages=(autoconf automake g++ gcc gfortran libfabric-dev libgtest-dev libhwloc-dev
-    libtool libucx-dev make perl python3 xz-utils)
+    libjson-c-dev libtool libucx-dev make perl python3 xz-utils)
 
 # attempt NAME COMMAND...
 # Runs the command with its output in build/logs/NAME.log, and prints the name and the time taken.

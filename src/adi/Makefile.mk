@@ -50,6 +50,10 @@ external_libs += $(METHANE_CXX_LIBS) -ldl -lm -lpthread
 external_ldflags += -Wl,--version-script=$(methane_out)/exports.map \
     -Wl,--exclude-libs=libstdc++.a -Wl,--gc-sections -Wl,--as-needed
 
+## For adi/controls.c.
+external_ldflags += -Wl,--wrap=MPIR_T_env_init,--wrap=MPIR_T_cvar_read_impl \
+    -Wl,--wrap=MPIR_T_cvar_write_impl
+
 ## $(call methane_compile,TAG,COMMAND)
 methane_compile = mkdir -p $(@D) && $(LIBTOOL) $(AM_V_lt) --tag=$1 --mode=compile \
     $2 -MD -MP -MT $@ -MF $(@:.lo=.d) -c $< -o $@
@@ -65,6 +69,25 @@ $(methane_out)/%.c.lo: $(methane_src)/%.c | $(BUILT_SOURCES)
 
 -include $(methane_objects:.lo=.d)
 $(methane_out)/ch4/netmod/loader.cpp.lo: config.status
+
+## methane-info holds the few parts of the core that it needs, and nothing of MPICH.
+toolexecdir = $(bindir)
+toolexec_SCRIPTS = $(methane_out)/methane-info
+methane_info_objects = $(patsubst %,$(methane_out)/%.cpp.lo,tools/methane_info tools/sections \
+    base/cores base/status base/text ch4/configuration ch4/json/value ch4/modules \
+    ch4/netmod/loader ch4/netmod/nic_distance ch4/settings ch4/settings_file)
+methane_version = $(shell awk -F'[][]' '/^AC_INIT/ { print $$4 }' $(methane_src)/../configure.ac)
+
+$(methane_out)/tools/methane_info.cpp.lo: config.status $(methane_src)/../configure.ac
+$(methane_out)/tools/methane_info.cpp.lo: private methane_core_flags += \
+    -DMETHANE_VERSION='"$(methane_version)"' \
+    -DMETHANE_MODULE_FOLDER='"$(shell realpath -m --relative-to='$(bindir)' '$(netmodexecdir)')"'
+
+$(methane_out)/methane-info: $(methane_info_objects)
+	$(AM_V_CCLD)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) -pthread $(LDFLAGS) $^ -o $@ \
+	    $(METHANE_CXX_LIBS) -lhwloc -ldl -lm
+
+-include $(methane_info_objects:.lo=.d)
 
 ## A folder's time changes when a file leaves it, and then the library must be linked again.
 $(methane_library): $(methane_out)/exports.map
@@ -91,7 +114,7 @@ $(methane_out)/libmpi.la: $(methane_mpich_objects) $(methane_objects) $(methane_
 	$(AM_V_CCLD)$(lib_lib@MPILIBNAME@_la_LINK) -rpath $(libdir) -Wl,@$@.txt \
 	    $(lib_lib@MPILIBNAME@_la_LIBADD) $(LIBS)
 
-methane-objects: $(methane_objects) $(methane_modules)
+methane-objects: $(methane_objects) $(methane_modules) $(toolexec_SCRIPTS)
 
 ## For maint/lint.
 methane-adapter-flags:

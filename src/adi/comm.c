@@ -69,7 +69,8 @@ int MPID_Comm_commit_pre_hook(MPIR_Comm* comm) {
                               .receive_id = comm->recvcontext_id,
                               .send_lane = MPIR_CONTEXT_READ_FIELD(PREFIX, comm->context_id),
                               .receive_lane = MPIR_CONTEXT_READ_FIELD(PREFIX, comm->recvcontext_id),
-                              .parent = parent_of(comm)};
+                              .parent = parent_of(comm),
+                              .name = comm->name};
     int mpi_errno = gather_members(comm, false, &plan.local);
     if (mpi_errno == MPI_SUCCESS && plan.inter) {
         mpi_errno = gather_members(comm, true, &plan.remote);

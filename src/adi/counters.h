@@ -1,7 +1,8 @@
-/* The device's MPI_T performance variables. */
+/* The device's counters: as MPI_T performance variables, and for METHANE_STATS. */
 #ifndef METHANE_ADI_COUNTERS_H
 #define METHANE_ADI_COUNTERS_H
 
 void methane_adi_register_counters(void);
+int methane_adi_write_statistics(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "adi/caller.h"
 #include "adi/comm.h"
 #include "adi/counters.h"
 #include "adi/dynamic.h"
@@ -10,6 +11,7 @@
 #include "adi/launcher.h"
 #include "adi/progress.h"
 #include "adi/request.h"
+#include "ch4/counters.h"
 
 /* MPICH's initialization calls these two: see maint/edit-mpich. */
 int MPID_May_init(void);
@@ -50,6 +52,8 @@ int MPID_Linger(int users, bool world_model) {
     return users_left + (lingering != 0 ? 1 : 0);
 }
 
+static void abort_job(const char* reason) { MPID_Abort(NULL, MPI_SUCCESS, EXIT_FAILURE, reason); }
+
 int MPID_Init(int required, int* provided) {
     if (required < MPI_THREAD_SINGLE || required > MPI_THREAD_MULTIPLE) {
         return methane_adi_fail(MPI_ERR_ARG, "%d is no level of thread support", required);
@@ -78,8 +82,12 @@ int MPID_Init(int required, int* provided) {
                                .share = methane_adi_share,
                                .publish = methane_adi_publish,
                                .look_up = methane_adi_look_up,
-                               .progress = methane_adi_progress};
-    return methane_adi_check(methane_start(&host));
+                               .progress = methane_adi_progress,
+                               .describe_call = methane_adi_describe_call,
+                               .abort = abort_job};
+    const methane_error failure = methane_start(&host);
+    return methane_adi_check(
+        failure != METHANE_OK ? failure : methane_open_statistics(MPIR_Process.has_parent));
 }
 
 int MPID_InitCompleted(void) {
@@ -87,7 +95,10 @@ int MPID_InitCompleted(void) {
 }
 
 int MPID_Finalize(void) {
-    const int mpi_errno = methane_adi_check(methane_finish());
+    int mpi_errno = methane_adi_write_statistics();
+    if (mpi_errno == MPI_SUCCESS) {
+        mpi_errno = methane_adi_check(methane_finish());
+    }
     if (mpi_errno != MPI_SUCCESS) {
         return MPID_Abort(NULL, mpi_errno, EXIT_FAILURE, "cannot finalize");
     }

@@ -43,6 +43,7 @@ static int create(methane_flavor flavor, void* base, MPI_Aint size, MPI_Aint uni
                       .model = MPI_WIN_UNIFIED,
                       .dev = core};
     MPIR_Object_set_ref(win, 1);
+    methane_comm_give_to_window(own->dev, win->name);
     int error = 0;
     MPID_Thread_mutex_create(&win->mutex, &error);
     *made = win;

@@ -20,9 +20,6 @@ methane_error methane_finish(void);
 /* Why this thread's last call failed. */
 const char* methane_explain(methane_error error);
 
-/* Packets received so far, from this node or over the network. */
-uint64_t methane_packets_received(bool network);
-
 /* Other worlds: api_worlds.cpp. Peers are numbered as the ranks of this world, and then in the
  * order in which this process hears of them. */
 
@@ -70,10 +67,13 @@ typedef struct methane_comm_plan {
     uint32_t send_lane;
     uint32_t receive_lane;
     const methane_comm* parent; /* If the host keeps this communicator inside another. */
+    const char* name;           /* The host's own array, which a stall report reads. */
 } methane_comm_plan;
 
 methane_error methane_comm_create(const methane_comm_plan* plan, methane_comm** comm);
 void methane_comm_free(methane_comm* comm);
+/* From now on stall reports call it a window, by the name in this array. */
+void methane_comm_give_to_window(const methane_comm* comm, const char* name);
 uint32_t methane_comm_peer(const methane_comm* comm, int rank, bool remote);
 int methane_node_of(uint32_t peer);
 /* The VCI that its sends or its receives use. */

@@ -15,6 +15,9 @@ namespace methane {
 // Set from `methane_start` to `methane_finish`.
 extern Device* device;
 
+// The settings to start with. Tools can write none afterwards.
+Configuration final_configuration();
+
 // Keeps the message for `methane_explain`, and returns the code.
 Error report(const Status& status);
 

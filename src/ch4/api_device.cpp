@@ -1,6 +1,4 @@
 // The C functions for the device's life and for communicators.
-#include <cstdlib>
-
 #include "ch4/api.hpp"
 
 namespace methane {
@@ -47,12 +45,8 @@ const char* methane_explain(methane_error error) {
 
 methane_error methane_start(const methane_host* host) {
     return guarded([&] {
-        Settings settings;
         auto fresh = std::make_unique<Device>();
-        Status status = read_settings(std::getenv, settings);
-        if (status.ok()) {
-            status = fresh->start(*host, settings);
-        }
+        const Status status = fresh->start(*host, final_configuration());
         device = status.ok() ? fresh.release() : nullptr;
         return report(status);
     });
@@ -66,18 +60,6 @@ methane_error methane_finish() {
     return error;
 }
 
-uint64_t methane_packets_received(bool network) {
-    if (device == nullptr) {
-        return 0;
-    }
-    Progress& progress = device->progress();
-    if (!network) {
-        return progress.shm_packets_received();
-    }
-    const Vci::Access access(progress.vci(0));
-    return progress.network() == nullptr ? 0 : progress.network()->packets_received();
-}
-
 methane_error methane_comm_create(const methane_comm_plan* plan, methane_comm** comm) {
     return guarded([&] {
         const auto local = group_of(plan->local);
@@ -85,6 +67,9 @@ methane_error methane_comm_create(const methane_comm_plan* plan, methane_comm** 
             device->make_communicator(local, plan->inter ? group_of(plan->remote) : local,
                                       plan->rank, {plan->send_id, plan->send_lane},
                                       {plan->receive_id, plan->receive_lane}, plan->parent)};
+        if (Watchdog* watchdog = device->watchdog()) {
+            watchdog->names().add(**comm, {plan->name, plan->receive_lane, plan->parent});
+        }
     });
 }
 
@@ -92,8 +77,17 @@ void methane_comm_free(methane_comm* comm) {
     // Without memory to answer them, leftovers stay; their generation keeps them from matching.
     if (comm != nullptr && device != nullptr) {
         (void)guarded([&] { Device::retire(*comm); });
+        if (Watchdog* watchdog = device->watchdog()) {
+            watchdog->names().remove(*comm);
+        }
     }
     delete comm;
+}
+
+void methane_comm_give_to_window(const methane_comm* comm, const char* name) {
+    if (Watchdog* watchdog = device->watchdog()) {
+        watchdog->names().give_to_window(*comm, name);
+    }
 }
 
 uint32_t methane_comm_peer(const methane_comm* comm, int rank, bool remote) {

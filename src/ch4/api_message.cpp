@@ -1,6 +1,7 @@
 // The C functions for sending and receiving.
 #include "ch4/api.hpp"
 #include "ch4/partitioned.hpp"
+#include "ch4/stall_report.hpp"
 
 using namespace methane;
 
@@ -111,8 +112,12 @@ bool methane_probe(const methane_address* from, bool block, methane_message** cl
         return found = true;
     };
     if (!settled()) {
-        const Error error = block ? device->progress().wait(settled, news::arrival, comm.in.vci)
-                                  : device->progress().test();
+        const auto explain = [&](StallReport& report) {
+            report.waits_for_message(envelope, comm.peer_of(from->rank));
+        };
+        const Error error =
+            block ? device->progress().wait_explained(settled, explain, news::arrival, comm.in.vci)
+                  : device->progress().test();
         outcome->error = settled() ? outcome->error : error;
     }
     return found;

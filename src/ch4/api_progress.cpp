@@ -1,6 +1,7 @@
 // The C functions for testing and waiting.
 #include "base/thread.hpp"
 #include "ch4/api.hpp"
+#include "ch4/stall_report.hpp"
 #include "request/request_set.hpp"
 
 using namespace methane;
@@ -45,6 +46,16 @@ void link(const RequestSet& set, Describe describe, SyncObject* sync) {
     }
 }
 
+// A schedule's own sends and receives are found among all that are pending.
+void explain(const RequestSet& set, Describe describe, StallReport& report) {
+    for (int index = 0; index < set.count; ++index) {
+        if (const methane_awaited awaited = describe(set.requests, index);
+            awaited.request != nullptr) {
+            report.waits_for(vci_of(awaited), Request::stored_in(awaited.request));
+        }
+    }
+}
+
 Progress::Interest interest_of(const RequestSet& set, Describe describe, Vci* home) {
     News news = 0;
     for (int index = 0; index < set.count; ++index) {
@@ -53,7 +64,10 @@ Progress::Interest interest_of(const RequestSet& set, Describe describe, Vci* ho
             news |= news_for(awaited);
         }
     }
-    return {news, home, true, [&set, describe](SyncObject* sync) { link(set, describe, sync); }};
+    return {.news = news,
+            .home = home,
+            .link = [&set, describe](SyncObject* sync) { link(set, describe, sync); },
+            .explain = [&set, describe](StallReport& report) { explain(set, describe, report); }};
 }
 
 // Not destroyed at exit, where a thread that still runs would end the process.
@@ -62,8 +76,9 @@ std::atomic<bool> async_stopping;
 
 // An error belongs to an operation of the program's, whose own wait will meet it.
 void progress_asynchronously() {
-    while (device->progress().wait([] { return async_stopping.load(); }, news::other, nullptr,
-                                   true) != METHANE_OK) {
+    const auto stopping = [] { return async_stopping.load(); };
+    const auto interest = [] { return Progress::Interest{.news = news::other, .idle = true}; };
+    while (device->progress().wait(stopping, nullptr, true, interest) != METHANE_OK) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
 }

@@ -1,18 +1,30 @@
 #include "ch4/device.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <string>
 
 #include "base/base64.hpp"
 #include "base/random.hpp"
+#include "ch4/agreement.hpp"
 #include "ch4/netmod/loader.hpp"
+#include "ch4/stall_report.hpp"
+#include "ch4/summary.hpp"
 
 namespace methane {
 
-Status Device::start(const methane_host& host, const Settings& settings) {
+// What all ranks learn from rank 0.
+struct Device::Charter {
+    Directory::Job job;
+    Agreement agreement;
+};
+
+Status Device::start(const methane_host& host, Configuration configuration) {
     host_ = host;
-    settings_ = settings;
+    configuration_ = std::move(configuration);
+    if (Settings& settings = configuration_.settings; settings.stall_seconds != 0) {
+        settings.spin_us = std::min<uint64_t>(settings.spin_us, Watchdog::longest_spin.count());
+        watchdog_.emplace(*this, host_);
+    }
     std::vector<PeerId> neighbours;
     for (int rank = 0; rank < host.size; ++rank) {
         if (host.node_of[rank] == host.node_of[host.rank]) {
@@ -20,19 +32,22 @@ Status Device::start(const methane_host& host, const Settings& settings) {
         }
     }
     const bool one_node = static_cast<int>(neighbours.size()) == host.size;
-    Directory::Job job{random_key(), random_key()};
-    if (const Error error = one_node ? METHANE_OK : host.share(&job, sizeof job, true)) {
+    Charter charter{{random_key(), random_key()}, Agreement(configuration_)};
+    if (const Error error = one_node ? METHANE_OK : host.share(&charter, sizeof charter, true)) {
         return {error, ""};
     }
-    if (Status status = join_node(std::move(neighbours), job); !status.ok()) {
+    if (Status status = join_node(std::move(neighbours), charter); !status.ok()) {
         return status;
     }
-    directory_.emplace(job, host.rank, host.size, [this](PeerId peer) { return look_up(peer); });
-    progress_.emplace(node_, settings_, host_);
+    if (Status status = charter.agreement.check(configuration_, host.rank); !status.ok()) {
+        return status;
+    }
+    directory_.emplace(charter.job, host.rank, host.size,
+                       [this](PeerId peer) { return look_up(peer); });
+    progress_.emplace(node_, settings(), host_, watchdog());
     ports_.emplace(*progress_, *directory_);
     progress_->set_housekeeping([this] { ports_->refuse_strays(); });
-    tell(std::to_string(host.size) + " ranks, of which " + std::to_string(node_.peers().size()) +
-         " share this node and its " + std::to_string(node_.cores()) + " usable cores");
+    summarize_job(host_, settings(), node_);
     if (one_node) {
         return {};
     }
@@ -42,36 +57,35 @@ Status Device::start(const methane_host& host, const Settings& settings) {
     return {host.publish(to_base64(progress_->network()->card().encode()).c_str()), ""};
 }
 
-// The job's identity rides on the node's broadcast, which saves a one-node job a second one.
-Status Device::join_node(std::vector<PeerId> neighbours, Directory::Job& job) {
+// The charter rides on the node's broadcast, which saves a one-node job a second one.
+Status Device::join_node(std::vector<PeerId> neighbours, Charter& charter) {
     const auto ranks = static_cast<uint32_t>(neighbours.size());
     const auto self =
         static_cast<uint32_t>(std::ranges::find(neighbours, host_.rank) - neighbours.begin());
-    if (settings_.single_copy != 0 && ranks > 1) {
+    if (settings().single_copy != 0 && ranks > 1) {
         shm::SingleCopy::admit_siblings();
     }
     const shm::Geometry wanted{
         .ranks = ranks,
-        .vcis = host_.threaded ? static_cast<uint32_t>(settings_.vcis) : 1,
-        .rings = std::min(static_cast<uint32_t>(settings_.shm_rings), ranks)};
+        .vcis = host_.threaded ? static_cast<uint32_t>(settings().vcis) : 1,
+        .rings = std::min(static_cast<uint32_t>(settings().shm_rings), ranks)};
     return node_.join(
         std::move(neighbours), self, wanted,
         [&](Bytes bytes) {
-            std::vector<std::byte> both(sizeof job + bytes.size());
-            std::memcpy(both.data(), &job, sizeof job);
-            std::memcpy(both.data() + sizeof job, bytes.data(), bytes.size());
+            std::vector<std::byte> both(sizeof charter + bytes.size());
+            std::memcpy(both.data(), &charter, sizeof charter);
+            std::memcpy(both.data() + sizeof charter, bytes.data(), bytes.size());
             const Error error = host_.share(both.data(), static_cast<int>(both.size()), false);
-            std::memcpy(&job, both.data(), sizeof job);
-            std::memcpy(bytes.data(), both.data() + sizeof job, bytes.size());
+            std::memcpy(static_cast<void*>(&charter), both.data(), sizeof charter);
+            std::memcpy(bytes.data(), both.data() + sizeof charter, bytes.size());
             return Status(error, "");
         },
-        settings_.shm_dir);
+        settings().shm_dir);
 }
 
-void Device::tell(const std::string& line) const {
-    if (settings_.verbose != 0 && host_.rank == 0) {
-        (void)std::fprintf(stderr, "Methane: %s\n", line.c_str());
-    }
+Settings Device::settings_in_force() {
+    const std::lock_guard lock(opening_);
+    return netmod_ ? network_settings_ : settings();
 }
 
 std::optional<Card> Device::look_up(PeerId peer) const {
@@ -92,16 +106,16 @@ Status Device::open_network() {
                 "this build has no netmod, so a job must run on one node and cannot spawn or "
                 "connect; configure with --with-netmod=ofi or ucx"};
     }
-    const std::string name = netmod::built()[settings_.netmod];
-    const netmod::Options options{
-        directory_->world_size(), node_.self(),
-        static_cast<Atomicity>(settings_.rma_atomicity) == Atomicity::network,
-        netmod::distance_to_nic};
+    const std::string name = netmod::built()[settings().netmod];
+    const netmod::Options options =
+        netmod::options_for(settings(), directory_->world_size(), node_.self());
     std::unique_ptr<netmod::Channel> channel;
     if (Status status = netmod::load(name, options, netmod_, channel); !status.ok()) {
+        netmod_.reset();
         return status;
     }
-    tell(name + " netmod: " + netmod_->description().data());
+    network_settings_ = configuration_.on_network(name, netmod_->providers()).settings;
+    summarize_network(host_, settings(), name + " netmod: " + netmod_->description().data());
     progress_->attach(std::make_unique<netmod::Network>(
         std::move(channel), *directory_,
         network_setup([this] { progress_->call_service(); }, netmod::Purpose::messages)));
@@ -110,12 +124,14 @@ Status Device::open_network() {
 
 netmod::Network::Setup Device::network_setup(std::function<void()> call_service,
                                              netmod::Purpose purpose) const {
-    return {netmod::built()[settings_.netmod],
+    return {netmod::built()[settings().netmod],
             netmod_->description().data(),
-            netmod_->limits(),
-            std::chrono::seconds(settings_.connect_timeout),
+            netmod::limits_of(*netmod_, network_settings_),
+            std::chrono::seconds(network_settings_.connect_timeout),
             std::move(call_service),
-            purpose};
+            purpose,
+            network_settings_.net_batch_limit,
+            network_settings_.net_frames};
 }
 
 Status Device::open_window_network(std::function<void()> call_service,
@@ -153,21 +169,21 @@ Status Device::finish() {
         const auto connected = [&](PeerId peer) {
             return directory_->foreign(peer) && !network->has_left(peer);
         };
-        wait_while_finishing([&] {
+        wait_while_finishing("connected jobs to receive what it has sent", [&] {
             return !Vci::Access(progress_->vci(0))->sending_to(connected) && network->drained();
         });
     }
     barrier();
     if (network != nullptr) {
         // Sends to such a rank have completed and been lost, and it may wait for them for ever.
-        wait_while_finishing([&] { return network->drained(); });
+        wait_while_finishing("its last frames to leave", [&] { return network->drained(); });
         if (const PeerId rank = network->unreachable_rank(); rank != no_peer) {
             return {METHANE_PEER_LOST, directory_->describe_loss(rank)};
         }
         // A peer that has gone without the netmod's noticing would never answer.
         const Clock::time_point limit = Clock::now() + std::chrono::seconds(10);
         network->say_goodbye();
-        wait_while_finishing([&] {
+        wait_while_finishing("its peers to close their connections", [&] {
             const bool side_left = !side_channel_ || side_channel_->leave();
             return (side_left && network->all_said_goodbye()) || Clock::now() > limit;
         });
@@ -176,18 +192,24 @@ Status Device::finish() {
     return {};
 }
 
-void Device::wait_while_finishing(const std::function<bool()>& done) {
-    if (progress_->wait(done) != METHANE_OK) {
+void Device::wait_while_finishing(const char* what, const std::function<bool()>& done) {
+    const auto explain = [&](StallReport& report) { report.waits_for(what); };
+    if (progress_->wait_explained(done, explain) != METHANE_OK) {
         fatal("ran out of memory while finalizing");
     }
+}
+
+Communicator Device::private_world() {
+    const auto everyone = std::make_shared<const Group>(0, host_.size);
+    Vci& vci = progress_->vci(0);
+    return {{0, &vci}, {0, &vci}, host_.rank, everyone, everyone};
 }
 
 // Until all ranks are here, another may still need this one to answer, or to copy from its memory.
 // A lost peer ends only the steps that it was part of.
 void Device::barrier() {
-    const auto everyone = std::make_shared<const Group>(0, host_.size);
-    Vci& vci = progress_->vci(0);
-    const Communicator world{{0, &vci}, {0, &vci}, host_.rank, everyone, everyone};
+    const Communicator world = private_world();
+    Vci& vci = *world.in.vci;
     const int64_t size = host_.size;
     for (int64_t distance = 1; distance < size; distance *= 2) {
         Request send;
@@ -198,7 +220,8 @@ void Device::barrier() {
                           offset_of(Space::device));
         Vci::Access(vci).send(send, false);
         Vci::Access(vci)->receive(receive);
-        wait_while_finishing([&] { return send.done() && receive.done(); });
+        wait_while_finishing("the other ranks to finalize",
+                             [&] { return send.done() && receive.done(); });
     }
 }
 

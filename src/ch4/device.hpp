@@ -4,10 +4,12 @@
 #include <optional>
 
 #include "ch4/communicator.hpp"
+#include "ch4/configuration.hpp"
 #include "ch4/generations.hpp"
 #include "ch4/ports.hpp"
 #include "ch4/progress.hpp"
 #include "ch4/shm/posix/heap.hpp"
+#include "ch4/watchdog.hpp"
 
 namespace methane {
 
@@ -20,7 +22,7 @@ public:
     };
 
     // All ranks of the job call both.
-    Status start(const methane_host& host, const Settings& settings);
+    Status start(const methane_host& host, Configuration configuration);
     Status finish();
 
     // Loads the netmod, unless that has been done.
@@ -34,7 +36,11 @@ public:
     SideChannel& side_channel(const std::function<std::unique_ptr<SideChannel>()>& make);
     [[nodiscard]] SideChannel* side_channel();
 
-    [[nodiscard]] const Settings& settings() const { return settings_; }
+    [[nodiscard]] const Settings& settings() const { return configuration_.settings; }
+    // With the overrides for the netmod and its provider, once those are known.
+    [[nodiscard]] Settings settings_in_force();
+    // Null unless the user wants stall reports.
+    Watchdog* watchdog() { return watchdog_ ? &*watchdog_ : nullptr; }
     [[nodiscard]] bool threaded() const { return host_.threaded; }
     [[nodiscard]] const shm::Node& node() const { return node_; }
     shm::Heap& heap() { return heap_; }
@@ -52,24 +58,29 @@ public:
                                    std::shared_ptr<const Group> remote, int rank, Label out,
                                    Label in, const Communicator* parent);
     static void retire(const Communicator& communicator);
+    // All ranks of the job, for messages in the device's own space.
+    Communicator private_world();
 
 private:
-    Status join_node(std::vector<PeerId> neighbours, Directory::Job& job);
+    struct Charter;
+
+    Status join_node(std::vector<PeerId> neighbours, Charter& charter);
     [[nodiscard]] std::optional<Card> look_up(PeerId peer) const;
     [[nodiscard]] netmod::Network::Setup network_setup(std::function<void()> call_service,
                                                        netmod::Purpose purpose) const;
-    void wait_while_finishing(const std::function<bool()>& done);
-    void tell(const std::string& line) const;
+    void wait_while_finishing(const char* what, const std::function<bool()>& done);
     void barrier();
 
     methane_host host_{};
-    Settings settings_;
+    Configuration configuration_;
+    Settings network_settings_;  // Once the netmod is loaded.
     shm::Node node_;
     shm::Heap heap_{node_};
     Generations generations_;
     std::optional<Directory> directory_;
     std::mutex opening_;
     std::unique_ptr<netmod::Netmod> netmod_;
+    std::optional<Watchdog> watchdog_;
     std::optional<Progress> progress_;
     std::optional<Ports> ports_;
     std::unique_ptr<SideChannel> side_channel_;

@@ -20,6 +20,11 @@ typedef struct methane_host {
 
     /* Advances the host's own operations. It runs with no lock held, and may call the core. */
     methane_error (*progress)(bool* moved);
+
+    /* For stall reports. The first names the call that this thread is in; the second ends the job.
+     */
+    void (*describe_call)(char* text, int capacity);
+    void (*abort)(const char* reason);
 } methane_host;
 
 #endif

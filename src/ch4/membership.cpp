@@ -1,5 +1,7 @@
 #include "ch4/membership.hpp"
 
+#include "ch4/stall_report.hpp"
+
 namespace methane {
 namespace {
 
@@ -30,6 +32,7 @@ bool Membership::due(Device& device, const Communicator& comm, bool urgent) {
     decided_ = true;
     device_ = &device;
     home_ = comm.in.vci;
+    context_ = comm.in.context;
     const auto size = static_cast<uint32_t>(comm.local->size());
     return size > 1 && size <= shm::Team::most_members && device.within_node(*comm.local);
 }
@@ -74,7 +77,13 @@ void Membership::settle(bool all_could, bool failed) {
 }
 
 void Membership::wait(shm::Team::Condition& condition) {
-    if (const Error error = device_->progress().wait(condition, news::other, home_)) {
+    const auto explain = [&](StallReport& report) {
+        const PeerId peer = device_->node().peers()[team_->node_rank(condition.member)];
+        report.waits_for(report.process(peer) + " to take part in a collective on " +
+                         report.name_of(context_));
+    };
+    if (const Error error =
+            device_->progress().wait_explained(condition, explain, news::other, home_)) {
         refuse(error, "ran out of memory for incoming messages during a collective");
     }
 }

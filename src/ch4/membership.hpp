@@ -30,6 +30,7 @@ private:
     std::atomic<uint32_t>* users_ = nullptr;  // The first member is one of them until `settle`.
     Device* device_ = nullptr;
     Vci* home_ = nullptr;
+    uint32_t context_ = 0;
     uint32_t collectives_ = 0;
     bool decided_ = false;
     bool failed_ = false;

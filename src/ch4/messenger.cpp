@@ -41,6 +41,20 @@ void Messenger::fail(Request& request, Error error) {
     finish(request);
 }
 
+void Messenger::each_pending(const std::function<void(const Request&)>& visit) {
+    for (const Request& receive : posted_.receives()) {
+        visit(receive);
+    }
+    in_rendezvous_.for_each(visit);
+    for (Connection& to : backlog_) {
+        for (const Request& send : to.sends) {
+            if (send.id == 0) {
+                visit(send);
+            }
+        }
+    }
+}
+
 // Allocates all that answering one packet can need, while it is still safe to throw.
 void Messenger::prepare_answer() {
     notices_.reserve();
@@ -50,6 +64,7 @@ void Messenger::prepare_answer() {
 bool Messenger::transmit(Connection& to, ConstBytes header, ConstBytes payload) {
     std::byte* room = to.route.transport->reserve(to.route.address, header.size() + payload.size());
     if (room == nullptr) {
+        ++to.route.transport->traffic.retries;
         return false;
     }
     copy_bytes(room + header.size(), payload);

@@ -81,6 +81,10 @@ public:
     }
     [[nodiscard]] const CompletionCount& completions() const { return completions_; }
     [[nodiscard]] uint64_t dropped_packets() const { return dropped_packets_; }
+    [[nodiscard]] const PostedQueue& posted() const { return posted_; }
+    UnexpectedQueue& unexpected() { return unexpected_; }
+    // Posted receives, and whatever waits for a peer's answer or for room.
+    void each_pending(const std::function<void(const Request&)>& visit);
 
     // What has happened since the last call that a sleeping thread should see.
     News take_news() { return std::exchange(news_, 0); }

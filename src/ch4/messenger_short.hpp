@@ -61,6 +61,7 @@ template <class Via>
     std::memcpy(room, &header, sizeof header);
     via.commit(to.route.address);
     to.credit -= cost;
+    tally(via.traffic.eager, payload.size());
     if (payload.size() >= Transport::least_anticipated) {
         via.anticipate(to.route.address, payload.size());
     }

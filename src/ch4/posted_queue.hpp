@@ -1,6 +1,7 @@
 // Receives that wait for their message, oldest first.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "ch4/bins.hpp"
@@ -11,12 +12,15 @@ namespace methane {
 class PostedQueue {
 public:
     [[nodiscard]] bool empty() const { return size_ == 0; }
+    [[nodiscard]] size_t size() const { return size_; }
+    [[nodiscard]] size_t peak() const { return peak_; }
     List<Request>& receives() { return queue_; }
 
     void push(Request& receive) {
         receive.posted_order = next_order_++;
         queue_.push_back(receive);
         bins_.added(receive, queue_, ++size_);
+        peak_ = std::max(peak_, size_);
     }
 
     // The oldest receive that matches `message`, if any.
@@ -42,6 +46,7 @@ private:
 
     List<Request> queue_;
     size_t size_ = 0;
+    size_t peak_ = 0;
     uint64_t next_order_ = 0;
     Bins<Request, BinTag, hash_of> bins_;
 };

@@ -2,11 +2,13 @@
 
 namespace methane {
 
-Progress::Progress(const shm::Node& node, const Settings& settings, const methane_host& host)
+Progress::Progress(const shm::Node& node, const Settings& settings, const methane_host& host,
+                   Watchdog* watchdog)
     : node_(node),
       settings_(settings),
       host_(host),
       awake_limit_(std::chrono::microseconds(settings.spin_us)),
+      watchdog_(watchdog),
       sleepers_(node),
       service_([this] { return serve(); }) {}
 
@@ -163,14 +165,6 @@ Service::Round Progress::serve() {
         }
     }
     return round;
-}
-
-uint64_t Progress::shm_packets_received() const {
-    uint64_t count = 0;
-    for (const auto& vci : vcis()) {
-        count += Vci::Access(*vci).shm_packets_received();
-    }
-    return count;
 }
 
 uint64_t Progress::completions() const {

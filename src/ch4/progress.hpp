@@ -14,9 +14,14 @@
 
 namespace methane {
 
+class StallReport;
+class Watchdog;
+
 class Progress {
 public:
-    Progress(const shm::Node& node, const Settings& settings, const methane_host& host);
+    // `watchdog` may be null.
+    Progress(const shm::Node& node, const Settings& settings, const methane_host& host,
+             Watchdog* watchdog);
 
     // The VCI that `lane` falls to, made when first needed.
     Vci& vci(uint32_t lane);
@@ -35,7 +40,11 @@ public:
     // Runs now and then in a waiting or testing thread, with no lock held. Set before any waits.
     void set_housekeeping(std::function<void()> chore) { housekeeping_ = std::move(chore); }
 
-    [[nodiscard]] uint64_t shm_packets_received() const;
+    // Those that have been made so far.
+    [[nodiscard]] std::span<const std::unique_ptr<Vci>> vcis() const {
+        return std::span(vcis_).first(vci_count_.load(std::memory_order_acquire));
+    }
+    [[nodiscard]] uint64_t sleeps() const { return sleeps_.load(std::memory_order_relaxed); }
 
     // One pass over everything, for a caller that may not block.
     [[nodiscard]] Error test();
@@ -49,6 +58,11 @@ public:
         bool spin = true;
         // Attaches a sync object to the wait's requests, and detaches it when given null.
         std::function<void(SyncObject*)> link{};
+
+        // For a stall report. With neither of the first two, it lists every pending request.
+        const Request* request = nullptr;  // In `home`.
+        std::function<void(StallReport&)> explain{};
+        bool idle = false;  // The wait is meant to last, and is never reported.
     };
 
     // Polls until `done()`, or until an error stops it. `done` runs with no lock held. `interest`
@@ -67,12 +81,24 @@ public:
                                                     Vci* home = nullptr, bool spin_first = true) {
         return wait(done, home, spin_first, [&] { return Interest{news, home, spin_first}; });
     }
+    // `explain(StallReport&)` runs only if the wait stalls, with no lock held.
+    template <class Done>
+    [[nodiscard]] [[gnu::always_inline]] Error wait_explained(Done&& done, const auto& explain,
+                                                              News news = news::any,
+                                                              Vci* home = nullptr,
+                                                              bool spin_first = true) {
+        return wait(done, home, spin_first, [&] {
+            return Interest{
+                .news = news, .home = home, .spin = spin_first, .explain = std::cref(explain)};
+        });
+    }
     // For a condition that is the completion of one request.
     template <class Done>
     [[nodiscard]] [[gnu::always_inline]] Error wait_for(Done&& done, Vci& vci, Request& request) {
         return wait(done, &vci, true, [&] {
             return Interest{0, &vci, true,
-                            [&](SyncObject* sync) { Vci::Access(vci).attach(request, sync); }};
+                            [&](SyncObject* sync) { Vci::Access(vci).attach(request, sync); },
+                            &request};
         });
     }
 
@@ -161,9 +187,6 @@ private:
         return {true};
     }
 
-    [[nodiscard]] std::span<const std::unique_ptr<Vci>> vcis() const {
-        return std::span(vcis_).first(vci_count_.load(std::memory_order_acquire));
-    }
     static Error give_up(Vci& vci, Request& request, Error error);
     Pass poll(Turn turn);
     Pass poll_from(Vci& home, uint32_t polls_in_wait);
@@ -174,7 +197,7 @@ private:
 
     // progress_sleep.cpp
     Error wait_long(const std::function<bool()>& done, const Interest& interest, bool tired);
-    Error wait_within_doze(const std::function<bool()>& done);
+    Error wait_within_doze(const std::function<bool()>& done, const Interest& interest);
     Pass doze(Vigil& vigil, bool firmly, const std::function<bool()>& done);
     bool others_poll(Vigil& vigil) const;
     void arm_doorbell();
@@ -191,12 +214,14 @@ private:
     std::atomic<netmod::Network*> network_{nullptr};
     std::atomic<SideChannel*> side_channel_{nullptr};
 
+    Watchdog* const watchdog_;
     std::unique_ptr<netmod::Network> owned_network_;
     std::function<void()> housekeeping_ = [] {};
     std::mutex making_;
     std::array<Vci*, max_vcis> by_index_{};
     std::atomic<uint32_t> deaths_seen_{0};
     alignas(shm::apart) CompletionCount host_completions_;
+    std::atomic<uint64_t> sleeps_{0};
     Sleepers sleepers_;
     Service service_;  // Last, so that its thread ends before anything that it uses.
 };

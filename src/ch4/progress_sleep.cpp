@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "ch4/progress.hpp"
+#include "ch4/watchdog.hpp"
 
 namespace methane {
 namespace {
@@ -58,14 +59,16 @@ struct Progress::Vigil {
 
 Error Progress::wait_long(const std::function<bool()>& done, const Interest& interest, bool tired) {
     if (dozing) {
-        return wait_within_doze(done);
+        return wait_within_doze(done, interest);
     }
     Vigil vigil{{sleepers_, host_.threaded ? interest.news : news::any}};
     std::optional<Attachment> attachment;
     if (host_.threaded) {
         attachment.emplace(interest, vigil.stay.sync);
     }
+    Watchdog::Timer timer(watchdog_, interest);
     while (!done()) {
+        timer.check();
         // A thread that has polled in vain until now is the best placed to go on watching.
         Pass pass = doze(vigil, std::exchange(tired, false), done);
         if (pass.moved && pass.error == METHANE_OK && !done()) {
@@ -85,9 +88,11 @@ Error Progress::wait_long(const std::function<bool()>& done, const Interest& int
 }
 
 // The watch may be this very thread's, further up its stack, and then nothing would wake it.
-Error Progress::wait_within_doze(const std::function<bool()>& done) {
+Error Progress::wait_within_doze(const std::function<bool()>& done, const Interest& interest) {
+    Watchdog::Timer timer(watchdog_, interest);
     Error error = METHANE_OK;
     while (error == METHANE_OK && !done()) {
+        timer.check();
         keep_house();
         const Pass pass = poll(Turn::always);
         error = pass.error;
@@ -143,6 +148,7 @@ Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<boo
     // The watch may have been handed over since the claim, and the reset has hidden that.
     const bool idle =
         !pass.moved && pass.error == METHANE_OK && !done() && stay.claim_watch(false) == watching;
+    sleeps_.fetch_add(idle ? 1 : 0, std::memory_order_relaxed);
     bool rung = false;
     if (idle && watching && !armed) {
         stay.sync.sleep(std::exchange(vigil.nap, std::min(2 * vigil.nap, longest_nap)));

@@ -93,6 +93,7 @@ bool Messenger::handle(Connection& from, const packet::Accept& packet, ConstByte
         case Delivery::stream:
             request->step = Step::send_stream;
             request->partner_id = packet.receive_id;
+            tally(from.route.transport->traffic.streamed, request->buffer.size);
             from.streams.push_back(*request);
             flush(from);
             return true;

@@ -43,6 +43,9 @@ void Messenger::send(Request& request, bool synchronous) {
         request.step = Step::send_eager;
     }
     to.credit -= eager ? cost : 0;
+    methane_traffic& traffic = to.route.transport->traffic;
+    tally(eager ? traffic.eager : traffic.rendezvous, size);
+    traffic.throttled += fits && !eager ? 1 : 0;
     to.sends.push_back(request);
     flush(to);
 }
@@ -160,6 +163,7 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
     }
     std::byte* room = transport.reserve(to.route.address, sizeof packet + size);
     if (room == nullptr) {
+        ++transport.traffic.retries;
         return false;
     }
     if (const auto packed = request.cursor.read(request.buffer, {room + sizeof packet, size})) {

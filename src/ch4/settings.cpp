@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
-#include <optional>
-#include <string>
+#include <climits>
 
+#include "base/text.hpp"
 #include "ch4/netmod/loader.hpp"
 #include "ch4/transport.hpp"
 
@@ -14,51 +13,131 @@ namespace methane {
 namespace {
 
 using Kind = Setting::Kind;
+using Scope = Setting::Scope;
 
-constexpr std::array table{
-    Setting{"METHANE_CONNECT_TIMEOUT", &Settings::connect_timeout, Kind::number, 0, 1'000'000,
-            "Seconds that a peer has to answer a first contact over the network; 0 for no limit."},
-    Setting{"METHANE_NETMOD", &Settings::netmod, Kind::netmod, 0, UINT32_MAX,
-            "The netmod that reaches other nodes and other jobs."},
-    Setting{"METHANE_RMA_ATOMICITY", &Settings::rma_atomicity, Kind::choice, 0, UINT32_MAX,
-            "Whose atomics windows use, unless an info key says.", atomicity_words},
-    Setting{"METHANE_RMA_PATH", &Settings::rma_path, Kind::choice, 0, UINT32_MAX,
-            "How windows reach their targets, unless an info key says.", rma_path_words},
-    Setting{"METHANE_SHM_DIR",
-            nullptr,
-            Kind::text,
-            0,
-            0,
-            "The folder for the file behind windows and MPI_Alloc_mem.",
-            {},
-            &Settings::shm_dir},
-    Setting{"METHANE_SHM_EAGER_LIMIT", &Settings::shm_eager_limit, Kind::size, 0, max_eager_size,
-            "Within a node, longer messages wait for their receive."},
-    Setting{"METHANE_SHM_RINGS", &Settings::shm_rings, Kind::number, 0, 256,
-            "How many busy senders get a ring of their own at each receiver."},
-    Setting{"METHANE_SINGLE_COPY", &Settings::single_copy, Kind::boolean, 0, 1,
-            "Whether long messages may be copied straight between processes."},
-    Setting{"METHANE_SPIN_US", &Settings::spin_us, Kind::number, 0, 3'600'000'000,
-            "Microseconds that a wait stays awake before it sleeps."},
-    Setting{"METHANE_UNEXPECTED_LIMIT", &Settings::unexpected_limit, Kind::size, 0, 1ULL << 40,
-            "Bytes that one sender can have unreceived before its sends wait; 64K at least."},
-    Setting{"METHANE_VCIS", &Settings::vcis, Kind::number, 1, max_vcis,
-            "Independent message paths under MPI_THREAD_MULTIPLE."},
-    Setting{"METHANE_VERBOSE", &Settings::verbose, Kind::boolean, 0, 1,
-            "Whether rank 0 says how the job is laid out and which network it uses."},
-};
+// A test holds docs/settings.md to this table.
+constexpr auto table = std::to_array<Setting>({
+    {.name = "METHANE_CONFIG",
+     .kind = Kind::text,
+     .scope = Scope::rank,
+     .text = &Settings::config,
+     .meaning = "A JSON file with more settings. The environment wins over it."},
+    {.name = "METHANE_CONNECT_TIMEOUT",
+     .kind = Kind::number,
+     .scope = Scope::network,
+     .value = &Settings::connect_timeout,
+     .most = 1'000'000,
+     .meaning = "Seconds that a peer has to answer a first contact over the network; 0 for no "
+                "limit. Raise it to stop ranks in a debugger."},
+    {.name = "METHANE_NET_BATCH_LIMIT",
+     .kind = Kind::size,
+     .scope = Scope::network,
+     .value = &Settings::net_batch_limit,
+     .most = 64 << 10,
+     .meaning = "In a burst, packets up to this size may wait to share a frame; 0 sends each at "
+                "once."},
+    {.name = "METHANE_NET_EAGER_LIMIT",
+     .kind = Kind::size,
+     .scope = Scope::network,
+     .value = &Settings::net_eager_limit,
+     .most = max_eager_size,
+     .meaning = "Between nodes, longer messages wait for their receive. With auto, the netmod "
+                "chooses."},
+    {.name = "METHANE_NET_FRAMES",
+     .kind = Kind::number,
+     .scope = Scope::network,
+     .value = &Settings::net_frames,
+     .least = 2,
+     .most = 1024,
+     .meaning = "How many frames may be on their way to one peer."},
+    {.name = "METHANE_NETMOD",
+     .kind = Kind::netmod,
+     .scope = Scope::job,
+     .value = &Settings::netmod,
+     .meaning = "The netmod that reaches other nodes and other jobs."},
+    {.name = "METHANE_RMA_ATOMICITY",
+     .kind = Kind::choice,
+     .scope = Scope::job,
+     .value = &Settings::rma_atomicity,
+     .words = atomicity_words,
+     .meaning = "Whose atomics windows use, unless an info key says."},
+    {.name = "METHANE_RMA_PATH",
+     .kind = Kind::choice,
+     .scope = Scope::job,
+     .value = &Settings::rma_path,
+     .words = rma_path_words,
+     .meaning = "How windows reach their targets, unless an info key says."},
+    {.name = "METHANE_SHM_DIR",
+     .kind = Kind::text,
+     .scope = Scope::node,
+     .text = &Settings::shm_dir,
+     .meaning = "A folder for the file behind windows and MPI_Alloc_mem."},
+    {.name = "METHANE_SHM_EAGER_LIMIT",
+     .kind = Kind::size,
+     .scope = Scope::rank,
+     .value = &Settings::shm_eager_limit,
+     .most = max_eager_size,
+     .meaning = "Within a node, longer messages wait for their receive."},
+    {.name = "METHANE_SHM_RINGS",
+     .kind = Kind::number,
+     .scope = Scope::node,
+     .value = &Settings::shm_rings,
+     .most = 256,
+     .meaning = "How many busy senders get a ring of their own at each receiver."},
+    {.name = "METHANE_SINGLE_COPY",
+     .kind = Kind::boolean,
+     .scope = Scope::rank,
+     .value = &Settings::single_copy,
+     .meaning = "Whether long messages may be copied straight between processes."},
+    {.name = "METHANE_SPIN_US",
+     .kind = Kind::number,
+     .scope = Scope::rank,
+     .value = &Settings::spin_us,
+     .most = 3'600'000'000,
+     .meaning = "Microseconds that a wait stays awake before it sleeps; at most 250000 while stall "
+                "reports are on."},
+    {.name = "METHANE_STALL_ABORT",
+     .kind = Kind::boolean,
+     .scope = Scope::rank,
+     .value = &Settings::stall_abort,
+     .meaning = "Whether a wait that goes on after its stall report ends the job."},
+    {.name = "METHANE_STALL_SECONDS",
+     .kind = Kind::number,
+     .scope = Scope::rank,
+     .value = &Settings::stall_seconds,
+     .most = 1'000'000,
+     .meaning = "A rank that has waited this long says for what; 0 for never."},
+    {.name = "METHANE_STATS",
+     .kind = Kind::text,
+     .scope = Scope::job,
+     .text = &Settings::stats,
+     .meaning = "A JSON file that gets the counters of all ranks when the job finalizes."},
+    {.name = "METHANE_UNEXPECTED_LIMIT",
+     .kind = Kind::size,
+     .scope = Scope::job,
+     .value = &Settings::unexpected_limit,
+     .most = 1ULL << 40,
+     .meaning = "Bytes that one sender can have unreceived before its sends wait; less than 64K "
+                "counts as 64K."},
+    {.name = "METHANE_VCIS",
+     .kind = Kind::number,
+     .scope = Scope::node,
+     .value = &Settings::vcis,
+     .least = 1,
+     .most = max_vcis,
+     .meaning = "Independent message paths under MPI_THREAD_MULTIPLE."},
+    {.name = "METHANE_VERBOSE",
+     .kind = Kind::boolean,
+     .scope = Scope::rank,
+     .value = &Settings::verbose,
+     .meaning = "Whether rank 0 says how the job is laid out and which transports it uses."},
+});
 
-std::string lower_case_trimmed(std::string_view text) {
-    constexpr std::string_view blanks = " \t\r\n";
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    std::string plain(text.substr(0, text.find_last_not_of(blanks) + 1));
-    std::ranges::transform(plain, plain.begin(), [](unsigned char c) { return std::tolower(c); });
-    return plain;
-}
+constexpr std::string_view unit_letters = "kmgt";
 
 std::optional<uint64_t> parse_boolean(std::string_view text) {
-    constexpr std::array<std::string_view, 8> words{"0",     "1",    "no",  "yes",
-                                                    "false", "true", "off", "on"};
+    constexpr std::array<std::string_view, 12> words{"0",   "1",  "no", "yes", "false", "true",
+                                                     "off", "on", "n",  "y",   "f",     "t"};
     const auto* found = std::ranges::find(words, text);
     return found == words.end() ? std::nullopt
                                 : std::optional<uint64_t>((found - words.begin()) % 2);
@@ -69,7 +148,7 @@ std::optional<unsigned> parse_unit(std::string_view unit) {
     if (unit.empty() || unit == "b") {
         return 0;
     }
-    const size_t power = std::string_view("kmgt").find(unit.front());
+    const size_t power = unit_letters.find(unit.front());
     unit.remove_prefix(1);
     if (power == std::string_view::npos || !(unit.empty() || unit == "b" || unit == "ib")) {
         return std::nullopt;
@@ -77,35 +156,82 @@ std::optional<unsigned> parse_unit(std::string_view unit) {
     return 10 * (power + 1);
 }
 
+std::string show_size(uint64_t size) {
+    size_t power = 0;
+    for (; size != 0 && size % 1024 == 0 && power < unit_letters.size(); size /= 1024) {
+        ++power;
+    }
+    return std::to_string(size) + std::array{"", "K", "M", "G", "T"}[power];
+}
+
 std::vector<std::string> choices(Kind kind, std::string_view words) {
     return kind == Kind::netmod ? netmod::built() : split_words(words);
 }
 
-std::string list_choices(const Setting& setting) {
-    std::string list;
-    for (const std::string& name : choices(setting.kind, setting.words)) {
-        list += (list.empty() ? "" : ", ") + name;
-    }
-    return list.empty() ? "there are none" : list;
-}
-
-std::string range_of(const Setting& setting) {
-    const std::string range = std::to_string(setting.least) + " to " + std::to_string(setting.most);
-    switch (setting.kind) {
-        case Kind::boolean:
-            return "yes or no (also 1, 0, true, false, on, off)";
-        case Kind::netmod:
-            return "one of the netmods built: " + list_choices(setting);
-        case Kind::choice:
-            return "one of " + list_choices(setting);
-        case Kind::number:
-            return "a whole number from " + range;
-        default:
-            return "a size from " + range + " bytes, such as 65536 or 64K";
-    }
+bool may_be_automatic(const Setting& setting) {
+    return Settings().*setting.value == Settings::automatic;
 }
 
 }  // namespace
+
+std::span<const Setting> setting_table() { return table; }
+
+void Setting::assign(Settings& settings, std::string_view given, std::string_view as) const {
+    if (kind == Kind::text) {
+        if (given.size() < PATH_MAX && given.find('\0') == std::string_view::npos) {
+            settings.*text = trimmed(given);
+            return;
+        }
+    } else if (may_be_automatic(*this) && parse_setting(Kind::choice, given, "auto")) {
+        settings.*value = Settings::automatic;
+        return;
+    } else if (const auto number = parse_setting(kind, given, words);
+               number && *number >= least && *number <= most) {
+        settings.*value = *number;
+        return;
+    }
+    constexpr size_t most_quoted = 60;
+    const std::string quoted(given.substr(0, std::min(given.find('\0'), most_quoted)));
+    refuse(METHANE_BAD_ARGUMENT, std::string(as) + " is \"" + quoted +
+                                     (quoted == given ? "" : "...") + "\", but must be " + range());
+}
+
+std::string Setting::show(const Settings& settings) const {
+    if (kind == Kind::text) {
+        return settings.*text;
+    }
+    const uint64_t number = settings.*value;
+    switch (kind) {
+        case Kind::boolean:
+            return number != 0 ? "yes" : "no";
+        case Kind::number:
+            return std::to_string(number);
+        case Kind::size:
+            return number == Settings::automatic ? "auto" : show_size(number);
+        default:
+            const std::vector<std::string> names = choices(kind, words);
+            return number < names.size() ? names[number] : "";
+    }
+}
+
+std::string Setting::range() const {
+    switch (kind) {
+        case Kind::boolean:
+            return "yes or no";
+        case Kind::number:
+            return "a whole number from " + std::to_string(least) + " to " + std::to_string(most);
+        case Kind::size:
+            return std::string(may_be_automatic(*this) ? "auto, or " : "") + "a size from " +
+                   show_size(least) + " to " + show_size(most);
+        case Kind::text:
+            return "a path";
+        default:
+            const std::vector<std::string> names = choices(kind, words);
+            return names.empty() ? "unset, since no netmod was built" : list_of(names, "or");
+    }
+}
+
+std::string Setting::key() const { return lower_case(name + prefix.size()); }
 
 std::vector<std::string> split_words(std::string_view words) {
     std::vector<std::string> list;
@@ -117,7 +243,7 @@ std::vector<std::string> split_words(std::string_view words) {
 }
 
 std::optional<uint64_t> parse_setting(Kind kind, std::string_view given, std::string_view words) {
-    const std::string plain = lower_case_trimmed(given);
+    const std::string plain = lower_case(trimmed(given));
     const std::string_view text = plain;
     if (kind == Kind::boolean) {
         return parse_boolean(text);
@@ -129,34 +255,12 @@ std::optional<uint64_t> parse_setting(Kind kind, std::string_view given, std::st
     }
     uint64_t number = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    const std::string unit = lower_case_trimmed({end, text.end()});
+    const std::string_view unit = trimmed({end, text.end()});
     const auto shift = kind == Kind::size || unit.empty() ? parse_unit(unit) : std::nullopt;
     if (error != std::errc() || !shift || number > UINT64_MAX >> *shift) {
         return std::nullopt;
     }
     return number << *shift;
-}
-
-std::span<const Setting> setting_table() { return table; }
-
-Status read_settings(const std::function<const char*(const char*)>& lookup, Settings& settings) {
-    for (const Setting& setting : table) {
-        const char* given = lookup(setting.name);
-        if (given == nullptr || lower_case_trimmed(given).empty()) {
-            continue;
-        }
-        if (setting.kind == Kind::text) {
-            settings.*setting.text = given;
-            continue;
-        }
-        const auto value = parse_setting(setting.kind, given, setting.words);
-        if (!value || *value < setting.least || *value > setting.most) {
-            return {METHANE_BAD_ARGUMENT, std::string(setting.name) + " is \"" + given +
-                                              "\", but must be " + range_of(setting)};
-        }
-        settings.*setting.value = *value;
-    }
-    return {};
 }
 
 }  // namespace methane

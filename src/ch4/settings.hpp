@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -21,7 +20,14 @@ inline constexpr std::string_view atomicity_words = "auto cpu network";
 
 // The defaults.
 struct Settings {
+    // A size that users write as "auto".
+    static constexpr uint64_t automatic = UINT64_MAX;
+
+    std::string config{};
     uint64_t connect_timeout = 25;
+    uint64_t net_batch_limit = 4 << 10;
+    uint64_t net_eager_limit = automatic;
+    uint64_t net_frames = 8;
     uint64_t netmod = 0;
     uint64_t rma_atomicity = 0;
     uint64_t rma_path = 0;
@@ -30,6 +36,9 @@ struct Settings {
     uint64_t shm_rings = 16;
     uint64_t single_copy = 1;
     uint64_t spin_us = 1000;
+    uint64_t stall_abort = 0;
+    uint64_t stall_seconds = 0;
+    std::string stats{};
     uint64_t unexpected_limit = 32 << 20;
     uint64_t vcis = 8;
     uint64_t verbose = 0;
@@ -38,25 +47,39 @@ struct Settings {
 struct Setting {
     // A choice is its place among `words`, and a netmod its place among those built.
     enum class Kind { boolean, number, size, choice, netmod, text };
+    enum class Scope {
+        rank,     // Ranks may differ.
+        node,     // The first rank of each node decides.
+        job,      // Ranks must agree. For a text, only on whether there is one.
+        network,  // Ranks may differ, and so may netmods and providers.
+    };
+    static constexpr std::string_view prefix = "METHANE_";
+
+    // Throws a `Refusal` that calls the setting `as`, and gives its range.
+    void assign(Settings& settings, std::string_view given, std::string_view as) const;
+    // In a form that `assign` takes.
+    [[nodiscard]] std::string show(const Settings& settings) const;
+    // As in "a whole number from 1 to 32".
+    [[nodiscard]] std::string range() const;
+    // Its name in a file.
+    [[nodiscard]] std::string key() const;
 
     const char* name;
-    uint64_t Settings::*value;
     Kind kind;
-    uint64_t least;
-    uint64_t most;
-    const char* meaning;
-    std::string_view words = {};
+    Scope scope;
+    uint64_t Settings::*value = nullptr;
     std::string Settings::*text = nullptr;  // In place of `value`.
+    uint64_t least = 0;
+    uint64_t most = UINT32_MAX;
+    std::string_view words = {};
+    const char* meaning;
 };
+
+std::span<const Setting> setting_table();
 
 // Ignores case and surrounding blanks, and returns nothing for text that it does not know.
 std::optional<uint64_t> parse_setting(Setting::Kind kind, std::string_view given,
                                       std::string_view words = {});
 std::vector<std::string> split_words(std::string_view words);
-
-std::span<const Setting> setting_table();
-
-// `lookup` gives the text of a setting, or null where the user has left it alone.
-Status read_settings(const std::function<const char*(const char*)>& lookup, Settings& settings);
 
 }  // namespace methane

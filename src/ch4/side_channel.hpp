@@ -5,6 +5,8 @@
 
 namespace methane {
 
+class StallReport;
+
 // It has its own lock, and any thread may call it.
 class SideChannel {
 public:
@@ -19,6 +21,9 @@ public:
     // The steps of a sleep: one before the doorbell's heavy fence, and one just before the wait.
     virtual void wake_on_room() = 0;
     virtual netmod::Watch arm() = 0;
+
+    // Adds whatever may be holding other processes up.
+    virtual void explain(StallReport& report) = 0;
 
     // No rank of this world needs this process any more. Returns whether all is over, and is called
     // until it is.

@@ -7,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "base/peer.hpp"
+#include "ch4/counters.h"
 
 namespace methane {
 
@@ -93,7 +94,16 @@ public:
 
 private:
     Limits limits_;
+
+public:
+    // The messenger keeps it. A short send has just read the limits, beside it.
+    methane_traffic traffic{};
 };
+
+inline void tally(methane_volume& volume, uint64_t message_size) {
+    ++volume.messages;
+    volume.bytes += message_size;
+}
 
 struct Route {
     Transport* transport;

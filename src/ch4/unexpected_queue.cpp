@@ -1,10 +1,12 @@
 #include "ch4/unexpected_queue.hpp"
 
+#include <algorithm>
+
 namespace methane {
 
 void UnexpectedQueue::push(Message& message) {
     queue_.push_back(message);
-    ++size_;
+    peak_ = std::max(peak_, ++size_);
     std::apply([&](auto&... index) { (index.added(message, queue_, size_), ...); }, indexes_);
 }
 

@@ -11,6 +11,8 @@ namespace methane {
 // Any shape of receive can ask for a message, so each shape has an index, built when it is missed.
 class UnexpectedQueue {
 public:
+    [[nodiscard]] size_t size() const { return size_; }
+    [[nodiscard]] size_t peak() const { return peak_; }
     List<Message>& messages() { return queue_; }
 
     void push(Message& message);
@@ -36,6 +38,7 @@ private:
 
     List<Message> queue_;
     size_t size_ = 0;
+    size_t peak_ = 0;
     std::tuple<Index<0>, Index<1>, Index<2>, Index<3>> indexes_;
 };
 

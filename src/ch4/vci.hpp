@@ -57,7 +57,8 @@ public:
         // Makes sure that the next polls include the network.
         void expect_network() const { vci_.network_pace_.hurry(); }
         void add_rival_to_network() const { vci_.network_has_rival_ = true; }
-        [[nodiscard]] uint64_t shm_packets_received() const { return vci_.shm_.packets_received(); }
+        [[nodiscard]] const shm::Channel& shm() const { return vci_.shm_; }
+        [[nodiscard]] const netmod::Network* network() const { return vci_.network_; }
 
         // Returns whether anything moved.
         [[gnu::always_inline]] bool poll() const {

@@ -53,10 +53,11 @@ void Window::start(std::span<const int> targets, bool checked) {
 }
 
 void Window::await_post(Target& target) {
-    roster_.wait([&] {
+    const auto posted = [&] {
         return target.control != nullptr ? roster_.control().posts.erase(target.node_rank)
                                          : target.posted.load() && target.posted.exchange(false);
-    });
+    };
+    roster_.wait(posted, {Awaited::post, static_cast<int>(&target - roster_.targets.data())});
 }
 
 // A notice follows the operations in their stream, so only results have to be waited for, and the
@@ -97,7 +98,7 @@ bool Window::wait(bool block) {
             return false;
         }
     }
-    roster_.wait(over);
+    roster_.wait(over, {Awaited::completes});
     const Guard guard(*this);
     posted_ = false;
     return true;

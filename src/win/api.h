@@ -70,6 +70,8 @@ typedef enum methane_rma_counter {
 } methane_rma_counter;
 
 uint64_t methane_rma_count(methane_rma_counter counter);
+/* Paths are numbered from zero: direct, shm, network, native. */
+uint64_t methane_rma_operations(int path);
 
 /* Epochs: api_access.cpp. `checked` is false under MPI_MODE_NOCHECK. */
 

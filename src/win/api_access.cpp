@@ -1,5 +1,6 @@
 // The C functions for epochs and operations.
 #include "ch4/api.hpp"
+#include "win/path_counts.hpp"
 #include "win/window.hpp"
 
 using namespace methane;
@@ -26,6 +27,7 @@ namespace {
 }
 
 [[gnu::always_inline]] inline Error perform(methane_win* win, const Short& operation) {
+    PathCounts::add(win->target(operation.rank).path);
     // The copy lets the compiler keep the original in registers.
     return win->try_directly(operation) ? METHANE_OK : take_longer_way(win, Short(operation));
 }
@@ -86,8 +88,11 @@ methane_error methane_win_sync(methane_win* win) {
 }
 
 methane_error methane_operate(methane_win* win, const methane_operation* operation) {
+    PathCounts::add(win->target(operation->rank).path);
     return guarded([&] { win->operate(*operation); });
 }
+
+uint64_t methane_rma_operations(int path) { return PathCounts::sum(static_cast<Path>(path)); }
 
 methane_error methane_put(methane_win* win, int rank, int64_t displacement, const void* origin,
                           uint64_t size) {

@@ -15,7 +15,7 @@ void Barrier::pass(bool spin) {
     const uint64_t all = ++round_ * neighbours_.size();
     const bool last = shared.arrivals.fetch_add(1) + 1 == all;
     const auto await_arrivals = [&] {
-        roster_.wait([&] { return shared.arrivals.load() >= all; }, spin);
+        roster_.wait([&] { return shared.arrivals.load() >= all; }, {Awaited::fence}, spin);
     };
     if (leaders_.size() == 1) {
         last ? wake_neighbours() : await_arrivals();
@@ -29,7 +29,7 @@ void Barrier::pass(bool spin) {
             roster_.wake(leader);
         }
         roster_.wait_on(
-            shared, [&] { return shared.released.load() >= round_; }, spin);
+            shared, [&] { return shared.released.load() >= round_; }, {Awaited::fence}, spin);
     }
 }
 
@@ -39,7 +39,7 @@ void Barrier::meet_other_leaders(bool spin) {
     for (uint8_t step = 0; size_t{1} << step < leaders_.size(); ++step) {
         streams_.notify(leaders_[(place + (size_t{1} << step)) % leaders_.size()], Kind::barrier,
                         step);
-        roster_.wait([&] { return heard_[step].load() >= round_; }, spin);
+        roster_.wait([&] { return heard_[step].load() >= round_; }, {Awaited::fence}, spin);
     }
 }
 

@@ -44,6 +44,15 @@ struct Control {
     static constexpr uint64_t stripe_size = 4096;
     static constexpr uint64_t stripe_count = 32;
 
+    // The member that took the lock last, and its `Hold`.
+    struct Taker {
+        int32_t rank;
+        int32_t hold;
+    };
+    void note_taker(int rank, Hold hold) {
+        taker.store({rank, static_cast<int32_t>(hold)}, std::memory_order_relaxed);
+    }
+
     // A waiter counts itself and then looks at the lock; this releases it and then looks for them.
     [[gnu::always_inline]] void unlock(Hold hold, const shm::Node& node, uint32_t owner) {
         lock.release(hold);
@@ -63,6 +72,7 @@ struct Control {
     std::atomic<uint32_t> waiting;  // Ranks in `waiters`.
     std::atomic<uint32_t> queued;   // Other nodes' origins, for which the owner waits.
     std::atomic<int32_t> lost;      // One more than a member that the owner knows to be gone.
+    std::atomic<Taker> taker;       // Only for stall reports.
 
     // The node's barrier, in the part of its first member. Both only grow.
     alignas(shm::apart) std::atomic<uint64_t> arrivals;

@@ -24,6 +24,7 @@ public:
     virtual void lose(PeerId peer) = 0;
     // The netmod's channel is about to close.
     virtual void drop_regions() = 0;
+    virtual void explain(StallReport& report) = 0;
 
 protected:
     ~Recipient() = default;
@@ -121,6 +122,7 @@ public:
     void wake_on_room() override;
     netmod::Watch arm() override;
     bool leave() override;
+    void explain(StallReport& report) override;
 
 private:
     using RouteKey = std::pair<Transport*, Address>;

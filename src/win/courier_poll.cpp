@@ -117,6 +117,11 @@ bool Courier::leave() {
     return network_->all_said_goodbye();
 }
 
+void Courier::explain(StallReport& report) {
+    const Access access(*this);
+    recipients_.for_each([&](Recipient& recipient) { recipient.explain(report); });
+}
+
 bool Courier::deliver(PeerId sender, ConstBytes packet) {
     Header header{};
     Recipient* recipient = take(packet, header) ? recipients_.find(header.window) : nullptr;

@@ -31,9 +31,12 @@ thread_local struct {
     Target& member = roster_.targets[rank];
     if (member.control == nullptr) {
         streams_.notify(rank, Kind::lock, static_cast<uint8_t>(hold));
-    } else if (auto claim = member.control->lock.request(hold);
-               !member.control->lock.try_take(claim)) [[unlikely]] {
-        await_lock(*member.control, claim);
+    } else {
+        if (auto claim = member.control->lock.request(hold); !member.control->lock.try_take(claim))
+            [[unlikely]] {
+            await_lock(rank, claim);
+        }
+        member.control->note_taker(roster_.self, hold);
     }
     member.hold = hold;
 }
@@ -43,10 +46,11 @@ void Window::lock_one_of_all(int rank) {
     take_lock(rank, rank == roster_.self || flavor_ == METHANE_SHARED ? Hold::shared : Hold::guest);
 }
 
-[[gnu::noinline]] void Window::await_lock(Control& control, WindowLock::Claim claim) {
+[[gnu::noinline]] void Window::await_lock(int rank, WindowLock::Claim claim) {
+    Control& control = *target(rank).control;
     control.waiters.insert(roster_.node.self());
     control.waiting.fetch_add(1);
-    roster_.wait_on(control, [&] { return control.lock.try_take(claim); });
+    roster_.wait_on(control, [&] { return control.lock.try_take(claim); }, {Awaited::lock, rank});
     control.waiting.fetch_sub(1);
     control.waiters.erase(roster_.node.self());
 }

@@ -118,6 +118,7 @@ bool Responder::lock(const Header& header) {
     Control& control = roster_.control();
     waiter.claim = control.lock.request(hold = wanted);
     if (control.lock.try_take(waiter.claim)) {
+        control.note_taker(header.rank, wanted);
         queue_.erase(header.rank);
     } else {
         control.queued.fetch_add(1);
@@ -137,12 +138,24 @@ bool Responder::unlock(const Header& header) {
     return true;
 }
 
+std::vector<int> Responder::queued_ranks() const {
+    std::vector<int> ranks;
+    ranks.reserve(queue_.size());
+    for (const auto& [rank, waiter] : queue_) {
+        ranks.push_back(rank);
+    }
+    return ranks;
+}
+
 bool Responder::resume() {
     Control& control = roster_.control();
     bool moved = false;
     for (auto waiter = queue_.begin(); waiter != queue_.end();) {
         auto& [claim, granted, packets] = waiter->second;
-        granted = granted || control.lock.try_take(claim);
+        if (!granted && control.lock.try_take(claim)) {
+            granted = true;
+            control.note_taker(waiter->first, claim.hold);
+        }
         if (lost_ < 0 && !granted) {
             if (claim.giving_way()) {
                 roster_.courier.look_again_soon();

@@ -18,6 +18,7 @@ public:
 
     // Whether an origin waits for the lock. `resume` goes on with those that have got it.
     [[nodiscard]] bool has_queue() const { return !queue_.empty(); }
+    [[nodiscard]] std::vector<int> queued_ranks() const;
     bool resume();
 
     // The lock's holder may be the member that is gone, so from now on all questions are refused.

@@ -30,6 +30,14 @@ struct Target {
     std::atomic<bool> posted{false};  // Only from another node.
 };
 
+// What a wait is for, should it stall.
+struct Awaited {
+    enum What : uint8_t { operations, lock, answer, post, completes, fence };
+
+    What what = operations;
+    int rank = 0;  // For a lock, an answer or a post.
+};
+
 class Roster {
 public:
     Roster(Device& owner, const Communicator& comm, bool is_dynamic)
@@ -38,6 +46,7 @@ public:
           courier(Courier::of(owner)),
           group(comm.local),
           self(comm.rank),
+          context(comm.in.context),
           dynamic(is_dynamic),
           targets(comm.local->size()) {}
 
@@ -49,15 +58,15 @@ public:
 
     // Drives the progress engine until `done()` has been true once. A window that has failed waits
     // for nothing more.
-    [[gnu::always_inline]] void wait(auto&& done, bool spin = true) {
+    [[gnu::always_inline]] void wait(auto&& done, Awaited awaited = {}, bool spin = true) {
         if (!done()) {
-            keep_waiting(done, spin);
+            keep_waiting(done, awaited, spin);
         }
     }
 
     // The same for a wait on a neighbour's words, whose owner may be the only one to hear of a
     // loss.
-    void wait_on(const Control& control, auto&& done, bool spin = true) {
+    void wait_on(const Control& control, auto&& done, Awaited awaited, bool spin = true) {
         wait(
             [&] {
                 const bool met = done();
@@ -67,7 +76,7 @@ public:
                 }
                 return met;
             },
-            spin);
+            awaited, spin);
     }
 
     [[nodiscard]] bool failed() const { return failed_.load(std::memory_order_acquire); }
@@ -80,20 +89,23 @@ public:
     Courier& courier;
     const std::shared_ptr<const Group> group;
     const int self;
+    const uint32_t context;  // Of its communicator, whose name is the window's.
     const bool dynamic;
     std::vector<Target> targets;
     std::function<void()> on_failure;
 
 private:
-    [[gnu::noinline]] void keep_waiting(auto& done, bool spin) {
+    [[gnu::noinline]] void keep_waiting(auto& done, Awaited awaited, bool spin) {
         bool met = false;
-        const Error error = device.progress().wait(
-            [&] { return (met = met || done()) || failed(); }, news::other, nullptr, spin);
+        const Error error = device.progress().wait_explained(
+            [&] { return (met = met || done()) || failed(); },
+            [&](StallReport& report) { explain(report, awaited); }, news::other, nullptr, spin);
         if (!met) {
             give_up(error);
         }
     }
     [[noreturn]] void give_up(Error error);
+    void explain(StallReport& report, Awaited awaited) const;  // stall.cpp
 
     std::atomic<bool> failed_{false};
     Error error_ = METHANE_OK;

@@ -110,7 +110,7 @@ Stream& Streams::create(int rank) {
         }
         return true;
     };
-    roster_.wait(attempt);
+    roster_.wait(attempt, {Awaited::answer, stream.rank});
 }
 
 void Streams::send_bare(Stream& stream, const Header& header, const Stream::Expected& expected) {
@@ -222,7 +222,7 @@ void Streams::await(const Stream& stream, uint64_t answer) {
         if (roster_.targets[stream.rank].control == nullptr) {
             Courier::Access(roster_.courier)->push();
         }
-        roster_.wait(answered);
+        roster_.wait(answered, {Awaited::answer, stream.rank});
     }
 }
 

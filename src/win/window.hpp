@@ -166,6 +166,9 @@ private:
     void lose_member(int rank);
     void drop_regions() override;
 
+    // stall.cpp
+    void explain(StallReport& report) override;
+
     // active_target.cpp
     void await_post(Target& target);
 
@@ -173,7 +176,7 @@ private:
     void take_lock(int rank, Hold hold);
     void lock_one_of_all(int rank);
     void await_earlier_lock();
-    void await_lock(Control& control, WindowLock::Claim claim);
+    void await_lock(int rank, WindowLock::Claim claim);
     [[noreturn, gnu::noinline]] void refuse_lock(const char* call, int rank) const;
     void start_release(int rank);
 

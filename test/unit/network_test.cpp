@@ -128,6 +128,30 @@ TEST(Network, ALoneMessageLeavesAtOnce) {
     EXPECT_TRUE(in.done());
 }
 
+// With no poll no frame completes, so each packet needs a new frame or a place in the last.
+TEST(Network, SettingsBoundTheFramesToAPeerAndWhatSharesThem) {
+    const auto packets_taken = [](size_t largest_batched, size_t frames_per_link) {
+        World world({.retry_percent = 100});
+        Network network(std::make_unique<FakeChannel>(world.fabric), world.ranks[0].directory,
+                        {.name = "fake",
+                         .description = "in memory",
+                         .limits = world.fabric.behaviour().limits,
+                         .connect_limit = {},
+                         .call_service = [] {},
+                         .largest_batched = largest_batched,
+                         .frames_per_link = frames_per_link});
+        const Address peer = network.address_of(1);
+        size_t packets = 0;
+        for (; network.reserve(peer, 8) != nullptr; ++packets) {
+            network.commit(peer);
+        }
+        return packets;
+    };
+    EXPECT_EQ(packets_taken(0, 20), 20U);
+    EXPECT_EQ(packets_taken(7, 3), 3U);
+    EXPECT_GT(packets_taken(8, 3), 20U);
+}
+
 TEST(Network, TheServiceThreadAloneFinishesABurst) {
     World world({});
     Transfer* last = nullptr;

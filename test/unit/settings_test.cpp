@@ -1,14 +1,21 @@
-// Reading settings from text.
-#include "ch4/settings.hpp"
-
+// Reading settings from text. test/diagnostics has the tests that need a file or a job.
 #include <gtest/gtest.h>
+
+#include "ch4/configuration.hpp"
 
 namespace methane::test {
 namespace {
 
-Status read_one(std::string_view name, const char* text, Settings& settings) {
-    return read_settings([&](const char* asked) { return asked == name ? text : nullptr; },
-                         settings);
+Configuration read_variable(const std::string& variable) {
+    const std::array<const char*, 3> environment{"PATH=/bin", variable.c_str(), nullptr};
+    return Configuration::read(environment.data());
+}
+
+Status read_one(const std::string& name, const char* text, Settings& settings) try {
+    settings = read_variable(name + "=" + text).settings;
+    return {};
+} catch (const Refusal& refusal) {
+    return refusal.status;
 }
 
 TEST(Settings, SizesTakeUnitsInAnyCase) {
@@ -39,6 +46,8 @@ TEST(Settings, BadValueIsRefusedByName) {
                                      {"METHANE_VCIS", "1000"},
                                      {"METHANE_SPIN_US", "1k"},
                                      {"METHANE_SPIN_US", "-1"},
+                                     {"METHANE_SPIN_US", "auto"},
+                                     {"METHANE_NET_EAGER_LIMIT", "18446744073709551615"},
                                      {"METHANE_SINGLE_COPY", "maybe"},
                                      {"METHANE_UNEXPECTED_LIMIT", "k"},
                                      {"METHANE_UNEXPECTED_LIMIT", "1.5M"},
@@ -50,6 +59,36 @@ TEST(Settings, BadValueIsRefusedByName) {
         EXPECT_EQ(status.code(), METHANE_BAD_ARGUMENT) << text;
         EXPECT_TRUE(status.message().starts_with(std::string(name) + " is \"" + text + '"'))
             << status.message();
+    }
+}
+
+TEST(Settings, EachTakesWhatItShows) {
+    for (const Setting& setting : setting_table()) {
+        if (setting.kind != Setting::Kind::number && setting.kind != Setting::Kind::size) {
+            continue;
+        }
+        for (const uint64_t value : {setting.least, setting.most, Settings().*setting.value}) {
+            Settings shown;
+            shown.*setting.value = value;
+            Settings read;
+            ASSERT_TRUE(read_one(setting.name, setting.show(shown).c_str(), read).ok());
+            EXPECT_EQ(read.*setting.value, value) << setting.name;
+        }
+    }
+}
+
+TEST(Settings, UnknownNameGetsTheNearestRealOne) {
+    for (const auto& [typed, meant] : {std::pair("VERBOS", "VERBOSE"),
+                                       {"verbose", "VERBOSE"},
+                                       {"NETMODE", "NETMOD"},
+                                       {"SPIN", "SPIN_US"},
+                                       {"STALL_SECS", "STALL_SECONDS"},
+                                       {"RINGS", "SHM_RINGS"},
+                                       {"CONNECTION_TIMEOUT", "CONNECT_TIMEOUT"},
+                                       {"VCI", "VCIS"}}) {
+        const auto warnings = read_variable(std::string("METHANE_") + typed + "=1").warnings;
+        ASSERT_EQ(warnings.size(), 1U);
+        EXPECT_TRUE(warnings[0].ends_with(std::string("METHANE_") + meant)) << warnings[0];
     }
 }
 

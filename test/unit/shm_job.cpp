@@ -139,7 +139,7 @@ void run_job(const JobPlan& plan, const std::function<void(Rank&)>& program) {
         host.threaded = plan.threaded;
         host.share = share;
         host.progress = plan.host_progress;
-        insist(rank->device.start(host, plan.settings));
+        insist(rank->device.start(host, {plan.settings}));
         rank->world = rank->duplicate_world(0, 0);
         program(*rank);
         if (!rank->dies) {

@@ -1,10 +1,9 @@
 #include "ch4/netmod/loader.hpp"
 
-#include <dlfcn.h>
-
-#include <algorithm>
 #include <csignal>
 #include <cstdlib>
+
+#include "ch4/modules.hpp"
 
 #ifndef METHANE_NETMODS
 #define METHANE_NETMODS ""
@@ -44,25 +43,16 @@ private:
     bool wanted_;
 };
 
-std::string library_folder() {
-    Dl_info library{};
-    const bool found = dladdr(reinterpret_cast<void*>(&built), &library) != 0;
-    const std::unique_ptr<char, void (*)(void*)> real(
-        found ? realpath(library.dli_fname, nullptr) : nullptr, std::free);
-    const std::string path = real ? real.get() : "";
-    return path.substr(0, path.rfind('/') + 1);
+Status find(const std::string& name, const Module*& module) {
+    const void* entry = nullptr;
+    Status status = load_module("netmod-" + name, "methane_netmod", interface_version, entry);
+    module = static_cast<const Module*>(entry);
+    return status;
 }
 
 }  // namespace
 
-std::vector<std::string> built() {
-    std::vector<std::string> names;
-    for (std::string_view list = METHANE_NETMODS; !list.empty();) {
-        names.emplace_back(list.substr(0, list.find(',')));
-        list.remove_prefix(std::min(names.back().size() + 1, list.size()));
-    }
-    return names;
-}
+std::vector<std::string> built() { return split_words(METHANE_NETMODS); }
 
 Status open_channel(Netmod& netmod, Purpose purpose, std::unique_ptr<Channel>& channel) {
     const SignalKeeper keeper;
@@ -74,20 +64,33 @@ Status open_channel(Netmod& netmod, Purpose purpose, std::unique_ptr<Channel>& c
 Status load(const std::string& name, const Options& options, std::unique_ptr<Netmod>& netmod,
             std::unique_ptr<Channel>& channel) {
     const SignalKeeper keeper;
-    // Never unloaded, since the libraries leave threads and exit handlers behind.
-    void* library = dlopen((library_folder() + "methane/netmod-" + name + ".so").c_str(), RTLD_NOW);
-    const auto* module =
-        static_cast<const Module*>(library == nullptr ? nullptr : dlsym(library, "methane_netmod"));
-    if (module == nullptr) {
-        return {METHANE_SYSTEM, "cannot load the " + name + " netmod: " + dlerror()};
-    }
-    if (module->interface_version != interface_version) {
-        return {METHANE_SYSTEM, "the " + name + " netmod is from another version of Methane"};
+    const Module* module = nullptr;
+    if (Status status = find(name, module); !status.ok()) {
+        return status;
     }
     Text error{};
     netmod.reset(module->open(options, error));
     channel.reset(netmod ? netmod->open_channel(Purpose::messages, error) : nullptr);
     return channel ? Status() : Status(METHANE_SYSTEM, name + " netmod: " + error.data());
+}
+
+void survey(const std::string& name, const Options& options, Survey& listener) {
+    if (const Module* module = nullptr; find(name, module).ok() && module->survey != nullptr) {
+        module->survey(options, listener);
+    }
+}
+
+Options options_for(const Settings& settings, uint32_t job_size, uint32_t node_rank) {
+    return {job_size, node_rank,
+            static_cast<Atomicity>(settings.rma_atomicity) == Atomicity::network, distance_to_nic};
+}
+
+Limits limits_of(const Netmod& netmod, const Settings& settings) {
+    Limits limits = netmod.limits();
+    if (settings.net_eager_limit != Settings::automatic) {
+        limits.eager = settings.net_eager_limit;
+    }
+    return limits;
 }
 
 }  // namespace methane::netmod

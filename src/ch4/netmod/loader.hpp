@@ -7,6 +7,7 @@
 
 #include "base/status.hpp"
 #include "ch4/netmod/netmod.hpp"
+#include "ch4/settings.hpp"
 
 namespace methane::netmod {
 
@@ -19,6 +20,13 @@ Status load(const std::string& name, const Options& options, std::unique_ptr<Net
 
 // Opens a further channel.
 Status open_channel(Netmod& netmod, Purpose purpose, std::unique_ptr<Channel>& channel);
+
+// For a netmod that `load` has tried.
+void survey(const std::string& name, const Options& options, Survey& listener);
+
+// What the user's settings make of a netmod's options and limits.
+Options options_for(const Settings& settings, uint32_t job_size, uint32_t node_rank);
+Limits limits_of(const Netmod& netmod, const Settings& settings);
 
 // For `Options::distance_to`.
 unsigned distance_to_nic(const char* name) noexcept;

@@ -12,7 +12,7 @@
 namespace methane::netmod {
 
 // Raised with every change to this file. The loader refuses a module of another version.
-inline constexpr uint32_t interface_version = 2;
+inline constexpr uint32_t interface_version = 3;
 
 // A sentence for the user, ended by a zero. A failure names the provider, the interface, the
 // setting that is to blame, and what there is to choose from.
@@ -192,6 +192,8 @@ public:
 
     // The library's version, and the provider or transports and the device in use.
     [[nodiscard]] virtual const Text& description() const noexcept = 0;
+    // The names by which a settings file can mean them, between commas, the most exact last.
+    [[nodiscard]] virtual const char* providers() const noexcept { return ""; }
 
     // The caller deletes the channel. Null on failure.
     [[nodiscard]] virtual Channel* open_channel(Purpose purpose, Text& error) noexcept = 0;
@@ -208,11 +210,26 @@ struct Options {
     unsigned (*distance_to)(const char* name) noexcept;
 };
 
+// Hears of each provider and device that a netmod has weighed, for methane-info.
+class Survey {
+public:
+    enum class Verdict { chosen, usable, unusable };
+
+    // `reason` says why it was not chosen. `device` is empty for a provider that has none.
+    virtual void add(const char* provider, const char* device, Verdict verdict,
+                     const char* reason) noexcept = 0;
+
+protected:
+    ~Survey() = default;
+};
+
 // A module exports one of these, with C linkage, as `methane_netmod`.
 struct Module {
     uint32_t interface_version;
     // The caller deletes the netmod. Null on failure.
     Netmod* (*open)(const Options& options, Text& error) noexcept;
+    // Tells as much as it can, also where `open` fails. May be null.
+    void (*survey)(const Options& options, Survey& survey) noexcept = nullptr;
 };
 
 }  // namespace methane::netmod

@@ -1,13 +1,17 @@
-## Builds each netmod's folder into a module. Both Methane's makefile and MPICH's include this file,
-## after they set methane_src and methane_out.
+## Builds each netmod's folder into a module, and the code that calls json-c into another. Both
+## Methane's makefile and MPICH's include this file, after they set methane_src and methane_out.
 
 methane_comma = ,
 methane_netmods = $(subst $(methane_comma), ,$(METHANE_NETMODS))
-methane_modules = $(methane_netmods:%=$(methane_out)/netmod-%.so)
+methane_modules = $(methane_netmods:%=$(methane_out)/netmod-%.so) \
+    $(if $(methane_has_json),$(methane_out)/json.so)
 
-## The core is all the C++ but the netmods, which are the folders inside ch4/netmod.
+methane_has_json := $(shell $(CXX) $(METHANE_CORE_CPPFLAGS) -E -include json-c/json_c_version.h \
+    -x c++ /dev/null >/dev/null 2>&1 && echo yes)
+
+## The core is all the C++ but the modules, which are the folders inside ch4/netmod and ch4/json.
 methane_core_sources = $(sort $(shell cd $(methane_src) && \
-    find base request ch4 win -name '*.cpp' ! -path 'ch4/netmod/*/*'))
+    find base request ch4 win -name '*.cpp' ! -path 'ch4/netmod/*/*' ! -path 'ch4/json/*/*'))
 
 ## $(call methane_module_objects,NETMOD)
 methane_module_objects = $(patsubst %.cpp,$(methane_out)/modules/%.o, \
@@ -42,6 +46,11 @@ $(foreach netmod,$(methane_netmods),$(eval $(methane_out)/netmod-$(netmod).so: \
 $(methane_out)/netmod-%.so: $(methane_src)/ch4/netmod/exports.map
 	$(AM_V_GEN)$(CXX) $(methane_module_flags) $(methane_module_ldflags) $(filter %.o,$^) -o $@ \
 	    $(METHANE_LIBS_$*) $(LDFLAGS) -ldl
+
+$(methane_out)/json.so: $(addprefix $(methane_src)/ch4/, \
+    json/json_c/module.cpp json/module.hpp netmod/exports.map) $(methane_out)/module.gch
+	$(AM_V_GEN)$(CXX) $(methane_module_flags) $(methane_module_ldflags) \
+	    -include $(methane_out)/module $< -o $@ $(LDFLAGS) -ljson-c
 
 -include $(foreach netmod,$(methane_netmods), \
     $(patsubst %.o,%.d,$(call methane_module_objects,$(netmod))))

@@ -12,8 +12,11 @@ namespace {
 Transport::Limits packet_limits(const Limits& limits) {
     const size_t piece =
         (limits.frame - sizeof(FrameHeader) - record_span(Transport::header_room)) / 8 * 8;
+    const size_t eager = std::min<size_t>(limits.eager, max_eager_size);
+    // A message that fits `whole` is sent at once, whatever the eager limit.
+    constexpr size_t always_whole = 64;
     return {
-        .whole = piece, .piece = piece, .eager = std::min<size_t>(limits.eager, max_eager_size)};
+        .whole = std::min(piece, std::max(eager, always_whole)), .piece = piece, .eager = eager};
 }
 
 }  // namespace

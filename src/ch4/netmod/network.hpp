@@ -12,6 +12,7 @@
 #include "base/sparse_table.hpp"
 #include "ch4/directory.hpp"
 #include "ch4/netmod/link.hpp"
+#include "ch4/settings.hpp"
 
 namespace methane::netmod {
 
@@ -40,6 +41,8 @@ public:
         // For windows, small packets wait for the next poll or `push`, and cards are not the
         // directory's.
         Purpose purpose = Purpose::messages;
+        size_t largest_batched = Settings().net_batch_limit;
+        size_t frames_per_link = Settings().net_frames;
     };
     struct Service {
         bool unfinished;

@@ -7,14 +7,12 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = Posting::Kind;
 
-constexpr unsigned frames_per_link = 8;
 constexpr unsigned most_spare_frames = 16;
 
 // A packet joins a batch if it is small and follows the last one this closely, with no poll
 // between.
 constexpr Duration burst_gap = 5us;
 constexpr Duration longest_batch = 200us;
-constexpr size_t largest_batched = 4096;
 
 }  // namespace
 
@@ -108,7 +106,7 @@ void Network::seal(PeerLink& link) {
     }
     if (link.batch == nullptr) {
         try {
-            if (link.frames >= frames_per_link && !link.broken) {
+            if (link.frames >= setup_.frames_per_link && !link.broken) {
                 return nullptr;
             }
             open_batch(link);
@@ -135,7 +133,7 @@ bool Network::in_burst(PeerLink& link) const {
 [[gnu::flatten]] void Network::commit(Address peer) {
     const Guard guard(lock_, std::adopt_lock);
     PeerLink& link = *links_[peer];
-    const bool small = reserved_ <= largest_batched;
+    const bool small = reserved_ <= setup_.largest_batched;
     // While frames wait for the channel anyway, a small packet may as well wait for company.
     const bool blocked = !link.queued.empty() && link.frames > 1;
     const bool waits = small && (setup_.purpose == Purpose::windows || in_burst(link) || blocked);

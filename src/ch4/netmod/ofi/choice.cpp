@@ -4,6 +4,8 @@
 #include <bit>
 #include <cctype>
 #include <limits>
+#include <optional>
+#include <set>
 #include <sstream>
 #include <tuple>
 #include <vector>
@@ -111,11 +113,13 @@ struct Candidate {
           place(place_in_request(provider)),
           match(match_interface(provider, nic)) {}
 
-    [[nodiscard]] bool eligible() const {
+    [[nodiscard]] bool capable() const {
         const uint64_t tag_format = offer->ep_attr->mem_tag_format;
-        return (provider.grade() != Grade::on_request || place != not_requested) &&
-               (tag_format == 0 || std::bit_width(tag_format) >= int{tag_bits}) &&
+        return (tag_format == 0 || std::bit_width(tag_format) >= int{tag_bits}) &&
                offer->ep_attr->max_msg_size >= size_t{1} << 20;
+    }
+    [[nodiscard]] bool eligible() const {
+        return (provider.grade() != Grade::on_request || place != not_requested) && capable();
     }
 
     // Lower is better. Among equals, libfabric's own order decides.
@@ -145,7 +149,7 @@ std::string list_of(std::vector<std::string> names) {
     return list.empty() ? "none" : list;
 }
 
-Failure no_provider() {
+std::vector<std::string> providers_built_in() {
     std::vector<std::string> names;
     const Handle<fi_info> all = query(nullptr, FI_PROV_ATTR_ONLY);
     for (const fi_info* entry = all.get(); entry != nullptr; entry = entry->next) {
@@ -154,10 +158,14 @@ Failure no_provider() {
             names.emplace_back(name);
         }
     }
+    return names;
+}
+
+Failure no_provider() {
     const std::string request(setting("FI_PROVIDER"));
     return Failure("no provider offers reliable tagged messages" +
                    (request.empty() ? " between nodes" : " with FI_PROVIDER=" + request) +
-                   "; providers built in: " + list_of(names) +
+                   "; providers built in: " + list_of(providers_built_in()) +
                    "; interfaces up: " + list_of(usable_interfaces()));
 }
 
@@ -226,6 +234,58 @@ const fi_info& nearest(std::vector<Candidate> choices, const Options& options) {
     return *choices[options.node_rank % choices.size()].offer;
 }
 
+using Verdict = Survey::Verdict;
+
+// Goes through the same criteria as `Candidate::rank`, in the same order.
+std::string why_behind(const Candidate& loser, const Candidate& winner) {
+    constexpr std::array standings{"",
+                                   "it has only an IPv6 address",
+                                   "it is a bridge or a tunnel",
+                                   "it does not leave this host",
+                                   "its address is link-local",
+                                   "its link is down"};
+    if (loser.place != winner.place) {
+        return "FI_PROVIDER names another first";
+    }
+    if (loser.provider.grade() > winner.provider.grade()) {
+        return loser.provider.grade() == Grade::tcp ? "a fabric is faster than TCP"
+                                                    : "the provider is slow or deprecated";
+    }
+    if (loser.provider.layered() && !winner.provider.layered()) {
+        return "a native provider is faster than a layered one";
+    }
+    if (loser.match != winner.match) {
+        return interface_variable(loser.provider) + " names another interface";
+    }
+    if (loser.nic.standing != winner.nic.standing) {
+        return standings.at(static_cast<size_t>(loser.nic.standing));
+    }
+    return loser.nic.megabits < winner.nic.megabits
+               ? "its link is slower"
+               : "it is no better; other ranks may take it if it is as near to them";
+}
+
+std::pair<Verdict, std::string> judge(const Candidate& candidate,
+                                      const std::optional<Candidate>& winner,
+                                      const Options& options) {
+    if (winner && candidate.provider.name() == winner->provider.name() &&
+        candidate.nic.name == winner->nic.name) {
+        return {Verdict::chosen, ""};
+    }
+    if (!candidate.capable()) {
+        return {Verdict::unusable, "its tags or its messages are too short"};
+    }
+    if (!candidate.eligible()) {
+        return {Verdict::usable, "only if FI_PROVIDER names it"};
+    }
+    if (options.needs_atomics && !atomics_work(*candidate.offer)) {
+        return {Verdict::unusable, "it lacks the atomics that METHANE_RMA_ATOMICITY asks for"};
+    }
+    return {Verdict::usable,
+            winner ? why_behind(candidate, *winner)
+                   : interface_variable(candidate.provider) + " names another interface"};
+}
+
 }  // namespace
 
 Handle<fi_info> choose_offer(const Options& options) {
@@ -247,6 +307,43 @@ Handle<fi_info> choose_offer(const Options& options) {
         throw no_interface(best.provider);
     }
     return copy_of(nearest(equals_of(best, candidates), options));
+}
+
+void explain_choice(const Options& options, Survey& survey) {
+    Handle<fi_info> chosen;
+    std::optional<Candidate> winner;
+    try {
+        chosen = choose_offer(options);
+        winner.emplace(*chosen);
+    } catch (const Failure&) {
+        // Opening the netmod gives the reason.
+    }
+    const Handle<fi_info> offers = query(needs().get(), 0);
+    std::vector<Candidate> candidates;
+    for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
+        candidates.emplace_back(*offer);
+    }
+    std::ranges::stable_sort(candidates, {}, [](const Candidate& candidate) {
+        return std::pair(!candidate.capable(), candidate.rank());
+    });
+    std::set<std::pair<std::string, std::string>> told;
+    std::set<std::string> cores;
+    for (const Candidate& candidate : candidates) {
+        cores.emplace(candidate.provider.core());
+        if (const auto [entry, fresh] = told.emplace(candidate.provider.name(), candidate.nic.name);
+            fresh) {
+            const auto [verdict, reason] = judge(candidate, winner, options);
+            survey.add(entry->first.c_str(), entry->second.c_str(), verdict, reason.c_str());
+        }
+    }
+    for (const std::string& name : providers_built_in()) {
+        if (cores.insert(name).second) {
+            survey.add(name.c_str(), "", Verdict::unusable,
+                       setting("FI_PROVIDER").empty()
+                           ? "it finds no device with reliable tagged messages"
+                           : "FI_PROVIDER leaves it out, or it finds no device");
+        }
+    }
 }
 
 Handle<fi_info> one_sided_offer(const fi_info& chosen) {

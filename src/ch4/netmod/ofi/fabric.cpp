@@ -37,6 +37,13 @@ Netmod* open(const Options& options, Text& error) noexcept try {
     return nullptr;
 }
 
+void survey(const Options& options, Survey& listener) noexcept try {
+    set_defaults(options.job_size);
+    explain_choice(options, listener);
+} catch (const std::exception& failure) {
+    listener.add("any", "", Survey::Verdict::unusable, failure.what());
+}
+
 }  // namespace
 
 Fabric::Fabric(Handle<fi_info> offer)
@@ -44,6 +51,7 @@ Fabric::Fabric(Handle<fi_info> offer)
     const std::string choice =
         "provider " + std::string(provider_.name()) + " on " + offer_->domain_attr->name;
     compose(description_, library_name().c_str(), ", ", choice.c_str());
+    providers_ = std::string(provider_.core()) + "," + std::string(provider_.name());
 
     // The kernel finishes whatever it has accepted, and the higher level would cost a reply.
     const bool tcp = provider_.grade() == Provider::Grade::tcp;
@@ -74,4 +82,6 @@ Channel* Fabric::open_channel(Purpose purpose, Text& error) noexcept try {
 }  // namespace methane::netmod::ofi
 
 extern "C" [[gnu::visibility("default")]] const methane::netmod::Module methane_netmod{
-    .interface_version = methane::netmod::interface_version, .open = methane::netmod::ofi::open};
+    .interface_version = methane::netmod::interface_version,
+    .open = methane::netmod::ofi::open,
+    .survey = methane::netmod::ofi::survey};

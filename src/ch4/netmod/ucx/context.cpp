@@ -133,13 +133,18 @@ Resources resources_of(ucp_context_h context) {
     return resources;
 }
 
-std::string describe_all_resources(const Options& options) {
+// None if UCX cannot start that way.
+Resources resources_with(const Config& config, const Options& options) {
+    ContextHandle context;
+    const bool opened = initialize(config, options, Purpose::messages, context) == UCS_OK;
+    return opened ? resources_of(context.get()) : Resources();
+}
+
+Resources all_resources(const Options& options) {
     Config config;
     config.set("TLS", "all");
     config.set("NET_DEVICES", "all");
-    ContextHandle context;
-    const bool opened = initialize(config, options, Purpose::messages, context) == UCS_OK;
-    return describe(opened ? resources_of(context.get()) : Resources());
+    return resources_with(config, options);
 }
 
 ContextHandle open_context(const Config& config, const Options& options, Purpose purpose) {
@@ -150,7 +155,7 @@ ContextHandle open_context(const Config& config, const Options& options, Purpose
         throw std::runtime_error(library() +
                                  " finds no network with UCX_TLS=" + config.value_of("TLS") +
                                  " and UCX_NET_DEVICES=" + config.value_of("NET_DEVICES") + "." +
-                                 reason + " Available: " + describe_all_resources(options));
+                                 reason + " Available: " + describe(all_resources(options)));
     }
     return context;
 }
@@ -197,6 +202,9 @@ Context::Context(const Options& options, Purpose purpose) : purpose_(purpose) {
 
     handle_ = open_context(config, options, purpose);
     description_ = library() + ", " + describe(resources);
+    for (const Resource& resource : resources) {
+        transports_ += (transports_.empty() ? "" : ",") + resource.transport;
+    }
 }
 
 Context::~Context() {
@@ -215,6 +223,25 @@ Limits Context::limits() const {
     Limits limits = only_tcp_ ? tcp_limits : rdma_limits;
     limits.lead = Config::in_environment("RNDV_THRESH") ? SIZE_MAX : limits.lead;
     return limits;
+}
+
+void explain_choice(const Options& options, Survey& survey) {
+    const LogCapture quiet;
+    const Config config;
+    const Resources allowed = resources_with(config, options);
+    const bool chooses = !allowed.empty() && config.value_of("NET_DEVICES") == "all";
+    const std::string device = chooses ? choose_device(allowed, options) : "";
+    for (const Resource& resource : all_resources(options)) {
+        const char* reason = "";
+        if (std::ranges::count(allowed, resource) == 0) {
+            reason = "UCX_TLS or UCX_NET_DEVICES leaves it out";
+        } else if (chooses && resource.device != device) {
+            reason = why_behind(*std::ranges::find(allowed, resource.device, &Resource::device),
+                                *std::ranges::find(allowed, device, &Resource::device));
+        }
+        survey.add(resource.transport.c_str(), resource.device.c_str(),
+                   *reason == '\0' ? Survey::Verdict::chosen : Survey::Verdict::usable, reason);
+    }
 }
 
 }  // namespace methane::netmod::ucx

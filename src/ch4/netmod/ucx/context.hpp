@@ -25,6 +25,8 @@ public:
     [[nodiscard]] Limits limits() const;
     // The version, the transports and the devices.
     [[nodiscard]] const std::string& description() const { return description_; }
+    // Between commas.
+    [[nodiscard]] const std::string& transports() const { return transports_; }
 
 private:
     const Purpose purpose_;
@@ -33,6 +35,10 @@ private:
     std::atomic<bool> has_abandoned_worker_ = false;
     bool only_tcp_ = false;
     std::string description_;
+    std::string transports_;
 };
+
+// Tells of every transport and device, and why a context would pass it over.
+void explain_choice(const Options& options, Survey& survey);
 
 }  // namespace methane::netmod::ucx

@@ -87,4 +87,20 @@ std::string choose_device(const Resources& resources, const Options& options) {
     return nearest[options.node_rank % nearest.size()];
 }
 
+const char* why_behind(const Resource& loser, const Resource& winner) {
+    const Quality worse = quality_of(loser);
+    const Quality better = quality_of(winner);
+    for (const auto& [virtue, lack] : {std::pair(&Quality::rdma, "RDMA is faster than TCP"),
+                                       {&Quality::leaves_host, "it does not leave this host"},
+                                       {&Quality::hardware, "it is not a hardware device"},
+                                       {&Quality::no_bridge, "it is a bridge"}}) {
+        if (worse.*virtue != better.*virtue) {
+            return lack;
+        }
+    }
+    return worse.speed < better.speed
+               ? "its link is slower"
+               : "it is no better; other ranks may take it if it is as near to them";
+}
+
 }  // namespace methane::netmod::ucx

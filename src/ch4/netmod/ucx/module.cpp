@@ -22,6 +22,9 @@ public:
 
     [[nodiscard]] Limits limits() const noexcept override { return context_.limits(); }
     [[nodiscard]] const Text& description() const noexcept override { return description_; }
+    [[nodiscard]] const char* providers() const noexcept override {
+        return context_.transports().c_str();
+    }
 
     Channel* open_channel(Purpose purpose, Text& error) noexcept override try {
         return new WorkerChannel(context_for(purpose));
@@ -54,8 +57,14 @@ Netmod* open(const Options& options, Text& error) noexcept try {
     return nullptr;
 }
 
+void survey(const Options& options, Survey& listener) noexcept try {
+    explain_choice(options, listener);
+} catch (const std::exception& failure) {
+    listener.add("any", "", Survey::Verdict::unusable, failure.what());
+}
+
 }  // namespace
 }  // namespace methane::netmod::ucx
 
 extern "C" [[gnu::visibility("default")]] const methane::netmod::Module methane_netmod{
-    methane::netmod::interface_version, methane::netmod::ucx::open};
+    methane::netmod::interface_version, methane::netmod::ucx::open, methane::netmod::ucx::survey};

@@ -1,0 +1,80 @@
+#include "ch4/configuration.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "ch4/settings_file.hpp"
+
+namespace methane {
+namespace {
+
+void read_variable(std::string_view variable, Configuration& configuration) {
+    const std::string name(variable.substr(0, variable.find('=')));
+    const std::string_view given = variable.substr(std::min(name.size() + 1, variable.size()));
+    if (trimmed(given).empty()) {
+        return;
+    }
+    std::vector<std::string> names;
+    for (const Setting& setting : setting_table()) {
+        if (setting.name == name) {
+            configuration.set(setting, given, Configuration::Source::environment, name);
+            return;
+        }
+        names.emplace_back(setting.name);
+    }
+    configuration.warnings.push_back(name + " is not a setting, and is ignored; the nearest is " +
+                                     nearest(name, names));
+}
+
+}  // namespace
+
+Configuration Configuration::read(const char* const* environment, const Writes& writes) {
+    Configuration configuration;
+    for (; environment != nullptr && *environment != nullptr; ++environment) {
+        if (const std::string_view variable = *environment; variable.starts_with(Setting::prefix)) {
+            read_variable(variable, configuration);
+        }
+    }
+    for (const auto& [setting, given] : writes) {
+        configuration.set(*setting, given, Source::tool, setting->name);
+    }
+    if (!configuration.settings.config.empty()) {
+        read_settings_file(configuration);
+    }
+    // Launchers pass the environment on in any order, and ranks compare their warnings.
+    std::vector<std::string>& warnings = configuration.warnings;
+    std::ranges::sort(warnings);
+    warnings.erase(std::unique(warnings.begin(), warnings.end()), warnings.end());
+    return configuration;
+}
+
+Configuration Configuration::on_network(std::string_view netmod, std::string_view providers) const {
+    Configuration result = *this;
+    for (const std::string& provider : split_words("," + lower_case(providers))) {
+        const Source source =
+            provider.empty() ? Source::netmod_override : Source::provider_override;
+        for (const Override& entry : overrides) {
+            if (entry.netmod == netmod && entry.provider == provider) {
+                result.set(*entry.setting, entry.value, source, entry.setting->name);
+            }
+        }
+    }
+    return result;
+}
+
+void Configuration::set(const Setting& setting, std::string_view given, Source source,
+                        std::string_view as) {
+    Settings unused;
+    const bool wins = source >= source_of(setting);
+    setting.assign(wins ? settings : unused, given, as);
+    if (wins) {
+        sources[&setting] = source;
+    }
+}
+
+Configuration::Source Configuration::source_of(const Setting& setting) const {
+    const auto found = sources.find(&setting);
+    return found == sources.end() ? Source::none : found->second;
+}
+
+}  // namespace methane
