@@ -2,7 +2,12 @@
 ## maint/add-to-mpich, configure, make. The device's own rules are in src/adi/Makefile.mk.
 ## Targets have absolute paths, so that VPATH never finds those of another build.
 
-EXTRA_DIST = autogen.sh bench docs examples maint src test
+EXTRA_DIST = .ci .clang-format .clang-tidy README.md autogen.sh
+
+## In EXTRA_DIST, a folder would bring along its namesake in the build folder.
+dist-hook:
+	tar -C $(srcdir) -c --exclude=__pycache__ --exclude='*~' bench docs examples maint src test | \
+	    tar -C $(distdir) -x
 
 ## $(call record,TEXT) writes TEXT to the target, and keeps its time if it holds TEXT already.
 record = mkdir -p $(@D); text='$(subst ','\'',$1)'; \
@@ -27,7 +32,7 @@ mpich_options = $(METHANE_DEVICE_OPTIONS) --disable-static \
     --datarootdir='$(datarootdir)' --mandir='$(mandir)' --docdir='$(docdir)' \
     CC='@CC@' CXX='@CXX@' FC='@FC@' CPPFLAGS='@CPPFLAGS@' LDFLAGS='@LDFLAGS@' \
     MPICHLIB_CFLAGS='@CFLAGS@' MPICHLIB_CXXFLAGS='@CXXFLAGS@' \
-    MPICHLIB_FFLAGS='@FCFLAGS@' MPICHLIB_FCFLAGS='@FCFLAGS@'
+    MPICHLIB_FFLAGS='@FCFLAGS@' MPICHLIB_FCFLAGS='@FCFLAGS@'$(if $(MPICH_OPTIONS), $(MPICH_OPTIONS))
 
 $(mpich)/source.txt: FORCE
 	@$(call record,$(MPICH_SRC))
@@ -37,7 +42,7 @@ $(mpich)/options.txt: FORCE
 
 $(mpich)/unpacked.stamp: $(mpich)/source.txt
 	rm -rf $(mpich)/src
-	$(srcdir)/maint/get-mpich $(mpich)/src $(MPICH_SRC)
+	$(srcdir)/maint/get-mpich $(mpich)/src '$(MPICH_SRC)'
 	@touch $@
 
 $(mpich)/added.stamp: $(mpich)/unpacked.stamp src/adi/subconfigure.m4 src/ch4/netmod/netmods.m4
@@ -71,13 +76,24 @@ debian_aliases = mpi:mpich mpifort:mpichfort mpicxx:mpichcxx
 
 install-exec-local: mpich-configure
 	+$(make_mpich) install
-	for pair in $(debian_aliases); do \
-	    ln -sf lib$${pair%:*}.so.12 '$(DESTDIR)$(libdir)'/lib$${pair#*:}.so.12 || exit; \
+	cd '$(DESTDIR)$(libdir)' && for pair in $(debian_aliases); do \
+	    [ ! -e lib$${pair%:*}.so.12 ] || ln -sf lib$${pair%:*}.so.12 lib$${pair#*:}.so.12 || exit; \
 	done
 
+## $(call uninstall_copy,FOLDER,DESTINATION) removes the files that have a namesake in FOLDER.
+uninstall_copy = [ ! -d '$(DESTDIR)$2' ] || \
+    (cd $(mpich)/src/$1 && find . -type f -print0) | (cd '$(DESTDIR)$2' && xargs -0 rm -f)
+
+## MPICH's own rule leaves its manuals behind.
 uninstall-local:
 	+$(make_mpich) uninstall
 	for pair in $(debian_aliases); do rm -f '$(DESTDIR)$(libdir)'/lib$${pair#*:}.so.12; done
+	$(call uninstall_copy,man,$(mandir))
+	$(call uninstall_copy,www,$(docdir))
+	for manual in install logging user; do rm -f '$(DESTDIR)$(docdir)'/$$manual.pdf; done
+	for folder in '$(DESTDIR)$(docdir)' '$(DESTDIR)$(libdir)/methane'; do \
+	    [ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; \
+	done
 
 ## Shortcuts for work on the device, after one full `make install`.
 device_objects = src/mpid/methane/objects

@@ -9,6 +9,33 @@ AM_INIT_AUTOMAKE([foreign no-dependencies tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 m4_include([src/ch4/netmod/netmods.m4])
 
+AC_ARG_WITH([mpich-src],
+    [AS_HELP_STRING([--with-mpich-src=PATH],
+        [MPICH 4.0.2 as a tarball or a folder (default: download Debian's source package)])])
+AS_IF([test -n "$with_mpich_src"], [
+    MPICH_SRC=$(realpath -e -- "$with_mpich_src") ||
+        AC_MSG_ERROR([--with-mpich-src: $with_mpich_src does not exist])
+    methane_complaint=$("$srcdir/maint/check-mpich" "$MPICH_SRC" 2>&1) ||
+        AC_MSG_ERROR([--with-mpich-src: ${methane_complaint@%:@check-mpich: }])
+    AS_IF([test -f "$MPICH_SRC/config.status"],
+        [AC_MSG_ERROR([--with-mpich-src: $MPICH_SRC is configured: run make distclean there])])
+], [
+    command -v apt-get >/dev/null ||
+        AC_MSG_ERROR([without apt-get, give MPICH 4.0.2's source with --with-mpich-src=PATH])
+    METHANE_NEED_PROGRAM([xz], [xz-utils])
+])
+AC_SUBST([MPICH_SRC])
+
+AC_ARG_WITH([mpich-options],
+    [AS_HELP_STRING([--with-mpich-options='OPTION...'],
+        [more for MPICH's configure, which come last and so override Methane's choices])])
+AS_CASE([" $with_mpich_options"],
+    [' yes'|' no'], [AC_MSG_ERROR([--with-mpich-options needs a value, such as '--enable-g=dbg'])],
+    [*' --with-device'*], [AC_MSG_ERROR([--with-mpich-options: choose with --with-netmod instead])],
+    [*' --prefix'*|*' --exec-prefix'*|*' --bindir'*|*' --libdir'*],
+        [AC_MSG_ERROR([--with-mpich-options: give the folders to this configure instead])])
+AC_SUBST([MPICH_OPTIONS], [$with_mpich_options])
+
 dnl Compilers. MPICH and the device choose their own optimisation, so the defaults are empty.
 : "${CFLAGS=}" "${CXXFLAGS=}" "${FCFLAGS=}"
 METHANE_NEED_COMPILER([CC], [gcc clang cc], [gcc])
@@ -47,6 +74,10 @@ AS_CASE([$with_hwloc],
 AC_CHECK_HEADER([hwloc.h], [], [METHANE_MISSING([hwloc.h], [libhwloc-dev])])
 AC_CHECK_LIB([hwloc], [hwloc_topology_abi_check], [:], [METHANE_MISSING([hwloc 2], [libhwloc-dev])])
 
+dnl Only for the summary: make looks for itself, since it must also do so inside a site's MPICH.
+AC_CHECK_HEADER([json-c/json_c_version.h], [json_c=yes],
+    [json_c="no, so no JSON file can be read or written: install the package libjson-c-dev"])
+
 AC_ARG_WITH([netmod],
     [AS_HELP_STRING([--with-netmod=LIST],
         [ofi, ucx or ofi,ucx, with the default first (default: all that are found).
@@ -58,19 +89,6 @@ METHANE_CHOOSE_NETMODS([$with_netmod])
 AC_SUBST([METHANE_DEVICE_OPTIONS], ["--with-device=methane:${METHANE_NETMODS:-none}\
 ${with_libfabric:+ --with-libfabric=$with_libfabric}${with_ucx:+ --with-ucx=$with_ucx}"])
 
-AC_ARG_WITH([mpich-src],
-    [AS_HELP_STRING([--with-mpich-src=PATH],
-        [MPICH 4.0.2 as a tarball or a folder (default: download Debian's source package)])])
-AS_IF([test -n "$with_mpich_src"], [
-    MPICH_SRC=$(realpath -e -- "$with_mpich_src") ||
-        AC_MSG_ERROR([--with-mpich-src: $with_mpich_src does not exist])
-], [
-    command -v apt-get >/dev/null ||
-        AC_MSG_ERROR([without apt-get, give MPICH 4.0.2's source with --with-mpich-src=PATH])
-    METHANE_NEED_PROGRAM([xz], [xz-utils])
-])
-AC_SUBST([MPICH_SRC])
-
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
@@ -80,6 +98,8 @@ Methane $PACKAGE_VERSION
   prefix        $prefix
   compilers     $CC, $CXX, $FC
   netmods       ${METHANE_NETMODS:-none, so a job runs on one node, without spawn or ports}
+  json-c        $json_c
   MPICH source  ${MPICH_SRC:-the Debian source package, downloaded by make}
+  MPICH options ${MPICH_OPTIONS:-no more than Methane needs}
   unit tests    $have_gtest
 EOF

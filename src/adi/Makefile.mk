@@ -19,6 +19,8 @@ include $(top_srcdir)/src/mpid/methane/src/ch4/netmod/netmods.mk
 netmodexecdir = $(libdir)/methane
 netmodexec_DATA = $(methane_modules)
 
+include $(top_srcdir)/src/mpid/methane/src/tools/run/run.mk
+
 methane_sources := $(sort $(shell cd $(methane_src) && find adi -name '*.c')) \
     $(methane_core_sources)
 methane_objects = $(methane_sources:%=$(methane_out)/%.lo)
