@@ -7,27 +7,33 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
 
 enum { MOST_FRAMES = 64 };
 
-/* The function's name without the P of the profiling interface, if it is one of MPI's. Any case
- * will do, for the Fortran bindings. */
+_Thread_local const char* methane_adi_frameless_call;
+
+static bool starts_with(const char* text, const char* start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* The function's name without the P of the profiling interface, if it is one of MPI's. */
 static const char* mpi_name(const char* symbol) {
     if (symbol == NULL) {
         return NULL;
     }
-    symbol += symbol[0] == 'P' || symbol[0] == 'p' ? 1 : 0;
-    const bool of_mpi = strncasecmp(symbol, "mpi_", 4) == 0 || strncasecmp(symbol, "mpix_", 5) == 0;
-    return of_mpi ? symbol : NULL;
+    symbol += symbol[0] == 'P' ? 1 : 0;
+    return starts_with(symbol, "MPI_") || starts_with(symbol, "MPIX_") ? symbol : NULL;
 }
+
+/* libmpi, and the libraries of the Fortran and C++ bindings, also under Debian's names. */
+static bool is_mpi_library(const char* path) { return starts_with(basename(path), "libmpi"); }
 
 void methane_adi_describe_call(char* text, int capacity) {
     void* frames[MOST_FRAMES];
     const int depth = backtrace(frames, MOST_FRAMES);
-    Dl_info own = {0};
-    dladdr((void*)methane_adi_describe_call, &own);
-    const char* call = "an MPI call";
+    const char* call =
+        methane_adi_frameless_call != NULL ? methane_adi_frameless_call : "an MPI call";
     /* MPI-IO makes MPI calls of its own, so the program's is the last before the library ends. */
     for (int frame = 0; frame < depth; ++frame) {
         /* A return address may already belong to the next line, or the next function. */
@@ -38,9 +44,9 @@ void methane_adi_describe_call(char* text, int capacity) {
             break;
         }
         const char* name = mpi_name(place.dli_sname);
-        if (place.dli_fbase == own.dli_fbase) {
-            call = name != NULL ? name : call;
-        } else if (name == NULL) {
+        if (name != NULL) {
+            call = name;
+        } else if (!is_mpi_library(place.dli_fname)) {
             (void)snprintf(text, capacity, "%s, called from %s+%#" PRIxPTR, call, place.dli_fname,
                            (uintptr_t)address - object->l_addr);
             return;

@@ -2,6 +2,9 @@
 #ifndef METHANE_ADI_CALLER_H
 #define METHANE_ADI_CALLER_H
 
+/* Stands in for a call that has left no frame, because its binding ends in a jump. */
+extern _Thread_local const char* methane_adi_frameless_call;
+
 /* As in "MPI_Recv, called from ./app+0x12f4". */
 void methane_adi_describe_call(char* text, int capacity);
 

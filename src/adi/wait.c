@@ -1,6 +1,7 @@
 /* The eight Test and Wait calls. MPICH fills the statuses afterwards. */
 #include <time.h>
 
+#include "adi/caller.h"
 #include "adi/request.h"
 
 static bool is_started(MPIR_Request* request) {
@@ -144,10 +145,17 @@ int MPID_Waitall(int count, MPIR_Request* requests[], MPI_Status statuses[] ATTR
     return wait_set(&set, (traits & MPIR_REQUESTS_PROPERTY__SEND_RECV_ONLY) == 0);
 }
 
+static int wait_for_some(methane_request_set* set, const char* call) {
+    methane_adi_frameless_call = call;
+    const int mpi_errno = wait_set(set, true);
+    methane_adi_frameless_call = NULL;
+    return mpi_errno;
+}
+
 int MPID_Waitany(int count, MPIR_Request* requests[], int* index, MPI_Status* status) {
     *index = MPI_UNDEFINED;
     methane_request_set set = set_of(requests, count, METHANE_ANY_ONE, index);
-    const int mpi_errno = wait_set(&set, true);
+    const int mpi_errno = wait_for_some(&set, "MPI_Waitany");
     if (*index == MPI_UNDEFINED && status != NULL) {
         MPIR_Status_set_empty(status);
     }
@@ -157,7 +165,7 @@ int MPID_Waitany(int count, MPIR_Request* requests[], int* index, MPI_Status* st
 int MPID_Waitsome(int count, MPIR_Request* requests[], int* completed, int indices[],
                   MPI_Status statuses[] ATTRIBUTE((unused))) {
     methane_request_set set = set_of(requests, count, METHANE_SOME, indices);
-    const int mpi_errno = wait_set(&set, true);
+    const int mpi_errno = wait_for_some(&set, "MPI_Waitsome");
     *completed = set.found == 0 ? MPI_UNDEFINED : set.found;
     return mpi_errno;
 }

@@ -41,6 +41,24 @@ std::string lower_case(std::string_view text) {
     return lower;
 }
 
+std::string in_quotes(std::string_view text) {
+    constexpr size_t longest = 60;
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string shown = "\"";
+    for (const unsigned char byte : text) {
+        const bool continues_letter = (byte & 0xc0) == 0x80;  // In UTF-8.
+        if (shown.size() > longest + (continues_letter ? 3 : 0)) {
+            return shown + "...\"";
+        }
+        if (byte < ' ') {
+            shown += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+        } else {
+            shown += static_cast<char>(byte);
+        }
+    }
+    return shown + '"';
+}
+
 std::string list_of(std::span<const std::string> items, std::string_view last_joint) {
     std::string list;
     for (const std::string& item : items) {

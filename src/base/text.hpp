@@ -11,6 +11,9 @@ namespace methane {
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 
+// For a message of one line: cut short, and with control characters spelled out.
+std::string in_quotes(std::string_view text);
+
 // As in "a, b or c".
 std::string list_of(std::span<const std::string> items, std::string_view last_joint);
 

@@ -190,10 +190,8 @@ void Setting::assign(Settings& settings, std::string_view given, std::string_vie
         settings.*value = *number;
         return;
     }
-    constexpr size_t most_quoted = 60;
-    const std::string quoted(given.substr(0, std::min(given.find('\0'), most_quoted)));
-    refuse(METHANE_BAD_ARGUMENT, std::string(as) + " is \"" + quoted +
-                                     (quoted == given ? "" : "...") + "\", but must be " + range());
+    refuse(METHANE_BAD_ARGUMENT,
+           std::string(as) + " is " + in_quotes(given) + ", but must be " + range());
 }
 
 std::string Setting::show(const Settings& settings) const {

@@ -65,8 +65,8 @@ void check_version(const Value& root) {
         reject("it has no version: add \"version\": " + std::string(format_version));
     }
     if (trimmed(version->text) != format_version) {
-        reject("its version is \"" + version->text + "\", but this Methane reads only version " +
-               std::string(format_version));
+        reject("its version is " + in_quotes(version->text) +
+               ", but this Methane reads only version " + std::string(format_version));
     }
 }
 

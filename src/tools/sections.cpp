@@ -110,6 +110,19 @@ std::string source_of(const Configuration& configuration, const Setting& setting
     return words.at(static_cast<size_t>(configuration.source_of(setting)));
 }
 
+// By their names in the file.
+std::map<std::string, std::string> overrides_of(const Configuration& configuration,
+                                                const Setting& setting) {
+    std::map<std::string, std::string> values;
+    for (const auto& [netmod, provider, overridden, value] : configuration.overrides) {
+        if (overridden == &setting) {
+            values[std::string(netmod).append(provider.empty() ? "" : "/").append(provider)] =
+                value;
+        }
+    }
+    return values;
+}
+
 void add_network_settings(Section& section, const Configuration& configuration,
                           const std::string& name, const netmod::Netmod& opened) {
     Configuration tuned = configuration.on_network(name, opened.providers());
@@ -184,14 +197,10 @@ Section describe_settings(const Configuration& configuration) {
         section.text.append("  ").append(padded(setting.name + ("=" + value), 38));
         section.text.append(source).append("\n");
         json::Value overrides = json::object();
-        for (const auto& [netmod, provider, overridden, instead] : configuration.overrides) {
-            if (overridden == &setting) {
-                const std::string scope =
-                    std::string(netmod).append(provider.empty() ? "" : "/").append(provider);
-                section.text.append("      For ").append(scope).append(" the file says ");
-                section.text.append(instead).append(".\n");
-                overrides.add(scope, json::string(instead));
-            }
+        for (const auto& [scope, instead] : overrides_of(configuration, setting)) {
+            section.text.append("      For ").append(scope).append(" the file says ");
+            section.text.append(instead).append(".\n");
+            overrides.add(scope, json::string(instead));
         }
         section.text += "      " + std::string(setting.meaning) + "\n";
         const char* scope =

@@ -37,7 +37,9 @@ class File(Test):
 
     def test_version_1_opens_for_ever(self) -> None:
         self.assertEqual(self.values_from("file", METHANE_CONFIG=str(SAMPLE)), SAMPLE_VALUES)
-        self.assertEqual(self.passes(self.check(SAMPLE.read_text())).stderr, "")
+        result = self.passes(self.check(SAMPLE.read_text()))
+        self.assertEqual(result.stderr, "")
+        self.assertRegex(result.stdout, r"For ofi the file says 32K.\n +For ofi/net .* 8K.\n")
 
     def test_editors_and_spellings_change_nothing(self) -> None:
         text = SAMPLE.read_text()
@@ -74,6 +76,8 @@ class File(Test):
             ('{"version": 1}\n{"vcis": 2}', "line 2: not valid JSON"),
             ('{"version": 1}\n\0{"vcis": 2}', "line 2: a zero byte"),
             ('{"version": 1}'.encode("utf-16"), "line 1: a zero byte, as in UTF-16"),
+            ('{"version": 1,\n}', "line 2: not valid JSON: a comma comes before the closing"),
+            ('{\n// Ours\n"version": 1}', "line 2: not valid JSON: comments are not allowed"),
             ("\ufeff \n", "it is empty"),
             ("[1]", "it must be a JSON object"),
             ("null", "it must be a JSON object"),
@@ -86,6 +90,8 @@ class File(Test):
             *((f'{{"version": 1, {member}}}', reason) for member, reason in (
                 ('"vcis": 33', 'vcis is "33", but must be a whole number from 1 to 32'),
                 ('"vcis": 1.5', 'vcis is "1.5"'),
+                ('"vcis": "2\\n\\u001b3"', r'vcis is "2\x0a\x1b3"'),
+                (f'"vcis": "x{"段" * 100}"', '段段..."'),
                 ('"vcis": true', 'vcis is "true"'),
                 ('"vcis": [2]', "vcis holds several values"),
                 ('"net_eager_limit": 99999999999999999999', "be auto, or a size from 0 to 16M"),

@@ -48,7 +48,14 @@ static void many(void) {
     for (int i = 0; i < LENGTH(requests); i++) {
         MPI_Irecv(bytes + i, 1, MPI_BYTE, 0, i, MPI_COMM_WORLD, &requests[i]);
     }
-    MPI_Waitall(LENGTH(requests) - 1, requests + 1, statuses);
+    int indices[LENGTH(requests)];
+    if (world_rank() == 0) {
+        MPI_Waitall(LENGTH(requests) - 1, requests + 1, statuses);
+    } else if (world_rank() == 1) {
+        MPI_Waitany(2, requests + 1, indices, statuses);
+    } else {
+        MPI_Waitsome(2, requests + 1, &(int){0}, indices, statuses);
+    }
 }
 
 static void miss_a_collective_after(int others) {

@@ -112,9 +112,11 @@ class Stalls(Test):
                 report(1, "MPI_Sendrecv", "It waits for a message from any rank with tag 6 on *"),
                 report(2, "MPI_Ssend", "It waits for rank 0 to receive 1 byte with tag 3 on *",
                        "It has not received 1 message from rank 1 with tag 4 on MPI_COMM_WORLD")]),
-            Deadlock("many", ranks=1, reports=[
+            Deadlock("many", ranks=3, reports=[
                 report(0, "MPI_Waitall", "* with tag 1 on *", "* with tag 6 on *",
-                       "It waits for 4 more")]))
+                       "It waits for 4 more"),
+                report(1, "MPI_Waitany", "* with tag 1 on *", "* with tag 2 on *"),
+                report(2, "MPI_Waitsome", "* with tag 1 on *", "* with tag 2 on *")]))
 
     def test_collectives_and_epochs(self) -> None:
         self.diagnose(
@@ -134,9 +136,10 @@ class Stalls(Test):
         self.assertRegex(rest, r"Methane: rank 1 goes on after \d+ s\n")
         self.assertEqual(job.returncode, 0)
 
-    def test_abort_ends_the_job(self) -> None:
-        doomed = Deadlock("many", [], ranks=1, variables={"METHANE_STALL_ABORT": "yes"})
-        with doomed.launch() as job:
-            output, _ = job.communicate()
-        self.assertRegex(output, r"(?s)in MPI_Waitall.*Abort\(1\).*METHANE_STALL_ABORT is set")
-        self.assertEqual(job.returncode, 1)
+    def test_abort_ends_a_job_in_fortran(self) -> None:
+        program = PROGRAMS / "stall-fortran"
+        result = self.command([MPIEXEC, "-n", "1", program], METHANE_STALL_SECONDS="1",
+                              METHANE_STALL_ABORT="yes")
+        self.assertIn(f"in MPI_Recv, called from {program}+0x", result.stderr)
+        self.assertRegex(result.stderr, r"Abort\(1\).*METHANE_STALL_ABORT is set")
+        self.assertEqual(result.returncode, 1)

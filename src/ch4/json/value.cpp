@@ -50,6 +50,19 @@ struct Builder final : Listener {
     refuse(METHANE_BAD_ARGUMENT, "line " + std::to_string(breaks + 1) + ": " + std::string(reason));
 }
 
+// json-c calls the two commonest slips an unexpected character.
+std::string cause_of(const Fault& fault, std::string_view text) {
+    const size_t offset = std::min(fault.offset, text.size());
+    const std::string_view rest = text.substr(offset);
+    if (rest.starts_with("//") || rest.starts_with("/*") || rest.starts_with('#')) {
+        return "comments are not allowed";
+    }
+    const bool closes = rest.starts_with('}') || rest.starts_with(']');
+    return closes && trimmed(text.substr(0, offset)).ends_with(',')
+               ? "a comma comes before the closing bracket"
+               : fault.reason;
+}
+
 void flatten(const Value& value, uint32_t depth, std::vector<Item>& items) {
     items.push_back({depth, value.kind, value.key.c_str(), value.text});
     for (const Value& member : value.members) {
@@ -75,7 +88,7 @@ Value parse(const std::string& whole) {
     }
     Builder builder;
     if (const Fault fault = module.parse(text, builder); fault.reason != nullptr) {
-        refuse_at(text, fault.offset, "not valid JSON: " + std::string(fault.reason));
+        refuse_at(text, fault.offset, "not valid JSON: " + cause_of(fault, text));
     }
     if (builder.exhausted) {
         throw std::bad_alloc();
