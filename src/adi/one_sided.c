@@ -55,6 +55,14 @@ static inline int update_one(const void* origin, void* result, MPI_Datatype type
                            methane_op_and_element(op, methane_adi_builtin_element(type))));
 }
 
+static inline int update(const void* origin, void* result, METHANE_TARGET, MPI_Op op,
+                         MPIR_Win* win) {
+    const uint32_t what =
+        methane_op_and_element(methane_adi_op(op), methane_adi_builtin_element(type));
+    return methane_adi_check(
+        methane_update(win->dev, rank, displacement, origin, result, what, (uint32_t)count));
+}
+
 /* Follows an operation that has returned `mpi_errno`. */
 static int watch(int mpi_errno, int rank, MPIR_Win* win, MPIR_Request** request) {
     bool all_free = false;
@@ -94,14 +102,18 @@ int MPID_Get(METHANE_RESULT, METHANE_TARGET, MPIR_Win* win) {
 }
 
 int MPID_Accumulate(METHANE_ORIGIN, METHANE_TARGET, MPI_Op op, MPIR_Win* win) {
-    if (count == 1 && plain(count, type, origin_count, origin_type)) {
-        return update_one(origin, NULL, type, rank, displacement, methane_adi_op(op), win);
+    if (likely(count != 0 && op != MPI_NO_OP && plain(count, type, origin_count, origin_type))) {
+        return update(origin, NULL, rank, displacement, count, type, op, win);
     }
     return operate(METHANE_UPDATE, (buffer){origin, origin_count, origin_type}, none, rank,
                    displacement, count, type, op, win);
 }
 
 int MPID_Get_accumulate(METHANE_ORIGIN, METHANE_RESULT, METHANE_TARGET, MPI_Op op, MPIR_Win* win) {
+    if (likely(count != 0 && plain(count, type, result_count, result_type) &&
+               (op == MPI_NO_OP || plain(count, type, origin_count, origin_type)))) {
+        return update(origin, result, rank, displacement, count, type, op, win);
+    }
     return operate(METHANE_FETCH, (buffer){origin, origin_count, origin_type},
                    (buffer){result, result_count, result_type}, rank, displacement, count, type, op,
                    win);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "base/bytes.hpp"
@@ -32,6 +33,11 @@ struct Reducer {
                             size_t count);
 
     [[nodiscard]] bool valid(Op op) const { return kernels[op] != nullptr; }
+
+    // Rounds down. A division would take as long as a short reduction.
+    [[nodiscard]] size_t elements_in(size_t bytes) const {
+        return (size & (size - 1)) == 0 ? bytes >> std::countr_zero(size) : bytes / size;
+    }
 
     // The three families. With a hole, `count` is 1.
     void write(Op op, std::byte* target, const std::byte* operand, size_t count) const {

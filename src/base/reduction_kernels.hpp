@@ -72,7 +72,8 @@ template <Op op, class T>
     constexpr size_t block = 64;
     const size_t size = count * sizeof(T);
     size_t at = 0;
-    for (; fits_lane<T> && at + block <= size; at += block) {
+#pragma GCC unroll 2
+    for (; at < (fits_lane<T> ? size / block * block : 0); at += block) {
 #if !defined(__clang__)
 #pragma GCC ivdep
 #endif

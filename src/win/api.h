@@ -113,13 +113,16 @@ typedef struct methane_operation {
 
 methane_error methane_operate(methane_win* win, const methane_operation* operation);
 
-/* Shortcuts for contiguous bytes, and for one element without a hole. `result` may be null. */
+/* Shortcuts for contiguous bytes, and for elements without a hole: one, or `count`, which is not
+ * zero. `result` may be null. */
 methane_error methane_put(methane_win* win, int rank, int64_t displacement, const void* origin,
                           uint64_t size);
 methane_error methane_get(methane_win* win, int rank, int64_t displacement, void* result,
                           uint64_t size);
 methane_error methane_update_one(methane_win* win, int rank, int64_t displacement,
                                  const void* origin, void* result, uint32_t op_and_element);
+methane_error methane_update(methane_win* win, int rank, int64_t displacement, const void* origin,
+                             void* result, uint32_t op_and_element, uint32_t count);
 static inline uint32_t methane_op_and_element(methane_op op, methane_element element) {
     return (uint32_t)op << 8 | (uint32_t)element;
 }

@@ -26,10 +26,24 @@ namespace {
     });
 }
 
-[[gnu::always_inline]] inline Error perform(methane_win* win, const Short& operation) {
+[[gnu::always_inline]] inline Error perform(methane_win* win, const Short& operation,
+                                            uint32_t elements = 1) {
     PathCounts::add(win->target(operation.rank).path);
     // The copy lets the compiler keep the original in registers.
-    return win->try_directly(operation) ? METHANE_OK : take_longer_way(win, Short(operation));
+    return win->try_directly(operation, elements) ? METHANE_OK
+                                                  : take_longer_way(win, Short(operation));
+}
+
+[[gnu::always_inline]] inline Error update(methane_win* win, int rank, int64_t displacement,
+                                           const void* origin, void* result,
+                                           uint32_t op_and_element, uint32_t count) {
+    const auto op = static_cast<Op>(op_and_element >> 8);
+    const auto element = static_cast<Element>(op_and_element & 0xff);
+    return perform(win,
+                   {result == nullptr ? METHANE_UPDATE : METHANE_FETCH, rank, displacement,
+                    count * win->reducer(element).size, static_cast<const std::byte*>(origin),
+                    static_cast<std::byte*>(result), op, element},
+                   count);
 }
 
 }  // namespace
@@ -109,11 +123,12 @@ methane_error methane_get(methane_win* win, int rank, int64_t displacement, void
 
 methane_error methane_update_one(methane_win* win, int rank, int64_t displacement,
                                  const void* origin, void* result, uint32_t op_and_element) {
-    const auto op = static_cast<Op>(op_and_element >> 8);
-    const auto element = static_cast<Element>(op_and_element & 0xff);
-    return perform(win, {result == nullptr ? METHANE_UPDATE : METHANE_FETCH, rank, displacement,
-                         win->reducer(element).size, static_cast<const std::byte*>(origin),
-                         static_cast<std::byte*>(result), op, element});
+    return update(win, rank, displacement, origin, result, op_and_element, 1);
+}
+
+methane_error methane_update(methane_win* win, int rank, int64_t displacement, const void* origin,
+                             void* result, uint32_t op_and_element, uint32_t count) {
+    return update(win, rank, displacement, origin, result, op_and_element, count);
 }
 
 methane_error methane_win_buffers_free(methane_win* win, int rank, bool* all_free) {

@@ -41,7 +41,7 @@ struct Control {
     struct alignas(shm::line_size) Stripe {
         std::atomic<uint32_t> holder;  // One more than its number within the node.
     };
-    static constexpr uint64_t stripe_size = 4096;
+    static constexpr uint64_t stripe_size = 16384;
     static constexpr uint64_t stripe_count = 32;
 
     // The member that took the lock last, and its `Hold`.

@@ -40,7 +40,7 @@ inline std::optional<Bounds> repeat(Bounds first, uint64_t count, int64_t step) 
     return __builtin_add_overflow(end, shift, &end) ? std::nullopt : std::optional(first);
 }
 
-// An operation on contiguous bytes, or on one element. Its fields mean what a transfer's do.
+// An operation on contiguous bytes or elements. Its fields mean what a transfer's do.
 struct Short {
     methane_verb verb;
     int rank;

@@ -14,7 +14,7 @@ void Updater::apply(const Stride& blocks, const std::byte*& operand, std::byte*&
         for (uint64_t left = blocks.length; left != 0;) {
             // Taking a stripe waits for all earlier stores, so a long run takes several at a time,
             // as far as they are free.
-            constexpr uint32_t most_extra = 7;
+            constexpr uint32_t most_extra = 3;
             hold(offset);
             uint64_t held =
                 Control::stripe_size - static_cast<uint64_t>(offset) % Control::stripe_size;
@@ -25,7 +25,7 @@ void Updater::apply(const Stride& blocks, const std::byte*& operand, std::byte*&
                 held += Control::stripe_size;
             }
             const auto reach = static_cast<uint32_t>(std::min(left, held));
-            const uint32_t count = reach <= size ? 1 : (reach + size - 1) / size;
+            const uint32_t count = reducer_.elements_in(reach + size - 1);
             apply(offset, operand, result, count);
             for (; extra > 0; --extra) {
                 stripe_at(offset + extra * Control::stripe_size)

@@ -63,7 +63,7 @@ public:
 
     // A contiguous operation on the same bytes at both ends. Each function returns false, having
     // done nothing, unless all is in order and its way is open. `operate` does the rest.
-    [[gnu::always_inline]] bool try_directly(const Short& operation) {
+    [[gnu::always_inline]] bool try_directly(const Short& operation, uint32_t elements) {
         const Target& to = target(operation.rank);
         const int64_t offset = to.path == Path::direct ? offset_of(operation) : -1;
         if (offset < 0) {
@@ -74,8 +74,16 @@ public:
         } else if (operation.verb == METHANE_GET) {
             copy_bytes(operation.result, {to.base + offset, operation.size});
         } else {
-            Updater(*to.control, roster_.node, to.base, table_[operation.element], operation.op)
-                .apply(offset, operation.origin, operation.result, 1);
+            Updater updater(*to.control, roster_.node, to.base, table_[operation.element],
+                            operation.op);
+            const std::byte* operand = operation.origin;
+            std::byte* result = operation.result;
+            if (elements == 1 ||
+                offset % Control::stripe_size + operation.size <= Control::stripe_size) {
+                updater.apply(offset, operand, result, elements);
+            } else {
+                updater.apply({offset, operation.size, 1, 0}, operand, result);
+            }
         }
         return true;
     }

@@ -15,7 +15,7 @@ bool wants_result(const Team& team, const Reduction& reduction) {
 void combine(const Team& team, const Reduction& reduction, std::byte* to, size_t size,
              auto&& bytes_of_member) {
     const Reducer::Kernel kernel = reduction.reducer.kernels[reduction.op];
-    const size_t count = size / reduction.reducer.size;
+    const size_t count = reduction.reducer.elements_in(size);
     const std::byte* left = bytes_of_member(0);
     for (uint32_t member = 1; member < team.size(); ++member) {
         kernel(to, left, bytes_of_member(member), count);
