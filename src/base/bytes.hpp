@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <type_traits>
@@ -18,11 +19,52 @@ inline void copy_both_ends(std::byte* to, const std::byte* from, size_t size) {
     std::memcpy(to + size - Width, from + size - Width, Width);
 }
 
+#if defined(__x86_64__)
+// Loads come first, since one that follows a store to the same place in another page waits for it.
+template <size_t Lines>
+[[gnu::target("avx512f"), gnu::always_inline]] inline void move_lines(std::byte* to,
+                                                                      const std::byte* from) {
+    using Line [[gnu::vector_size(64)]] = long;
+    Line lines[Lines];
+#pragma GCC unroll 4
+    for (size_t index = 0; index < Lines; ++index) {
+        std::memcpy(&lines[index], from + index * sizeof(Line), sizeof(Line));
+    }
+#pragma GCC unroll 4
+    for (size_t index = 0; index < Lines; ++index) {
+        std::memcpy(to + index * sizeof(Line), &lines[index], sizeof(Line));
+        asm volatile("" : : : "memory");  // In ascending order, which the prefetcher follows.
+    }
+}
+
+// Moves whole cache lines, aligned at the destination. `size` is 256 at least.
+[[gnu::target("avx512f")]] inline void copy_lines(std::byte* to, const std::byte* from,
+                                                  size_t size) {
+    constexpr size_t step = 256;
+    move_lines<1>(to, from);
+    for (size_t at = -reinterpret_cast<uintptr_t>(to) % 64; at + step < size; at += step) {
+        move_lines<4>(to + at, from + at);
+    }
+    move_lines<4>(to + size - step, from + size - step);
+}
+#endif
+
+// For data that fits in the caches, the C library's `rep movsb` is a fifth slower than AVX-512.
+[[gnu::noinline]] inline void copy_many(std::byte* to, const std::byte* from, size_t size) {
+#if defined(__x86_64__)
+    if (size >= 4096 && size <= size_t{2} << 20 && __builtin_cpu_supports("avx512f")) {
+        copy_lines(to, from, size);
+        return;
+    }
+#endif
+    std::memcpy(to, from, size);
+}
+
 // `memcpy` without the call for a few bytes. Either pointer may be null if there are none.
 [[gnu::always_inline]] inline void copy_bytes(std::byte* to, ConstBytes from) {
     const size_t size = from.size();
     if (size > 32) {
-        std::memcpy(to, from.data(), size);
+        copy_many(to, from.data(), size);
     } else if (size > 16) {
         copy_both_ends<16>(to, from.data(), size);
     } else if (size >= 8) {

@@ -1,4 +1,4 @@
-// Walking a layout, against the plain list of its bytes.
+// Copying bytes, and walking a layout against the plain list of its bytes.
 #include "base/layout.hpp"
 
 #include <gtest/gtest.h>
@@ -29,6 +29,19 @@ std::vector<size_t> add_random_blocks(Layout& layout, Random& random) {
         offsets.push_back(offsets[index] + layout_extent);
     }
     return offsets;
+}
+
+TEST(Bytes, CopyTakesAnyAlignmentAndTouchesNothingElse) {
+    const ByteVector from = pattern(5000);
+    for (const size_t size : {0, 3, 31, 33, 4095, 4096, 4097, 4352, 4400}) {
+        for (size_t shift = 0; shift < 130; ++shift) {
+            ByteVector actual(from.size());
+            ByteVector expected(from.size());
+            copy_bytes(&actual[shift], std::span(from).subspan(shift / 2, size));
+            std::copy_n(&from[shift / 2], size, &expected[shift]);
+            ASSERT_TRUE(actual == expected) << size << " bytes at " << shift;
+        }
+    }
 }
 
 TEST(Layout, AnyMixOfSkipsAndCopiesKeepsItsPlace) {

@@ -74,6 +74,8 @@ void compare_with_deque(uint64_t seed, uint64_t start) {
         } else if (!unread.empty()) {
             ASSERT_TRUE(get(reader) == unread.front());
             unread.pop_front();
+        } else if (random.percent(20)) {
+            reader.tidy();
         }
         ASSERT_EQ(reader.peek() == nullptr, unread.empty());
     }

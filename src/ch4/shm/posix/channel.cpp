@@ -1,6 +1,7 @@
 #include "ch4/shm/posix/channel.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace methane::shm {
 namespace {
@@ -30,8 +31,10 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
     readers_.emplace_back(inbox_.ring(0));
 }
 
-void Channel::anticipate(Address peer, size_t size) {
-    if (size <= 2 * piece_limit) {
+// Only an idle poll does this, since in a stream it would just hold up the next message.
+void Channel::warm_ring() {
+    const auto [peer, size] = std::exchange(anticipated_, {});
+    if (size >= least_anticipated && size <= 2 * piece_limit) {
         paths_[peer].writer.warm(size);
     }
 }

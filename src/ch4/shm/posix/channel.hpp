@@ -33,7 +33,7 @@ public:
         node_.wake(*path.receiver);
     }
 
-    void anticipate(Address peer, size_t size) override;
+    void anticipate(Address peer, size_t size) override { anticipated_ = {peer, size}; }
 
     bool poll(TransportSink& sink) override { return poll_into(sink); }
 
@@ -47,7 +47,12 @@ public:
             if (readers_[index].peek() != nullptr) {
                 drain(readers_[index], sink);
                 moved = true;
+            } else if (readers_[index].tidy()) [[unlikely]] {
+                announce_room();
             }
+        }
+        if (anticipated_.size != 0 && !moved) [[unlikely]] {
+            warm_ring();
         }
         return single_copy_.poll(sink) || moved;
     }
@@ -104,6 +109,7 @@ private:
     }
 
     void count_towards_own_ring(Address peer);
+    void warm_ring();
     void follow_move(ConstBytes record);
     void announce_room();
 
@@ -111,6 +117,10 @@ private:
     std::span<const PeerId> peers_;
     std::vector<Path> paths_;
     std::vector<RingReader> readers_;
+    struct {
+        Address peer;
+        size_t size;
+    } anticipated_{};
     uint64_t packets_received_ = 0;
     uint16_t self_;
     uint32_t vci_;

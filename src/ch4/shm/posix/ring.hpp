@@ -4,7 +4,6 @@
 // stamp, so a short record arrives in the very line that announces it.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -76,11 +75,13 @@ public:
     }
 
     // Takes the lines of the next `size` bytes away from the reader's cache now, so that writing
-    // them need not wait for that. The first stays, since the reader polls it.
+    // them need not wait for that. The first pair stays, since the reader polls it.
     void warm(size_t size) {
-        const uint64_t end = shared_ ? 0 : std::min(position_ + Ring::lines_for(size), limit_);
-        for (uint64_t line = position_ + 2; line < end; ++line) {
-            prefetch_to_write(&ring_->header_at(line));
+        const uint64_t lines = Ring::lines_for(size);
+        if (!shared_ && has_room(lines)) {
+            for (uint64_t line = 2; line < lines; ++line) {
+                prefetch_to_write(&ring_->header_at(position_ + line));
+            }
         }
     }
 
@@ -124,29 +125,36 @@ public:
         return there ? &header : nullptr;
     }
 
-    // Passes a record of `size` bytes. Returns whether that gave room back to the writers.
+    // Passes a record of `size` bytes. Both functions return whether they gave room back to the
+    // writers, which is work better done when there is nothing to read. A writer lacks room only if
+    // far more is unread.
     [[gnu::always_inline]] bool pop(size_t size) {
-        const uint64_t end = position_ + Ring::lines_for(size);
-        while (++position_ < end) {
-            scrub(position_);
-        }
-        // In batches, to keep the line here. A writer lacks room only if far more is unread.
-        if (position_ - released_ < Ring::capacity / 8) [[likely]] {
+        position_ += Ring::lines_for(size);
+        return release_if(Ring::capacity / 2);
+    }
+    [[gnu::always_inline]] bool tidy() { return release_if(Ring::capacity / 8); }
+
+private:
+    [[gnu::always_inline]] bool release_if(uint64_t least_lines) {
+        if (position_ - released_ < least_lines) [[likely]] {
             return false;
         }
-        released_ = position_;
-        ring_->released.store(position_, std::memory_order_release);
+        release();
         return true;
     }
 
-private:
-    // Old payload must not pass for the stamp that its line will need in the next lap.
-    void scrub(uint64_t position) {
-        std::atomic<uint32_t>& word = ring_->header_at(position).stamp;
-        const uint32_t next_lap = Ring::stamp_for(position + Ring::capacity);
-        if (word.load(std::memory_order_relaxed) == next_lap) [[unlikely]] {
-            word.store(~next_lap, std::memory_order_relaxed);
+    [[gnu::noinline]] void release() {
+        // Old payload must not pass for the stamp that its line will need in the next lap.
+        Ring& ring = *ring_;
+        for (uint64_t line = released_, end = position_; line < end; ++line) {
+            std::atomic<uint32_t>& word = ring.header_at(line).stamp;
+            const uint32_t next_lap = Ring::stamp_for(line + Ring::capacity);
+            if (word.load(std::memory_order_relaxed) == next_lap) [[unlikely]] {
+                word.store(~next_lap, std::memory_order_relaxed);
+            }
         }
+        released_ = position_;
+        ring.released.store(position_, std::memory_order_release);
     }
 
     Ring* ring_;

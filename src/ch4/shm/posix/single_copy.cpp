@@ -15,10 +15,16 @@ uint32_t generation_of(uint64_t word) { return static_cast<uint32_t>(word >> 32)
 uint64_t high_of(uint64_t word) { return word >> 16 & field_max; }
 uint64_t low_of(uint64_t word) { return word & field_max; }
 
+// Between a ticket's generation and its slot.
+constexpr uint64_t whole_flag = one_high;
+constexpr size_t longest_chunk = size_t{512} << 10;
+
 // An even number of chunks, each long enough to hide the system call's cost.
-size_t chunk_size(size_t size) {
-    constexpr size_t longest = size_t{512} << 10;
-    const size_t pairs = std::min(size / (2 * longest) + 1, field_max / 2);
+size_t chunk_size(size_t size, bool whole) {
+    if (whole) {
+        return size;
+    }
+    const size_t pairs = std::min(size / (2 * longest_chunk) + 1, field_max / 2);
     const size_t pages = (size + page_size - 1) / page_size;
     return (pages + 2 * pairs - 1) / (2 * pairs) * page_size;
 }
@@ -78,26 +84,29 @@ std::optional<BulkTicket> SingleCopy::receive(Address peer, uint64_t from, Bytes
     }
     CopySlot& slot = *free_slots_.back();
     const uint32_t generation = generation_of(slot.unsettled.load(std::memory_order_relaxed)) + 1;
+    // When there are several transfers, the two sides can share those instead of each one's bytes.
+    const bool whole = !transfers_.empty() && to.size() <= longest_chunk / 4;
     try {
-        transfers_.push_back({&slot, generation, peer, true, to, from, token});
+        transfers_.push_back({&slot, generation, peer, true, whole, to, from, token});
     } catch (const std::bad_alloc&) {
         return std::nullopt;
     }
     free_slots_.pop_back();
-    const size_t chunk = chunk_size(to.size());
+    const size_t chunk = chunk_size(to.size(), whole);
     const uint64_t fresh = uint64_t{generation} << 32 | (to.size() + chunk - 1) / chunk;
     // The previous sender may take the new generation as its sign that the copy is over.
     slot.unsettled.store(fresh, std::memory_order_release);
     slot.unclaimed.store(fresh, std::memory_order_release);
     const auto index = static_cast<uint64_t>(&slot - node_.inbox(node_.self(), vci_).copies.data());
-    return BulkTicket{reinterpret_cast<uint64_t>(to.data()), uint64_t{generation} << 32 | index};
+    return BulkTicket{reinterpret_cast<uint64_t>(to.data()),
+                      uint64_t{generation} << 32 | (whole ? whole_flag : 0) | index};
 }
 
 void SingleCopy::send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_t token) {
     auto& slots = node_.inbox(peer, vci_).copies;
     const Bytes never_written(const_cast<std::byte*>(from.data()), from.size());
     transfers_.push_back({&slots[low_of(ticket[1]) % slots.size()], generation_of(ticket[1]), peer,
-                          false, never_written, ticket[0], token});
+                          false, (ticket[1] & whole_flag) != 0, never_written, ticket[0], token});
 }
 
 void SingleCopy::abandon(Address peer) {
@@ -137,7 +146,7 @@ bool SingleCopy::copy_chunk(const Transfer& transfer) const {
     if (!index) {
         return false;
     }
-    const size_t chunk = chunk_size(transfer.local.size());
+    const size_t chunk = chunk_size(transfer.local.size(), transfer.whole);
     const size_t offset = *index * chunk;
     const bool copied =
         offset < transfer.local.size() &&

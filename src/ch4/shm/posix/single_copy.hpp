@@ -42,6 +42,7 @@ private:
         uint32_t generation;
         Address peer;
         bool receiving;
+        bool whole;  // It is one chunk.
         Bytes local;
         uint64_t remote;
         uint64_t token;
