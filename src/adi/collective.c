@@ -70,6 +70,10 @@ static inline int pack(const void* data, MPI_Aint count, MPI_Datatype type, bool
                        packed_t* packed) {
     methane_buffer* buffer = &packed->buffer;
     methane_adi_describe(data, count, type, buffer);
+    if (unlikely(buffer->size > INT64_MAX)) {
+        packed->bytes = NULL;
+        return methane_adi_too_long();
+    }
     if (likely(buffer->packer == NULL)) {
         packed->bytes = buffer->base;
         return MPI_SUCCESS;

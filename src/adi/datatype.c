@@ -41,7 +41,8 @@ static const methane_packer packer = {pack, unpack};
 void methane_adi_describe_derived(const void* data, MPI_Aint count, MPI_Datatype type,
                                   methane_buffer* buffer) {
     const MPIR_Datatype* object = methane_adi_derived(type);
-    *buffer = (methane_buffer){.base = (void*)data, .size = (uint64_t)count * object->size};
+    *buffer =
+        (methane_buffer){.base = (void*)data, .size = methane_adi_total_size(count, object->size)};
     if (object->is_contig) {
         buffer->base = MPIR_get_contig_ptr(data, object->true_lb);
     } else if (buffer->size != 0) {

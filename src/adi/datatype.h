@@ -5,6 +5,12 @@
 #include "base/types.h"
 #include "mpidimpl.h"
 
+/* The bytes in `count` elements, or more than INT64_MAX if they cannot be counted. */
+static inline uint64_t methane_adi_total_size(MPI_Aint count, MPI_Aint each) {
+    uint64_t size = 0;
+    return __builtin_mul_overflow((uint64_t)count, (uint64_t)each, &size) ? UINT64_MAX : size;
+}
+
 void methane_adi_describe_derived(const void* data, MPI_Aint count, MPI_Datatype type,
                                   methane_buffer* buffer);
 
@@ -13,8 +19,9 @@ void methane_adi_describe_derived(const void* data, MPI_Aint count, MPI_Datatype
 static inline void methane_adi_describe(const void* data, MPI_Aint count, MPI_Datatype type,
                                         methane_buffer* buffer) {
     if (likely(HANDLE_IS_BUILTIN(type)) || count == 0) {
-        *buffer = (methane_buffer){.base = (void*)data,
-                                   .size = (uint64_t)count * MPIR_Datatype_get_basic_size(type)};
+        *buffer = (methane_buffer){
+            .base = (void*)data,
+            .size = methane_adi_total_size(count, MPIR_Datatype_get_basic_size(type))};
     } else {
         methane_adi_describe_derived(data, count, type, buffer);
     }

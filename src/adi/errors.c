@@ -20,6 +20,10 @@ int methane_adi_unsupported(const char* feature) {
     return methane_adi_fail(MPI_ERR_UNSUPPORTED_OPERATION, "%s not supported", feature);
 }
 
+int methane_adi_too_long(void) {
+    return methane_adi_fail(MPI_ERR_COUNT, "the count and the datatype make 2^63 bytes or more");
+}
+
 methane_error methane_adi_keep(int mpi_errno) {
     if (mpi_errno == MPI_SUCCESS) {
         return METHANE_OK;

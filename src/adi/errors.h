@@ -11,6 +11,9 @@ __attribute__((format(printf, 2, 3), cold)) int methane_adi_fail(int error_class
 /* For a feature that the device lacks. */
 int methane_adi_unsupported(const char* feature);
 
+/* For a count and a datatype whose bytes an MPI_Aint cannot count. */
+int methane_adi_too_long(void);
+
 /* Passes an error of MPICH's through the core, as METHANE_HOST. */
 methane_error methane_adi_keep(int mpi_errno);
 

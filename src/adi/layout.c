@@ -71,8 +71,7 @@ int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, met
     MPIR_Datatype* object = methane_adi_derived(type);
     MPI_Aint size = object == NULL ? MPIR_Datatype_get_basic_size(type) : object->size;
     if (__builtin_mul_overflow(count, size, &size)) {
-        return methane_adi_fail(MPI_ERR_COUNT,
-                                "the count and the datatype make 2^63 bytes or more");
+        return methane_adi_too_long();
     }
     data->size = (uint64_t)size;
     if (object == NULL || size == 0) {

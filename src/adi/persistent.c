@@ -106,10 +106,12 @@ static int init_partitioned(bool sending, const void* data, int partitions, MPI_
     }
     const methane_address address = methane_adi_address(comm, rank, tag, 0);
     methane_buffer buffer;
-    methane_adi_describe(data, partitions * count, type, &buffer);
+    methane_adi_describe(data, (MPI_Aint)methane_adi_total_size(partitions, count), type, &buffer);
     part->room = sending ? 0 : buffer.size;
-    mpi_errno = methane_adi_check(methane_partitioned_create(
-        &address, sending, &buffer, partitions, round_done, *request, &part->partitioned));
+    mpi_errno = buffer.size > INT64_MAX ? methane_adi_too_long()
+                                        : methane_adi_check(methane_partitioned_create(
+                                              &address, sending, &buffer, partitions, round_done,
+                                              *request, &part->partitioned));
     if (mpi_errno != MPI_SUCCESS) {
         MPIR_Request_free(*request);
     }

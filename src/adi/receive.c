@@ -7,6 +7,9 @@ int MPID_Recv(void* data, MPI_Aint count, MPI_Datatype type, int rank, int tag, 
     const methane_address from = methane_adi_address(comm, rank, tag, offset);
     methane_buffer buffer;
     methane_adi_describe(data, count, type, &buffer);
+    if (unlikely(buffer.size > INT64_MAX)) {
+        return methane_adi_too_long();
+    }
     methane_outcome outcome;
     /* Other threads may free what the call is using. */
     const bool packed = buffer.packer != NULL;
@@ -35,9 +38,7 @@ int MPID_Recv(void* data, MPI_Aint count, MPI_Datatype type, int rank, int tag, 
                                                : methane_adi_outcome_error(&outcome, buffer.size);
 }
 
-static inline methane_request* prepare(MPIR_Request* request, void* data, MPI_Aint count,
-                                       MPI_Datatype type, methane_buffer* buffer) {
-    methane_adi_describe(data, count, type, buffer);
+static inline methane_request* prepare(MPIR_Request* request, const methane_buffer* buffer) {
     methane_adi_hold_buffer(request, buffer);
     methane_adi_part(request)->room = buffer->size;
     return &methane_adi_part(request)->core;
@@ -46,11 +47,16 @@ static inline methane_request* prepare(MPIR_Request* request, void* data, MPI_Ai
 __attribute__((flatten)) int MPID_Irecv(void* data, MPI_Aint count, MPI_Datatype type, int rank,
                                         int tag, MPIR_Comm* comm, int offset,
                                         MPIR_Request** request) {
+    methane_buffer buffer;
+    methane_adi_describe(data, count, type, &buffer);
+    if (unlikely(buffer.size > INT64_MAX)) {
+        *request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RECV);
+        return methane_adi_too_long();
+    }
     const int mpi_errno = methane_adi_new_request(MPIR_REQUEST_KIND__RECV, comm, request);
     if (likely(mpi_errno == MPI_SUCCESS)) {
         const methane_address from = methane_adi_address(comm, rank, tag, offset);
-        methane_buffer buffer;
-        methane_request* core = prepare(*request, data, count, type, &buffer);
+        methane_request* core = prepare(*request, &buffer);
         methane_start_receive(&from, &buffer, core, methane_adi_complete);
     }
     return mpi_errno;
@@ -115,12 +121,16 @@ int MPID_Improbe(int rank, int tag, MPIR_Comm* comm, int offset, int* found, MPI
 
 int MPID_Imrecv(void* data, MPI_Aint count, MPI_Datatype type, MPIR_Request* message,
                 MPIR_Request** request) {
+    methane_buffer buffer;
+    methane_adi_describe(data, count, type, &buffer);
+    if (unlikely(buffer.size > INT64_MAX)) {
+        return methane_adi_too_long();
+    }
     methane_message* claimed = methane_adi_part(message)->claimed;
     message->kind = MPIR_REQUEST_KIND__RECV;
     MPIR_Request_add_ref(message);
     *request = message;
-    methane_buffer buffer;
-    methane_request* core = prepare(message, data, count, type, &buffer);
+    methane_request* core = prepare(message, &buffer);
     methane_start_claimed_receive(message->comm->dev, claimed, &buffer, core, methane_adi_complete);
     return MPI_SUCCESS;
 }

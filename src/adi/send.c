@@ -14,6 +14,9 @@ static __attribute__((noinline)) int send_and_wait(const void* data, MPI_Aint co
                                                    bool synchronous) {
     methane_buffer buffer;
     methane_adi_describe(data, count, type, &buffer);
+    if (unlikely(buffer.size > INT64_MAX)) {
+        return methane_adi_too_long();
+    }
     methane_outcome outcome;
     methane_adi_hold_type(buffer.packer != NULL ? type : MPI_DATATYPE_NULL);
     methane_send(&to, &buffer, synchronous, &outcome);
@@ -24,10 +27,13 @@ static __attribute__((noinline)) int send_and_wait(const void* data, MPI_Aint co
 static __attribute__((noinline)) int start_send(const void* data, MPI_Aint count, MPI_Datatype type,
                                                 methane_address to, bool synchronous,
                                                 MPIR_Comm* comm, MPIR_Request** request) {
+    methane_buffer buffer;
+    methane_adi_describe(data, count, type, &buffer);
+    if (unlikely(buffer.size > INT64_MAX)) {
+        return methane_adi_too_long();
+    }
     const int mpi_errno = methane_adi_new_request(MPIR_REQUEST_KIND__SEND, comm, request);
     if (mpi_errno == MPI_SUCCESS) {
-        methane_buffer buffer;
-        methane_adi_describe(data, count, type, &buffer);
         methane_adi_hold_buffer(*request, &buffer);
         methane_start_send(&to, &buffer, synchronous, &methane_adi_part(*request)->core,
                            methane_adi_complete);
