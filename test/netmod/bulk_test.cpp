@@ -36,6 +36,13 @@ TEST_F(Bulk, MovesAnySizeAtAnyAlignmentAndNothingMore) {
     expect_delivery(bob, {});
 }
 
+TEST_F(Bulk, ReceiveThatIsNotFilledFails) {
+    const Transfer& receive = bulk_receive(bob, keep(Data(2000)), 7);
+    const Transfer& sending = bulk_send(alice, alice.connect(bob), keep(pattern(1000, 0)), 7);
+    poll_until([&] { return sending.finished() && receive.finished(); });
+    EXPECT_FALSE(receive.succeeded());
+}
+
 // Where sends may not lead, this is the plain order with one tag used again.
 TEST_F(Bulk, SendThatLeadsIsTakenOrDeclinedAndFreesItsTag) {
     const bool leads = limits.lead != SIZE_MAX;

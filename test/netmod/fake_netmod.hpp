@@ -30,6 +30,7 @@ struct FakeBehaviour {
     unsigned pending_percent = 50;  // Of the sends that are accepted.
     unsigned timed_percent = 10;    // Of the times that an idle channel is armed.
     unsigned longest_delay = 4;     // In polls. With 0, nothing overtakes within a channel's queue.
+    unsigned refusal_percent = 0;   // Of the registrations, for regions and bulk receives.
     // Of channels for windows. If `longest` is 0, they are not one-sided.
     OneSided::Abilities abilities{.longest = size_t{1} << 20, .atomics = true, .emulated = true};
 };
@@ -104,6 +105,10 @@ public:
         const std::lock_guard guard(fabric_.lock_);
         if (fabric_.chance(fabric_.behaviour_.retry_percent)) {
             return Post::retry;
+        }
+        if (fabric_.chance(fabric_.behaviour_.refusal_percent)) {
+            blame("cannot register the buffer");
+            return Post::failed;
         }
         const bool fresh = receives_.try_emplace(tag & tag_mask, Receive{to, token}).second;
         require_of_caller(fresh, "two pending bulk receives share a tag");
@@ -197,6 +202,11 @@ private:
         std::snprintf(error_.data(), error_.size(), "fake netmod: %s", reason);
     }
 
+    bool refuses_registration() override {
+        const std::lock_guard guard(fabric_.lock_);
+        return fabric_.chance(fabric_.behaviour_.refusal_percent);
+    }
+
     void schedule(Work work, bool last = false) {
         const unsigned longest = fabric_.behaviour_.longest_delay;
         const unsigned delay = last ? longest : fabric_.draw(longest + 1);
@@ -278,10 +288,10 @@ private:
     // The payload is dropped if its receive has been cancelled.
     void accept_bulk(ConstBytes from, uint64_t tag) {
         if (const auto entry = receives_.extract(tag)) {
-            require_of_caller(entry.mapped().to.size() == from.size(),
-                              "a bulk receive of another size");
+            require_of_caller(entry.mapped().to.size() >= from.size(),
+                              "a bulk receive that is too short");
             copy_bytes(entry.mapped().to.data(), from);
-            schedule(Completion{entry.mapped().token, true});
+            schedule(Completion{entry.mapped().token, entry.mapped().to.size() == from.size()});
         }
     }
 

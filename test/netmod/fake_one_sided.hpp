@@ -25,6 +25,10 @@ public:
 
     Region* expose(Bytes memory) noexcept override {
         require_of_caller(!memory.empty(), "an empty region");
+        if (refuses_registration()) {
+            blame("cannot register the memory");
+            return nullptr;
+        }
         return new (std::nothrow) Exposed(memory);
     }
 
@@ -76,6 +80,7 @@ protected:
     // Has the peer run `effect`.
     virtual Post visit(Endpoint peer, Visit kind, Token token, std::function<void()> effect) = 0;
     virtual void blame(const char* reason) = 0;
+    virtual bool refuses_registration() = 0;
 
 private:
     struct Exposed final : Region {

@@ -40,8 +40,13 @@ Region* FabricChannel::expose(Bytes memory) noexcept {
         report("cannot register a window's memory (see ulimit -l)", -result);
         return nullptr;
     }
+    const uint64_t key = fi_mr_key(region->registration.get());
+    if (key == FI_KEY_NOTAVAIL) {
+        report("cannot get a key for a window's memory", FI_ENOKEY);
+        return nullptr;
+    }
     const bool by_address = (offer_->domain_attr->mr_mode & FI_MR_VIRT_ADDR) != 0;
-    region->name = {.key = fi_mr_key(region->registration.get()),
+    region->name = {.key = key,
                     .start = by_address ? reinterpret_cast<uintptr_t>(memory.data()) : 0};
     return region.release();
 }

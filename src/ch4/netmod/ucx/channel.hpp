@@ -65,6 +65,7 @@ private:
         Peer* peer;  // Null for a receive.
         Token token;
         Role role;
+        size_t size;  // Of a receive.
         RequestHandle request;
         ucs_status_t status;
         Clock::time_point deadline;  // Only once it is cancelled.

@@ -117,6 +117,7 @@ Post WorkerChannel::bulk_send(Endpoint endpoint, ConstBytes from, uint64_t tag,
 Post WorkerChannel::bulk_receive(Bytes to, uint64_t tag, Token token) noexcept {
     return post(nullptr, token, Role::transfer, [&](ucp_request_param_t& parameters) {
         parameters.cb.recv = on_received;
+        static_cast<Operation*>(parameters.user_data)->size = to.size();
         // A full mask lets UCX find the receive by hashing.
         return ucp_tag_recv_nbx(worker_.get(), to.data(), to.size(), tag & tag_mask, ~ucp_tag_t{0},
                                 &parameters);
@@ -208,10 +209,12 @@ void WorkerChannel::on_sent(void*, ucs_status_t status, void* operation) {
     sent.channel->finish(sent, status);
 }
 
-void WorkerChannel::on_received(void*, ucs_status_t status, const ucp_tag_recv_info_t*,
+// To UCX, a message that is shorter than its receive is a success.
+void WorkerChannel::on_received(void*, ucs_status_t status, const ucp_tag_recv_info_t* details,
                                 void* operation) {
     auto& received = *static_cast<Operation*>(operation);
-    received.channel->finish(received, status);
+    const bool fell_short = status == UCS_OK && details->length != received.size;
+    received.channel->finish(received, fell_short ? UCS_ERR_MESSAGE_TRUNCATED : status);
 }
 
 void WorkerChannel::on_failure(void* peer, ucp_ep_h, ucs_status_t status) {
