@@ -112,6 +112,9 @@ bool methane_probe(const methane_address* from, bool block, methane_message** cl
         return found = true;
     };
     if (!settled()) {
+        if (const PeerId peer = comm.peer_of(from->rank); peer != no_peer) {
+            outcome->error = guarded([&] { Vci::Access(*comm.in.vci)->expect(peer); });
+        }
         const auto explain = [&](StallReport& report) {
             report.waits_for_message(envelope, comm.peer_of(from->rank));
         };

@@ -89,6 +89,14 @@ PeerId Messenger::lost_among(PeerId peer, const Group* senders) const {
     return found == lost_.end() ? no_peer : *found;
 }
 
+void Messenger::expect_named_senders() {
+    for (const Request& request : posted_.receives()) {
+        if (request.peer != no_peer) {
+            expect(request.peer);
+        }
+    }
+}
+
 void Messenger::see_off(PeerId peer) {
     connection(peer).finalized = true;
     // It has answered every offer that it matched, so the others can be withdrawn.

@@ -1,5 +1,7 @@
 #include "ch4/card.hpp"
 
+#include <unistd.h>
+
 #include "base/base64.hpp"
 #include "base/hash.hpp"
 
@@ -8,7 +10,7 @@ namespace {
 
 constexpr std::string_view port_prefix = "methane:";
 
-// The netmod's name and the address follow.
+// The netmod's name and the address follow, and then any host's name, after a byte for its size.
 struct Fixed {
     uint64_t world;
     uint64_t key;
@@ -32,7 +34,16 @@ uint16_t checksum(ConstBytes bytes) {
     return static_cast<uint16_t>(hash);
 }
 
+std::string_view text_of(ConstBytes bytes) {
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 }  // namespace
+
+std::string host_name() {
+    std::array<char, UINT8_MAX + 1> name{};
+    return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
+}
 
 std::vector<std::byte> Card::encode() const {
     std::vector<std::byte> bytes;
@@ -40,6 +51,10 @@ std::vector<std::byte> Card::encode() const {
                                  static_cast<uint16_t>(address.size())}));
     append(bytes, std::as_bytes(std::span(netmod)));
     append(bytes, address);
+    if (!host.empty()) {
+        append(bytes, bytes_of(static_cast<uint8_t>(host.size())));
+        append(bytes, std::as_bytes(std::span(host)));
+    }
     return bytes;
 }
 
@@ -49,16 +64,20 @@ std::optional<Card> Card::decode(ConstBytes bytes) {
         return std::nullopt;
     }
     const ConstBytes address = bytes.subspan(fixed.netmod_size, fixed.address_size);
+    ConstBytes rest = bytes.subspan(fixed.netmod_size + address.size());
+    uint8_t host_size = 0;
+    const bool has_host = take(rest, host_size) && host_size <= rest.size();
     return Card{{fixed.world, fixed.rank},
                 fixed.key,
-                {reinterpret_cast<const char*>(bytes.data()), fixed.netmod_size},
-                {address.begin(), address.end()}};
+                std::string(text_of(bytes.first(fixed.netmod_size))),
+                {address.begin(), address.end()},
+                std::string(text_of(rest.first(has_host ? host_size : 0)))};
 }
 
 std::string PortName::format() const {
     std::vector<std::byte> body;
     append(body, bytes_of(port));
-    append(body, owner.encode());
+    append(body, Card{owner.name, owner.key, owner.netmod, owner.address}.encode());
     std::vector<std::byte> bytes;
     append(bytes, bytes_of(checksum(body)));
     append(bytes, body);

@@ -27,11 +27,15 @@ struct Card {
     uint64_t key;  // Its world's secret. Frames without it are dropped.
     std::string netmod;
     std::vector<std::byte> address;
+    std::string host{};  // Only for messages to the user. A port name has no room for it.
 
     [[nodiscard]] std::vector<std::byte> encode() const;
-    // Ignores any bytes after the card.
+    // Ignores any zeroes after the card.
     static std::optional<Card> decode(ConstBytes bytes);
 };
+
+// This machine's, or nothing if it has none.
+std::string host_name();
 
 // What MPI_Open_port gives out.
 struct PortName {

@@ -89,6 +89,10 @@ Settings Device::settings_in_force() {
 }
 
 std::optional<Card> Device::look_up(PeerId peer) const {
+    // A job on one node publishes no cards, and a neighbour's is only wanted for its host's name.
+    if (node_.rank_of(peer)) {
+        return Card{directory_->name_of(peer), 0, {}, {}, host_name()};
+    }
     std::array<char, 8192> text{};
     const bool found =
         host_.look_up(static_cast<int>(peer), text.data(), text.size()) == METHANE_OK;
@@ -96,26 +100,34 @@ std::optional<Card> Device::look_up(PeerId peer) const {
     return bytes ? Card::decode(*bytes) : std::nullopt;
 }
 
-Status Device::open_network() {
-    const std::lock_guard lock(opening_);
-    if (progress_->network() != nullptr) {
-        return {};
-    }
+Status Device::load_netmod() {
     if (netmod::built().empty()) {
         return {METHANE_UNSUPPORTED,
                 "this build has no netmod, so a job must run on one node and cannot spawn or "
                 "connect; configure with --with-netmod=ofi or ucx"};
     }
-    const std::string name = netmod::built()[settings().netmod];
-    const netmod::Options options =
-        netmod::options_for(settings(), directory_->world_size(), node_.self());
+    netmod_name_ = netmod::built()[settings().netmod];
+    return netmod::load(netmod_name_,
+                        netmod::options_for(settings(), directory_->world_size(), node_.self()),
+                        netmod_);
+}
+
+Status Device::open_network() {
+    const std::lock_guard lock(opening_);
+    if (progress_->network() != nullptr) {
+        return {};
+    }
     std::unique_ptr<netmod::Channel> channel;
-    if (Status status = netmod::load(name, options, netmod_, channel); !status.ok()) {
-        netmod_.reset();
+    Status status = netmod_ ? Status() : load_netmod();
+    if (status.ok()) {
+        status = netmod::open_channel(*netmod_, netmod::Purpose::messages, channel);
+    }
+    if (!status.ok()) {
         return status;
     }
-    network_settings_ = configuration_.on_network(name, netmod_->providers()).settings;
-    summarize_network(host_, settings(), name + " netmod: " + netmod_->description().data());
+    network_settings_ = configuration_.on_network(netmod_name_, netmod_->providers()).settings;
+    summarize_network(host_, settings(),
+                      netmod_name_ + " netmod: " + netmod_->description().data());
     progress_->attach(std::make_unique<netmod::Network>(
         std::move(channel), *directory_,
         network_setup([this] { progress_->call_service(); }, netmod::Purpose::messages)));
@@ -124,14 +136,20 @@ Status Device::open_network() {
 
 netmod::Network::Setup Device::network_setup(std::function<void()> call_service,
                                              netmod::Purpose purpose) const {
-    return {netmod::built()[settings().netmod],
+    // Whoever has raised the limit on first contacts, as for a debugger, needs as long later on.
+    const bool unlimited =
+        network_settings_.peer_timeout == 0 || network_settings_.connect_timeout == 0;
+    const uint64_t peer_limit =
+        std::max(network_settings_.peer_timeout, network_settings_.connect_timeout);
+    return {netmod_name_,
             netmod_->description().data(),
             netmod::limits_of(*netmod_, network_settings_),
             std::chrono::seconds(network_settings_.connect_timeout),
             std::move(call_service),
             purpose,
             network_settings_.net_batch_limit,
-            network_settings_.net_frames};
+            network_settings_.net_frames,
+            std::chrono::seconds(unlimited ? 0 : peer_limit)};
 }
 
 Status Device::open_window_network(std::function<void()> call_service,

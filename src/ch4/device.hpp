@@ -21,6 +21,11 @@ public:
         uint32_t lane;  // Spreads communicators over VCIs.
     };
 
+    Device() = default;
+    // Uses this netmod, and loads none.
+    Device(std::string netmod_name, std::unique_ptr<netmod::Netmod> netmod)
+        : netmod_name_(std::move(netmod_name)), netmod_(std::move(netmod)) {}
+
     // All ranks of the job call both.
     Status start(const methane_host& host, Configuration configuration);
     Status finish();
@@ -65,6 +70,7 @@ private:
     struct Charter;
 
     Status join_node(std::vector<PeerId> neighbours, Charter& charter);
+    Status load_netmod();
     [[nodiscard]] std::optional<Card> look_up(PeerId peer) const;
     [[nodiscard]] netmod::Network::Setup network_setup(std::function<void()> call_service,
                                                        netmod::Purpose purpose) const;
@@ -79,6 +85,7 @@ private:
     Generations generations_;
     std::optional<Directory> directory_;
     std::mutex opening_;
+    std::string netmod_name_;
     std::unique_ptr<netmod::Netmod> netmod_;
     std::optional<Watchdog> watchdog_;
     std::optional<Progress> progress_;

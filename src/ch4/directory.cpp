@@ -51,9 +51,9 @@ uint64_t Directory::hash(const Group& group) const {
     return hash;
 }
 
-void Directory::record_loss(PeerId peer, std::string cause) {
+void Directory::record_loss(PeerId peer, Loss loss) {
     const std::lock_guard lock(mutex_);
-    causes_.emplace(peer, std::move(cause));
+    causes_.emplace(peer, std::move(loss));
     losses_.store(static_cast<uint32_t>(causes_.size()));
 }
 
@@ -68,11 +68,22 @@ std::vector<PeerId> Directory::lost_peers() const {
 }
 
 std::string Directory::describe_loss(PeerId peer) const {
-    const std::string who = "rank " + std::to_string(name_of(peer).rank) +
-                            (foreign(peer) ? " of a connected job " : " of MPI_COMM_WORLD ");
-    const std::lock_guard lock(mutex_);
-    const auto cause = causes_.find(peer);
-    return who + (cause == causes_.end() ? "ended without finalizing" : cause->second);
+    std::unique_lock lock(mutex_);
+    const auto known = causes_.find(peer);
+    Loss loss = known == causes_.end() ? Loss() : known->second;
+    lock.unlock();
+    if (loss.host.empty()) {
+        const Card card = card_of(peer).value_or(Card());
+        loss.host = card.host;
+        // A neighbour has no address. Of any other loss without a cause, a window has brought word.
+        if (loss.cause.empty()) {
+            loss.cause =
+                card.address.empty() ? "ended without finalizing" : "has died or is cut off";
+        }
+    }
+    return "rank " + std::to_string(name_of(peer).rank) +
+           (foreign(peer) ? " of a connected job " : " of MPI_COMM_WORLD ") +
+           (loss.host.empty() ? "" : "on host " + loss.host + " ") + loss.cause;
 }
 
 }  // namespace methane

@@ -20,6 +20,10 @@ public:
         uint64_t world;
         uint64_t key;
     };
+    struct Loss {
+        std::string host;  // Empty if the peer's card has to tell.
+        std::string cause;
+    };
     using Lookup = std::function<std::optional<Card>(PeerId)>;
 
     Directory(Job job, PeerId self, uint32_t world_size, Lookup lookup)
@@ -41,9 +45,10 @@ public:
     // Equal in every process for the same members in the same order.
     [[nodiscard]] uint64_t hash(const Group& group) const;
 
-    void record_loss(PeerId peer, std::string cause);
+    void record_loss(PeerId peer, Loss loss);
     [[nodiscard]] uint32_t losses() const { return losses_.load(); }
     [[nodiscard]] std::vector<PeerId> lost_peers() const;
+    // Names the peer's rank and host. It may call `card_of`.
     [[nodiscard]] std::string describe_loss(PeerId peer) const;
 
 private:
@@ -55,7 +60,7 @@ private:
     mutable std::mutex mutex_;
     std::vector<Card> foreigners_;  // In the order of their numbers. Some have only a name.
     std::map<Name, PeerId> numbers_;
-    std::map<PeerId, std::string> causes_;
+    std::map<PeerId, Loss> causes_;
     std::atomic<uint32_t> losses_{0};
 };
 

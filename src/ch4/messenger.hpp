@@ -70,6 +70,9 @@ public:
     void lose(PeerId peer) override;
     // The same, but wildcard receives go on waiting for the others.
     void see_off(PeerId peer) override;
+    // Takes the route to a peer, or to all that receives name, so that their loss is noticed.
+    void expect(PeerId peer) { connection(peer); }
+    void expect_named_senders();
     // Whether any send or answer is still under way to a peer that `matters`.
     bool sending_to(const std::function<bool(PeerId)>& matters);
     // The lost peer, if any, that a receive from `peer`, or else from any of `senders`, could need.

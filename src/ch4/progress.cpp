@@ -127,14 +127,34 @@ void Progress::catch_up() {
 void Progress::keep_house() {
     try {
         housekeeping_();
+        expect_senders();
         bury_the_dead();
     } catch (const std::bad_alloc&) {
         deaths_seen_.store(0);
     }
 }
 
+// The network's roll call knows only of peers that have a link. With very many receives the search
+// is spaced out, so that it takes a hundredth of the time at most.
+void Progress::expect_senders() {
+    if (network() == nullptr) {
+        return;
+    }
+    const Vci::Access access(vci(0));
+    if (const Clock::time_point now = Clock::now(); now >= next_expectation_) {
+        access->expect_named_senders();
+        next_expectation_ =
+            now + std::max<Duration>(std::chrono::milliseconds(400), 100 * (Clock::now() - now));
+    }
+}
+
 void Progress::bury_the_dead() {
     const uint32_t deaths = node_.call_roll();
+    for (const auto& vci : vcis()) {
+        if (deaths != 0) {
+            Vci::Access(*vci).pass_abandoned_record();
+        }
+    }
     if (deaths == deaths_seen_.exchange(deaths)) {
         return;
     }

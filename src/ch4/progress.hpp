@@ -192,6 +192,7 @@ private:
     Pass poll_from(Vci& home, uint32_t polls_in_wait);
     Pass poll_host(Pass pass);
     void keep_house();
+    void expect_senders();
     void bury_the_dead();
     Service::Round serve();
 
@@ -220,6 +221,7 @@ private:
     std::mutex making_;
     std::array<Vci*, max_vcis> by_index_{};
     std::atomic<uint32_t> deaths_seen_{0};
+    Clock::time_point next_expectation_;  // The first VCI's lock guards it.
     alignas(shm::apart) CompletionCount host_completions_;
     std::atomic<uint64_t> sleeps_{0};
     Sleepers sleepers_;

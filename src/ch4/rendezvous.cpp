@@ -98,7 +98,7 @@ bool Messenger::handle(Connection& from, const packet::Accept& packet, ConstByte
             flush(from);
             return true;
         case Delivery::bulk:
-            if (!contiguous(request->buffer) || packet.bulk_size > request->buffer.size) {
+            if (!contiguous(request->buffer) || packet.bulk_size - 1 >= request->buffer.size) {
                 return false;
             }
             // It stays offered: should the transfer fail, the receiver accepts it once more.

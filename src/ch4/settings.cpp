@@ -55,6 +55,13 @@ constexpr auto table = std::to_array<Setting>({
      .scope = Scope::job,
      .value = &Settings::netmod,
      .meaning = "The netmod that reaches other nodes and other jobs."},
+    {.name = "METHANE_PEER_TIMEOUT",
+     .kind = Kind::number,
+     .scope = Scope::network,
+     .value = &Settings::peer_timeout,
+     .most = 1'000'000,
+     .meaning = "Seconds that a silent peer on another node has to answer; 0 for no limit. It "
+                "is never shorter than the limit on first contacts."},
     {.name = "METHANE_RMA_ATOMICITY",
      .kind = Kind::choice,
      .scope = Scope::job,

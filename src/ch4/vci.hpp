@@ -57,6 +57,7 @@ public:
         // Makes sure that the next polls include the network.
         void expect_network() const { vci_.network_pace_.hurry(); }
         void add_rival_to_network() const { vci_.network_has_rival_ = true; }
+        void pass_abandoned_record() const { vci_.shm_.pass_abandoned_record(); }
         [[nodiscard]] const shm::Channel& shm() const { return vci_.shm_; }
         [[nodiscard]] const netmod::Network* network() const { return vci_.network_; }
 

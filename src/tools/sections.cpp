@@ -147,7 +147,10 @@ Section describe_netmod(const Configuration& configuration, const std::string& n
     const netmod::Options options = netmod::options_for(configuration.settings, 2, 0);
     std::unique_ptr<netmod::Netmod> opened;
     std::unique_ptr<netmod::Channel> channel;
-    const Status status = netmod::load(name, options, opened, channel);
+    Status status = netmod::load(name, options, opened);
+    if (status.ok()) {
+        status = netmod::open_channel(*opened, netmod::Purpose::messages, channel);
+    }
     const std::string description = status.ok() ? opened->description().data() : status.message();
     Choices choices;
     netmod::survey(name, options, choices);

@@ -15,6 +15,7 @@ bool Courier::pump() {
     }
     moved |= !backlog_.empty() && send_backlog();
     moved |= spread_losses();
+    moved |= node_.deaths() != 0 && shm_.pass_abandoned_record();
     if (moved) {
         pace_.hurry();
     }
@@ -68,6 +69,9 @@ Attendant::Report Courier::serve(bool thorough) {
         if (guard) {
             if (!resuming_.empty()) {
                 (void)node_.call_roll();  // The lock that someone waits for may be a dead rank's.
+            }
+            if (network_ != nullptr) {
+                network_->call_roll(Clock::now());
             }
             moved = pump();
             unfinished =

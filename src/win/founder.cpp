@@ -1,7 +1,6 @@
 #include "win/founder.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace methane::win {
 
@@ -45,6 +44,8 @@ std::unique_ptr<methane_win> Founder::found() {
         exchange_cards();
     }
     together([&] { connect(); });
+    const Courier::Access access(window_->roster_.courier);
+    window_->responder_.meet_members();
     return std::move(window_);
 }
 

@@ -6,8 +6,6 @@
 namespace methane::win {
 namespace {
 
-using Kind = Setting::Kind;
-
 constexpr auto alignment_key = "mpi_minimum_memory_alignment";
 
 constexpr std::array<std::pair<const char*, bool Hints::*>, 5> flags{{
@@ -24,13 +22,13 @@ std::string text_of(const methane_info& info, const char* key) {
 }
 
 bool among(std::string_view text, std::string_view words) {
-    return parse_setting(Kind::choice, text, words).has_value();
+    return parse_setting(Setting::Kind::choice, text, words).has_value();
 }
 
 uint64_t read_choice(const methane_info& info, const char* key, std::string_view words,
                      uint64_t setting) {
     const std::string text = text_of(info, key);
-    const auto choice = text.empty() ? setting : parse_setting(Kind::choice, text, words);
+    const auto choice = text.empty() ? setting : parse_setting(Setting::Kind::choice, text, words);
     if (!choice) {
         refuse(METHANE_BAD_HINT, std::string(key) + " is \"" + text +
                                      "\", but must be one of: " + std::string(words));
@@ -41,7 +39,8 @@ uint64_t read_choice(const methane_info& info, const char* key, std::string_view
 }  // namespace
 
 size_t wanted_alignment(const methane_info& info) {
-    const uint64_t wanted = parse_setting(Kind::number, text_of(info, alignment_key)).value_or(0);
+    const uint64_t wanted =
+        parse_setting(Setting::Kind::number, text_of(info, alignment_key)).value_or(0);
     return std::max<uint64_t>(std::has_single_bit(wanted) ? wanted : 0, 64);
 }
 
@@ -51,7 +50,7 @@ void write_hint(const methane_info& info, const char* key, const std::string& va
 
 void Hints::update(const methane_info& info) {
     for (const auto& [key, flag] : flags) {
-        if (const auto value = parse_setting(Kind::boolean, text_of(info, key))) {
+        if (const auto value = parse_setting(Setting::Kind::boolean, text_of(info, key))) {
             this->*flag = *value != 0;
         }
     }

@@ -23,6 +23,8 @@ public:
 
     // The lock's holder may be the member that is gone, so from now on all questions are refused.
     void lose(int rank);
+    // The window has been made, and every member can be sent to.
+    void meet_members();
 
 private:
     struct Packet {
@@ -45,6 +47,7 @@ private:
                std::byte* result) const;
     void answer(int rank, size_t size, auto&& fill);
     void answer(int rank);
+    void spread_loss();
 
     Roster& roster_;
     const Exposure& exposure_;
@@ -52,6 +55,8 @@ private:
     std::map<int, Waiter> queue_;
     std::set<int> out_of_range_;  // Origins that have yet to hear of it.
     int lost_ = -1;
+    bool knows_members_ = false;
+    bool loss_spread_ = false;
     std::pair<int, Route> last_route_{-1, {}};
 };
 

@@ -106,6 +106,28 @@ TEST(Channel, DeliversAPacketAgainAfterItsSinkThrew) {
     EXPECT_TRUE(in_order(ranks[0]->got, 1, 1));
 }
 
+TEST(Channel, PassesARecordOnlyIfItsWriterHasDiedBeforeTheCommit) {
+    auto ranks = join_ranks(4);
+    ShmRank& receiver = *ranks[0];
+    ASSERT_TRUE(ranks[3]->send(0, pattern(8, 3)));
+    ASSERT_NE(ranks[2]->channel->reserve(0, 8), nullptr);
+    ASSERT_NE(ranks[3]->channel->reserve(0, 1000), nullptr);
+    ASSERT_TRUE(ranks[1]->send(0, pattern(8, 1)));
+    ranks.pop_back();
+    ASSERT_EQ(receiver.node.call_roll(), 1U);
+    for (int record = 0; record < 2; ++record) {  // One that is whole, then a slow writer's.
+        EXPECT_FALSE(receiver.channel->pass_abandoned_record());
+        receiver.drain();
+    }
+    ranks[2]->channel->commit(0);
+    receiver.drain();
+    EXPECT_EQ(receiver.got.packets.size(), 2U);
+    EXPECT_TRUE(receiver.channel->pass_abandoned_record());
+    receiver.drain();
+    EXPECT_EQ(receiver.got.packets.back(), Recorder::Packet(ShmRank::peer_at(1), pattern(8, 1)));
+    EXPECT_FALSE(receiver.channel->pass_abandoned_record());
+}
+
 TEST(Doorbell, RingsOnlyWhenArmed) {
     const auto ranks = join_ranks(2);
     ranks[0]->send(1, pattern(8));
@@ -135,6 +157,12 @@ TEST(Node, MapsPeersToItsRanks) {
     const auto ranks = join_ranks(3);
     EXPECT_EQ(ranks[0]->node.rank_of(ShmRank::peer_at(2)), 2U);
     EXPECT_FALSE(ranks[0]->node.rank_of(ShmRank::peer_at(1) + 1).has_value());
+}
+
+TEST(Node, RefusesMoreRanksThanItsLimit) {
+    const Status status = shm::Node().join(std::vector<PeerId>(4097), 0, {}, nullptr);
+    EXPECT_EQ(status.code(), METHANE_UNSUPPORTED);
+    EXPECT_NE(status.message().find("at most 4096"), std::string::npos);
 }
 
 TEST(Node, TellsARankThatDiedFromOneThatLeft) {

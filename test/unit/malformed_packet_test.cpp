@@ -66,6 +66,7 @@ TEST_F(MalformedPacket, AboutASend) {
     EXPECT_TRUE(drops(packet::Accept{.delivery = Delivery{7}, .send_id = out.id}));
     EXPECT_TRUE(drops(
         packet::Accept{.delivery = Delivery::bulk, .send_id = out.id, .bulk_size = long_size + 1}));
+    EXPECT_TRUE(drops(packet::Accept{.delivery = Delivery::bulk, .send_id = out.id}));
     EXPECT_TRUE(drops(packet::Cancelled{.send_id = out.id}, 0, 2));
     EXPECT_TRUE(drops(packet::Data{.receive_id = out.id}, 8));
     Operation& in = receive(1, 0, long_size);

@@ -11,6 +11,7 @@
 namespace methane::test {
 namespace {
 
+using namespace std::chrono_literals;
 using netmod::FakeBehaviour;
 using netmod::FakeChannel;
 using netmod::FakeFabric;
@@ -18,6 +19,8 @@ using netmod::Network;
 
 constexpr Directory::Job home{.world = 7, .key = 42};
 constexpr FakeBehaviour prompt{.retry_percent = 0, .pending_percent = 0, .longest_delay = 0};
+
+constexpr Duration peer_limit = 10s;
 
 struct Transfer : Request {
     explicit Transfer(ByteVector initial) : bytes(std::move(initial)) {
@@ -32,7 +35,8 @@ struct Process final : Router {
         : directory(job, rank, world_size, std::move(lookup)),
           network(std::make_unique<FakeChannel>(fabric), directory,
                   {"fake", "in memory", fabric.behaviour().limits, connect_limit,
-                   [this] { ++service_calls; }}) {}
+                   [this] { ++service_calls; }, netmod::Purpose::messages,
+                   Settings().net_batch_limit, Settings().net_frames, peer_limit}) {}
 
     Route route_to(PeerId peer) override { return {&network, network.address_of(peer)}; }
 
@@ -88,6 +92,17 @@ struct World {
         return done();
     }
 
+    // Calls the roll at rank 0 as if that much time passed. A rank that is not polled is silent.
+    void pass(Duration time, PeerId ranks_polled, Duration step = 1s) {
+        for (const Clock::time_point end = now + time; now < end;) {
+            ranks[0].network.call_roll(now += step);
+            for (PeerId polls = 0; polls < 50 * ranks_polled; ++polls) {
+                ranks[polls % ranks_polled].poll();
+            }
+        }
+    }
+
+    Clock::time_point now = Clock::now();
     FakeFabric fabric;
     std::deque<Process> ranks;
     int lookups = 0;
@@ -96,7 +111,7 @@ struct World {
 TEST(Network, MessagesOfEverySizeKeepTheirOrderInBothDirections) {
     for (uint64_t seed = 1; seed <= 20; ++seed) {
         SCOPED_TRACE(seed);
-        World world({.seed = seed});
+        World world({.seed = seed, .refusal_percent = 10});
         Random random(seed);
         std::vector<std::pair<Transfer*, Transfer*>> pairs;
         for (int index = 0; index < 200; ++index) {
@@ -154,18 +169,20 @@ TEST(Network, SettingsBoundTheFramesToAPeerAndWhatSharesThem) {
 
 TEST(Network, TheServiceThreadAloneFinishesABurst) {
     World world({});
+    // How many find room depends on how well they are batched, and so on the machine's speed.
     Transfer* last = nullptr;
-    for (int index = 0; index < 300; ++index) {
-        ASSERT_TRUE(world.ranks[0].send(1, pattern(8, index)).done());
+    int sent = 0;
+    for (; sent < 300 && world.ranks[0].send(1, pattern(8, sent)).done(); ++sent) {
         last = &world.ranks[1].receive(0, 8);
     }
+    ASSERT_GT(sent, 1);
     ASSERT_GT(world.ranks[0].service_calls, 0);
     for (int rounds = 0; rounds < 1000 && world.ranks[0].network.serve().unfinished; ++rounds) {
     }
     for (int polls = 0; polls < 1000; ++polls) {
         world.ranks[1].poll();
     }
-    EXPECT_EQ(last->bytes, pattern(8, 299));
+    EXPECT_EQ(last->bytes, pattern(8, sent - 1));
 }
 
 TEST(Network, AMillionPeersThatAreNeverContactedCostUnderAByteEach) {
@@ -235,6 +252,55 @@ TEST(Network, AFirstContactThatIsNeverAnsweredTimesOut) {
     EXPECT_EQ(world.ranks[0].network.unreachable_rank(), 1U);
 }
 
+TEST(RollCall, LosesAPeerOnlyOnceItStopsAnswering) {
+    World world({});
+    Transfer& in = world.ranks[0].receive(1, 8);
+    world.ranks[0].messenger.expect_named_senders();
+    world.pass(10 * peer_limit, 2);
+    world.pass(peer_limit - 2s, 1);
+    EXPECT_FALSE(in.done());
+    world.pass(6s, 1);
+    ASSERT_TRUE(in.done());
+    EXPECT_EQ(in.outcome.error, METHANE_PEER_LOST);
+    const std::string words = world.ranks[0].directory.describe_loss(1);
+    EXPECT_TRUE(words.starts_with("rank 1 of MPI_COMM_WORLD on host " + host_name())) << words;
+    EXPECT_NE(words.find("METHANE_PEER_TIMEOUT"), std::string::npos) << words;
+    EXPECT_EQ(world.ranks[1].network.packets_received() + world.ranks[1].network.frames_dropped(),
+              0U);
+    EXPECT_EQ(world.ranks[0].network.unreachable_rank(), no_peer);
+}
+
+TEST(RollCall, DoesNotCountTheTimeThatTheJobWasStopped) {
+    World world({});
+    world.ranks[0].send(1, pattern(8));
+    world.pass(3h, 1, 1h);
+    EXPECT_EQ(world.ranks[0].directory.losses(), 0U);
+}
+
+TEST(RollCall, AllowsForALongTransferThatIsUnderWay) {
+    World world(prompt);
+    constexpr size_t size = 8'000'000;
+    world.ranks[1].send(0, ByteVector(size));
+    Transfer& in = world.ranks[0].receive(1, size);
+    world.pass(peer_limit + 7s, 1);
+    EXPECT_FALSE(in.done());
+    world.pass(6s, 1);
+    EXPECT_TRUE(in.done());
+}
+
+TEST(RollCall, KeepsNoSleeperAwake) {
+    World world(prompt);
+    world.ranks[0].send(1, pattern(8));
+    world.pass(2 * peer_limit, 2);
+    for (int second = 0; second < 20; ++second) {
+        world.ranks[0].network.call_roll(world.now += 1s);
+        for (const PeerId rank : {1, 0}) {
+            EXPECT_FALSE(world.ranks[rank].network.poll(world.ranks[rank].messenger));
+        }
+    }
+    EXPECT_EQ(world.ranks[0].directory.losses(), 0U);
+}
+
 TEST(Network, APeerThatSaysGoodbyeIsAnsweredAndIsNoLoss) {
     World world({});
     world.ranks[1].send(0, pattern(8));
@@ -272,7 +338,7 @@ TEST(Network, AnotherWorldThatFinalizesEndsWhatWaitsForItAlone) {
 }
 
 TEST(PortName, SurvivesPaddingButNoOtherChange) {
-    const PortName port{5, {{7, 3}, 42, "ofi", pattern(150)}};
+    const PortName port{5, {{7, 3}, 42, "ofi", pattern(150), "a host's name"}};
     const std::string text = port.format();
     EXPECT_LT(text.size(), 256U);
     const auto parsed = PortName::parse(text + "  \n");

@@ -1,4 +1,5 @@
-// Seeded random programs on a faulty network, held against MPI's rules for matching.
+// Seeded random programs on a faulty network and short of memory, held against MPI's rules for
+// matching.
 #include <list>
 
 #include "fake_job.hpp"
@@ -31,7 +32,7 @@ public:
         } else if (choice < 70) {
             messenger(rank).flush_unattended();
         } else {
-            poll(rank);
+            short_of_memory([&] { poll(rank); });
         }
     }
 
@@ -82,6 +83,8 @@ public:
         EXPECT_FALSE(messenger(rank).has_backlog());
     }
 
+    int allocations_failed = 0;
+
 private:
     struct Sent {
         Envelope envelope;
@@ -89,6 +92,17 @@ private:
         uint64_t seed;
         const Operation* send;  // Null if it took the short path.
     };
+
+    // A call that runs out of memory has changed nothing, so it is made again.
+    void short_of_memory(const auto& call) {
+        try {
+            const AllocationFailure failure(random_.below(3));
+            call();
+        } catch (const std::bad_alloc&) {
+            ++allocations_failed;
+            call();
+        }
+    }
 
     size_t any_size() {
         constexpr std::array limits{FakeTransport::whole, FakeTransport::eager, long_size};
@@ -109,7 +123,8 @@ private:
         const Options options = any_options();
         Operation* out = nullptr;
         if (random_.percent(50) || !try_send(from, to, size, options)) {
-            out = started_[from].emplace_back(&send(from, to, size, options));
+            out = started_[from].emplace_back(&make_send(from, to, size, options));
+            short_of_memory([&] { messenger(from).send(*out, options.synchronous); });
         }
         const Envelope envelope{options.context, static_cast<int32_t>(from), options.tag};
         sent_to_[to].push_back({envelope, size, options.seed, out});
@@ -125,7 +140,7 @@ private:
     void start_receive(PeerId rank) {
         Operation& in = *started_[rank].emplace_back(&any_receive());
         receives_[rank].push_back(&in);
-        messenger(rank).receive(in);
+        short_of_memory([&] { messenger(rank).receive(in); });
     }
 
     void claim(PeerId rank) {
@@ -148,7 +163,7 @@ private:
     void cancel(PeerId rank) {
         const std::vector<Operation*>& started = started_[rank];
         if (const size_t age = random_.below(8); age < started.size()) {
-            messenger(rank).cancel(*started[started.size() - 1 - age]);
+            short_of_memory([&] { messenger(rank).cancel(*started[started.size() - 1 - age]); });
         }
     }
 
@@ -171,6 +186,7 @@ TEST(RandomPrograms, DeliverEveryMessageOnceAndInOrder) {
             program.check(rank);
         }
         EXPECT_EQ(program.dropped_packets(), 0U);
+        EXPECT_GT(program.allocations_failed, 0);
     }
 }
 

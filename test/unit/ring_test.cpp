@@ -57,7 +57,8 @@ void compare_with_deque(uint64_t seed, uint64_t start) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Random random(seed);
     const auto ring = ring_at(start);
-    RingWriter writer(*ring, seed % 2 == 0, start);
+    std::atomic<uint64_t> claim{0};
+    RingWriter writer(*ring, {seed % 2 == 0 ? &claim : nullptr}, start);
     RingReader reader(*ring, start);
     std::deque<ByteVector> unread;
     const unsigned eagerness = 35 + seed % 3 * 15;  // Mostly empty, in between, or mostly full.
@@ -95,7 +96,7 @@ TEST(Ring, SurvivesTheWrapOfItsStamps) {
 
 TEST(Ring, RefusesWhenFullUntilTheReaderSaysItHasMadeRoom) {
     const auto ring = std::make_unique<Ring>();
-    RingWriter writer(*ring, false);
+    RingWriter writer(*ring);
     RingReader reader(*ring);
     for (uint64_t line = 0; line < Ring::capacity; ++line) {
         ASSERT_TRUE(put(writer, {}));
@@ -109,8 +110,9 @@ TEST(Ring, RefusesWhenFullUntilTheReaderSaysItHasMadeRoom) {
 
 TEST(Ring, HidesRecordsBehindOneThatIsNotCommitted) {
     const auto ring = std::make_unique<Ring>();
-    RingWriter slow(*ring, true);
-    RingWriter fast(*ring, true);
+    std::array<std::atomic<uint64_t>, 2> claims{};
+    RingWriter slow(*ring, {&claims[0]});
+    RingWriter fast(*ring, {&claims[1]});
     RingReader reader(*ring);
     ASSERT_NE(slow.reserve(0), nullptr);
     ASSERT_TRUE(put(fast, pattern(100)));
@@ -129,7 +131,8 @@ TEST(Ring, KeepsTheOrderOfEachOfSeveralWriters) {
     };
     uint64_t wrong = 0;
     in_threads(writers + 1, [&](unsigned self) {
-        RingWriter writer(*ring, true);
+        std::atomic<uint64_t> claim{0};
+        RingWriter writer(*ring, {&claim});
         for (uint64_t index = 0; self < writers && index < records; ++index) {
             for (const ByteVector record = record_of(self, index); !put(writer, record, self);) {
                 std::this_thread::yield();

@@ -4,6 +4,8 @@
 #include <poll.h>
 
 #include <barrier>
+#include <cstdio>
+#include <numeric>
 
 #include "threads.hpp"
 
@@ -13,7 +15,7 @@ namespace {
 // Stands in for the launcher, which copies bytes from the first rank to the others.
 class Launcher {
 public:
-    explicit Launcher(unsigned ranks) : meeting_(ranks) {}
+    explicit Launcher(unsigned ranks) : cards(ranks), meeting_(ranks) {}
 
     void share(unsigned rank, Bytes bytes) {
         if (rank == 0) {
@@ -26,16 +28,35 @@ public:
         meeting_.arrive_and_wait();
     }
 
+    std::vector<std::string> cards;
+
 private:
     std::barrier<> meeting_;
     Bytes first_;
 };
 
 // The host's callbacks have no argument that says whose they are.
-thread_local std::function<void(Bytes)> share_as_this_rank;
+thread_local struct {
+    Launcher* launcher;
+    unsigned rank;
+    bool alone_on_node;
+} caller;
 
-methane_error share(void* bytes, int size, bool /*whole_job*/) {
-    share_as_this_rank({static_cast<std::byte*>(bytes), static_cast<size_t>(size)});
+methane_error share(void* bytes, int size, bool whole_job) {
+    if (whole_job || !caller.alone_on_node) {
+        caller.launcher->share(caller.rank,
+                               {static_cast<std::byte*>(bytes), static_cast<size_t>(size)});
+    }
+    return METHANE_OK;
+}
+
+methane_error publish(const char* text) {
+    caller.launcher->cards[caller.rank] = text;
+    return share(nullptr, 0, true);
+}
+
+methane_error look_up(int rank, char* text, int capacity) {
+    std::snprintf(text, capacity, "%s", caller.launcher->cards[rank].c_str());
     return METHANE_OK;
 }
 
@@ -128,16 +149,23 @@ ByteVector Rank::receive(const Communicator& on, size_t room, int from, int tag)
 
 void run_job(const JobPlan& plan, const std::function<void(Rank&)>& program) {
     Launcher launcher(plan.ranks);
-    const std::vector<int> node_of(plan.ranks, 0);
+    std::vector<int> node_of(plan.ranks, 0);
+    const bool apart = plan.make_netmod != nullptr;
+    if (apart) {
+        std::iota(node_of.begin(), node_of.end(), 0);
+    }
     in_threads(plan.ranks, [&](unsigned self) {
-        share_as_this_rank = [&](Bytes bytes) { launcher.share(self, bytes); };
-        const auto rank = std::make_unique<Rank>();
+        caller = {&launcher, self, apart};
+        const std::unique_ptr<Rank> rank(new Rank{
+            static_cast<int>(self), plan.ranks, {"fake", apart ? plan.make_netmod() : nullptr}});
         methane_host host{};
-        host.rank = rank->self = static_cast<int>(self);
-        host.size = rank->size = plan.ranks;
+        host.rank = rank->self;
+        host.size = rank->size;
         host.node_of = node_of.data();
         host.threaded = plan.threaded;
         host.share = share;
+        host.publish = publish;
+        host.look_up = look_up;
         host.progress = plan.host_progress;
         insist(rank->device.start(host, {plan.settings}));
         rank->world = rank->duplicate_world(0, 0);

@@ -64,7 +64,7 @@ struct Rank {
     int self;
     int size;
     Device device;
-    Communicator world;
+    Communicator world{};
     bool dies = false;  // Whether it ends without finishing.
 };
 
@@ -73,6 +73,8 @@ struct JobPlan {
     bool threaded = false;
     Settings settings{};
     methane_error (*host_progress)(bool* moved) = nullptr;
+    // With this, each rank is a node of its own.
+    std::function<std::unique_ptr<netmod::Netmod>()> make_netmod{};
 };
 
 // Runs `program` on every rank, each in a thread, between the device's start and its finish.

@@ -1,7 +1,8 @@
 // What the network transport keeps for one peer, and the frames that it exchanges with it.
 //
 // A frame is a header and then records, each a 4-byte size and that many bytes, padded to 4. A
-// link's first frame holds the sender's card, and a frame with no record is its last.
+// link's first frame holds the sender's card, and a frame with no record is its last. One with a
+// single byte after its header belongs to the roll call.
 #pragma once
 
 #include <map>
@@ -21,6 +22,9 @@ struct FrameHeader {
     uint32_t rank;
     uint32_t sequence;
 };
+
+enum class Call : uint8_t { question, answer };
+inline constexpr size_t call_frame_size = sizeof(FrameHeader) + sizeof(Call);
 
 using RecordSize = uint32_t;
 
@@ -71,6 +75,7 @@ struct PeerLink : Link<> {
     uint32_t next_out = 0;
     std::unique_ptr<Leads> leads;
     bool introduced = false;
+    bool carried_packets = false;
     bool said_goodbye = false;
     std::optional<Clock::time_point> calling_since;  // Until a first frame has left.
 
@@ -85,9 +90,15 @@ struct PeerLink : Link<> {
     bool heard_card = false;
     bool heard_goodbye = false;
 
+    // The roll call.
+    bool heard = true;  // Since the last one. A new link starts afresh too.
+    bool owes_answer = false;
+    Duration silence{};
+    Duration next_question{};  // Counted from the first.
+
     bool watched = false;
     bool broken = false;
-    bool unreachable = false;  // It broke before any frame had left.
+    bool unreachable = false;  // It broke before any of its packets had left.
     bool loss_reported = false;
 };
 

@@ -1,8 +1,12 @@
 #include "ch4/netmod/loader.hpp"
 
+#include <sys/eventfd.h>
+
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 
+#include "base/descriptor.hpp"
 #include "ch4/modules.hpp"
 
 #ifndef METHANE_NETMODS
@@ -16,9 +20,6 @@ namespace {
 class SignalKeeper {
 public:
     SignalKeeper() {
-        setenv("IPATH_NO_BACKTRACE", "1", 0);
-        setenv("UCX_HANDLE_ERRORS", "none", 0);
-        setenv("UCX_DEBUG_SIGNO", "0", 0);
         // A user who asks UCX for backtraces wants its handlers.
         const char* handling = std::getenv("UCX_HANDLE_ERRORS");
         wanted_ = handling != nullptr && std::string_view(handling) != "none";
@@ -54,15 +55,34 @@ Status find(const std::string& name, const Module*& module) {
 
 std::vector<std::string> built() { return split_words(METHANE_NETMODS); }
 
+Status check_descriptors() {
+    std::array<Descriptor, 16> trials;
+    for (Descriptor& trial : trials) {
+        trial = Descriptor(eventfd(0, EFD_CLOEXEC));
+        if (!trial.valid() && errno == EMFILE) {
+            return {METHANE_SYSTEM, "too many open files for the netmod (see ulimit -n)"};
+        }
+    }
+    return {};
+}
+
 Status open_channel(Netmod& netmod, Purpose purpose, std::unique_ptr<Channel>& channel) {
+    if (Status status = check_descriptors(); !status.ok()) {
+        return status;
+    }
     const SignalKeeper keeper;
     Text error{};
     channel.reset(netmod.open_channel(purpose, error));
     return channel ? Status() : Status(METHANE_SYSTEM, error.data());
 }
 
-Status load(const std::string& name, const Options& options, std::unique_ptr<Netmod>& netmod,
-            std::unique_ptr<Channel>& channel) {
+Status load(const std::string& name, const Options& options, std::unique_ptr<Netmod>& netmod) {
+    setenv("IPATH_NO_BACKTRACE", "1", 0);
+    setenv("UCX_HANDLE_ERRORS", "none", 0);
+    setenv("UCX_DEBUG_SIGNO", "0", 0);
+    if (Status status = check_descriptors(); !status.ok()) {
+        return status;
+    }
     const SignalKeeper keeper;
     const Module* module = nullptr;
     if (Status status = find(name, module); !status.ok()) {
@@ -70,8 +90,7 @@ Status load(const std::string& name, const Options& options, std::unique_ptr<Net
     }
     Text error{};
     netmod.reset(module->open(options, error));
-    channel.reset(netmod ? netmod->open_channel(Purpose::messages, error) : nullptr);
-    return channel ? Status() : Status(METHANE_SYSTEM, name + " netmod: " + error.data());
+    return netmod ? Status() : Status(METHANE_SYSTEM, name + " netmod: " + error.data());
 }
 
 void survey(const std::string& name, const Options& options, Survey& listener) {

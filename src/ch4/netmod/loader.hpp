@@ -14,12 +14,12 @@ namespace methane::netmod {
 // The names of the netmods that were built. The first is the default.
 std::vector<std::string> built();
 
-// Opens the netmod and its first channel.
-Status load(const std::string& name, const Options& options, std::unique_ptr<Netmod>& netmod,
-            std::unique_ptr<Channel>& channel);
-
-// Opens a further channel.
+Status load(const std::string& name, const Options& options, std::unique_ptr<Netmod>& netmod);
 Status open_channel(Netmod& netmod, Purpose purpose, std::unique_ptr<Channel>& channel);
+
+// Fails unless a few descriptors are free. A library that runs out of them blames something else,
+// or aborts.
+Status check_descriptors();
 
 // For a netmod that `load` has tried.
 void survey(const std::string& name, const Options& options, Survey& listener);

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/random.hpp"
+#include "ch4/netmod/loader.hpp"
 
 namespace methane::netmod {
 namespace {
@@ -28,7 +29,8 @@ Network::Network(std::unique_ptr<Channel> channel, Directory& directory, Setup s
       card_{directory.self(),
             directory.key(),
             setup_.name,
-            {channel->address().begin(), channel->address().end()}},
+            {channel->address().begin(), channel->address().end()},
+            host_name()},
       next_tag_(random_key()),
       channel_(std::move(channel)) {}
 
@@ -75,11 +77,15 @@ void Network::break_link(PeerLink& link, std::string_view cause) {
     if (std::exchange(link.broken, true)) {
         return;
     }
-    link.unreachable = !link.introduced || link.calling_since.has_value();
+    link.unreachable = !link.introduced || (link.calling_since && link.carried_packets);
     watch(link);
     try {
-        directory_.record_loss(link.peer, "cannot be reached over " + setup_.name + " (" +
-                                              setup_.description + "): " + std::string(cause));
+        const Status descriptors = check_descriptors();
+        directory_.record_loss(
+            link.peer, {link.card ? link.card->host : "",
+                        "cannot be reached over " + setup_.name + " (" + setup_.description +
+                            "): " + (descriptors.ok() ? "" : descriptors.message() + "; ") +
+                            std::string(cause)});
     } catch (const std::bad_alloc&) {
         // The loss is still reported, without its cause.
     }
@@ -96,6 +102,9 @@ bool Network::check_links() {
         }
         if (link.heard_goodbye) {
             say_goodbye(link);
+        } else if (link.owes_answer) {
+            send_call(link, Call::answer);
+            link.owes_answer = false;
         }
         // This world's ranks finalize together. Another world's may leave this one waiting.
         const bool leaving = link.heard_goodbye && directory_.foreign(link.peer);
@@ -128,6 +137,7 @@ void Network::say_goodbye(PeerLink& link) {
 
 void Network::say_goodbye() {
     const Guard guard(lock_);
+    leaving_ = true;
     for (PeerLink* link : links_) {
         if (link->has_talked()) {
             say_goodbye(*link);

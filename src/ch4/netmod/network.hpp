@@ -43,6 +43,7 @@ public:
         Purpose purpose = Purpose::messages;
         size_t largest_batched = Settings().net_batch_limit;
         size_t frames_per_link = Settings().net_frames;
+        Duration peer_limit{};  // For an answer to the roll call. Zero for none.
     };
     struct Service {
         bool unfinished;
@@ -99,7 +100,8 @@ public:
     // Nothing if the link is broken.
     std::optional<Endpoint> endpoint_of(Address peer);
     // `start` makes the post. A pending one ends as a bulk transfer does.
-    Post post(Address peer, uint64_t token, const std::function<Post(Token)>& start);
+    // `local` is the buffer that it reads or writes, if it has one.
+    Post post(Address peer, uint64_t token, Bytes local, const std::function<Post(Token)>& start);
 
     // Polling and receiving: network_receive.cpp.
 
@@ -110,11 +112,18 @@ public:
         return service_called_.load(std::memory_order_relaxed);
     }
 
+    // The roll call: network_roll.cpp. One helper thread calls this at least once a second, and
+    // then polls or serves.
+    void call_roll(Clock::time_point now);
+
     [[nodiscard]] uint64_t packets_received() const { return packets_received_; }
     [[nodiscard]] uint64_t frames_dropped() const { return frames_dropped_.load(); }
 
 private:
     using Guard = std::lock_guard<Lock>;
+
+    // What the channel has reported. The roll call alone is no reason for a sleeper to stay awake.
+    enum Traffic : uint8_t { roll_traffic = 1, other_traffic = 2 };
 
     struct Loss {
         PeerId peer;
@@ -170,8 +179,17 @@ private:
     // Declines a lead of any other size.
     std::optional<uint64_t> tag_of_lead(PeerLink& link, uint64_t address, size_t size);
 
+    // network_roll.cpp
+    void follow_silence(PeerLink& link, Duration gap);
+    Duration allowance_for_bulk(PeerLink& link);
+    void send_call(PeerLink& link, Call call);
+    void hear_call(PeerLink& link, Call call);
+
     // network_receive.cpp
     bool pump();
+    [[nodiscard]] bool only_roll_called() const {
+        return traffic_ == roll_traffic && news_.empty();
+    }
     void collect_bulks();
     void tell_frames(TransportSink& sink);
     void tell(TransportSink& sink);
@@ -185,13 +203,14 @@ private:
     Directory& directory_;
     const Setup setup_;
     Card card_;
+    Clock::time_point last_roll_;
 
     Lock lock_;  // Guards all from here to `news_`.
     SparseTable<PeerLink> links_by_peer_;
     std::vector<PeerLink*> links_;  // By address.
     List<PeerLink> busy_;
     std::vector<PeerLink*>
-        unsettled_;  // Links that are being called, are broken, or owe a goodbye.
+        unsettled_;  // Links that are being called, are broken, or owe an answer.
     std::deque<Posting> postings_;
     List<Posting> free_postings_;
     List<Posting> pending_;
@@ -200,6 +219,8 @@ private:
     uint64_t polls_ = 1;
     uint64_t next_tag_;
     size_t reserved_ = 0;
+    uint8_t traffic_ = 0;  // Since this poll or service began.
+    bool leaving_ = false;
     std::atomic<bool> service_called_{false};  // Also read without the lock.
     News news_;
 

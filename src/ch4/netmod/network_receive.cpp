@@ -28,7 +28,8 @@ std::optional<ConstBytes> first_record(ConstBytes frame) {
     {
         const Guard guard(lock_);
         ++polls_;
-        moved = pump();
+        traffic_ = 0;
+        moved = pump() && !only_roll_called();
         still_needs_service();
         if (!news_.empty() && telling_.empty()) {
             telling_.frames.swap(news_.frames);
@@ -98,7 +99,7 @@ void Network::tell(TransportSink& sink) {
     for (; !telling_.losses.empty(); telling_.losses.pop_front()) {
         const Loss loss = telling_.losses.front();
         if (loss.finalized) {
-            directory_.record_loss(loss.peer, "has finalized");
+            directory_.record_loss(loss.peer, {"", "has finalized"});
             sink.see_off(loss.peer);
         } else {
             sink.lose(loss.peer);
@@ -107,11 +108,17 @@ void Network::tell(TransportSink& sink) {
 }
 
 Network::Service Network::serve() {
+    try {
+        call_roll(Clock::now());
+    } catch (const std::bad_alloc&) {
+        // The next roll call asks again.
+    }
     const std::unique_lock guard(lock_, std::try_to_lock);
     if (!guard) {
         return {.unfinished = service_called_.load(std::memory_order_relaxed), .moved = false};
     }
     bool moved = false;
+    traffic_ = 0;
     try {
         constexpr int most_polls = 64;
         for (int polls = 0; polls < most_polls && pump(); ++polls) {
@@ -120,6 +127,7 @@ Network::Service Network::serve() {
     } catch (const std::bad_alloc&) {
         // The program's next poll meets it too, and can report it.
     }
+    moved = moved && !only_roll_called();
     return {.unfinished = still_needs_service() || moved, .moved = moved};
 }
 
@@ -187,21 +195,26 @@ bool Network::accept(ConstBytes frame) {
 
 [[gnu::noinline]] void Network::hear_card(PeerLink& link, ConstBytes records) {
     const auto card = Card::decode(first_record(records).value_or(ConstBytes()));
-    const bool shared = setup_.purpose == Purpose::messages;
-    if (card && (shared ? directory_.add(*card) : directory_.number(card->name)) == link.peer) {
-        link.card = card;
-    } else {
+    if (!card || card->name != directory_.name_of(link.peer)) {
         break_link(link, "it sent a malformed address");
+        return;
     }
+    if (setup_.purpose == Purpose::messages) {
+        directory_.add(*card);
+    }
+    link.card = card;
 }
 
 [[gnu::always_inline]] inline void Network::take_in_order(PeerLink& link, ConstBytes records) {
     ++link.next_in;
+    link.heard = true;  // Only in order, so that a frame that is lost for good ends in a time-out.
     if (!std::exchange(link.heard_card, true)) {
         hear_card(link, records);
     } else if (records.empty()) {
         link.heard_goodbye = true;
         watch(link);
+    } else if (records.size() == sizeof(Call)) [[unlikely]] {
+        hear_call(link, static_cast<Call>(records.front()));
     } else if (link.card) {
         const Arrival arrival{link.peer, static_cast<uint32_t>(records.size())};
         for (const ConstBytes part : {bytes_of(arrival), records}) {

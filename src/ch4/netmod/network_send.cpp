@@ -114,6 +114,7 @@ void Network::seal(PeerLink& link) {
             return nullptr;
         }
         link.batch_began = {};
+        link.carried_packets = true;
     }
     reserved_ = size;
     guard.release();
@@ -226,6 +227,10 @@ void Network::conclude(Posting& posting, bool succeeded) {
     if (!succeeded) {
         break_link(link, channel_->last_error().data());
     }
+    const bool of_roll = posting.kind == Kind::frame && posting.bytes.size() == call_frame_size;
+    traffic_ |= of_roll ? roll_traffic : other_traffic;
+    // A frame may complete in this node's own kernel, which says nothing about the peer.
+    link.heard |= posting.kind != Kind::frame;
     if (posting.kind == Kind::lead) {
         conclude_lead(static_cast<Lead&>(posting));
         return;
@@ -258,6 +263,7 @@ std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t from, Byt
         return std::nullopt;
     }
     posting->token = token;
+    posting->bytes = to;
     const uint64_t tag =
         tag_of_lead(*links_[peer], from, to.size()).value_or(next_tag_++ % lead_tags);
     if (const Post post = channel_->bulk_receive(to, tag, posting); post != Post::pending) {
@@ -306,11 +312,13 @@ std::optional<Endpoint> Network::endpoint_of(Address peer) {
     return link.broken ? std::nullopt : link.endpoint;
 }
 
-Post Network::post(Address peer, uint64_t token, const std::function<Post(Token)>& start) {
+Post Network::post(Address peer, uint64_t token, Bytes local,
+                   const std::function<Post(Token)>& start) {
     const Guard guard(lock_);
     PeerLink& link = *links_[peer];
     Posting& posting = new_posting(Kind::one_sided, link);
     posting.token = token;
+    posting.bytes = local;
     const Post answer = link.broken ? Post::failed : start(&posting);
     if (answer == Post::pending) {
         pending_.push_back(posting);

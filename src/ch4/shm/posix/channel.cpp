@@ -24,8 +24,8 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
       single_copy_(node, vci, single_copy) {
     paths_.reserve(peers_.size());
     for (Address peer = 0; peer < peers_.size(); ++peer) {
-        paths_.push_back({RingWriter(node.inbox(peer, vci).ring(0), true), &node.rank(peer),
-                          packets_before_own_ring});
+        paths_.push_back({RingWriter(node.inbox(peer, vci).ring(0), {&inbox_.claim, peer}),
+                          &node.rank(peer), packets_before_own_ring});
     }
     readers_.reserve(node.geometry().rings + 1);
     readers_.emplace_back(inbox_.ring(0));
@@ -58,7 +58,7 @@ void Channel::count_towards_own_ring(Address peer) {
     std::memcpy(room, &index, sizeof index);
     path.writer.commit(move_label);
     if (index <= rings) {
-        path.writer = RingWriter(inbox.ring(index), false);
+        path.writer = RingWriter(inbox.ring(index));
     }
     // Other senders' records may be waiting behind this one.
     node_.wake(*path.receiver);
@@ -71,6 +71,32 @@ void Channel::follow_move(ConstBytes record) {
         readers_.size() < readers_.capacity()) {
         readers_.emplace_back(inbox_.ring(index));
     }
+}
+
+// Several ranks may claim one place, of which only one has got it. So the record is passed only if
+// all that claim it are dead, and agree on its length.
+bool Channel::pass_abandoned_record() {
+    RingReader& reader = readers_.front();
+    if (inbox_.ring(0).reserved.load(std::memory_order_acquire) == reader.position()) {
+        return false;
+    }
+    uint64_t lines = 0;
+    for (Address peer = 0; peer < peers_.size(); ++peer) {
+        const bool dead = node_.rank(peer).life.load() == Life::dead;
+        const uint64_t claimed =
+            Claim::lines_at(node_.inbox(peer, vci_).claim.load(), self_, reader.position());
+        if (claimed != 0 && (!dead || (lines != 0 && lines != claimed))) {
+            return false;
+        }
+        lines = std::max(lines, claimed);
+    }
+    if (lines == 0 || reader.peek() != nullptr) {
+        return false;
+    }
+    if (reader.pop(lines * line_size - sizeof(Ring::Header))) {
+        announce_room();
+    }
+    return true;
 }
 
 void Channel::wake_on_room(Address peer) {

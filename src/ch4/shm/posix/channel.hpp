@@ -57,6 +57,10 @@ public:
         return single_copy_.poll(sink) || moved;
     }
 
+    // A rank that has died between `reserve` and `commit` holds up the shared ring until this is
+    // called. Returns whether one did.
+    bool pass_abandoned_record();
+
     void wake_on_room(Address peer) override;
 
     std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,

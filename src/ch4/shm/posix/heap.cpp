@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <tuple>
 
 namespace methane::shm {
 namespace {
@@ -18,7 +17,7 @@ size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * un
 Heap::~Heap() {
     for (const auto& [block, room] : blocks_) {
         if (!loans_.contains(block)) {
-            std::ignore = std::prev(chunks_.upper_bound(room.data()))->second.segment.release();
+            std::prev(chunks_.upper_bound(room.data()))->second.segment->leave_mapped();
         }
     }
 }

@@ -70,6 +70,7 @@ struct alignas(page_size) Inbox {
     alignas(apart) std::atomic<uint32_t> room_wanted;  // Some bit below is set.
     std::array<std::atomic<uint64_t>, max_ranks / 64> waiting_for_room;
     std::array<CopySlot, 112> copies;
+    alignas(apart) std::atomic<uint64_t> claim;  // The owner's, as a sender: see `Claim`.
 };
 
 class Layout {

@@ -47,18 +47,38 @@ struct Ring {
     alignas(apart) std::array<Line, capacity + longest> lines;
 };
 
+// A writer's word that says what it is about to reserve on a shared ring, in case it dies before
+// the commit. Zero is no claim.
+struct Claim {
+    // `ring` is the writer's number for the ring, of 12 bits.
+    static uint64_t word(uint64_t ring, uint64_t position, uint64_t lines) {
+        return (position << 12 | ring) << 9 | lines;
+    }
+    static_assert(Ring::longest < 1 << 9);
+
+    // How many lines the word claims at that place.
+    static uint64_t lines_at(uint64_t claim, uint64_t ring, uint64_t position) {
+        const uint64_t lines = claim ^ word(ring, position, 0);
+        return lines <= Ring::longest ? lines : 0;
+    }
+
+    std::atomic<uint64_t>* place = nullptr;
+    uint32_t ring = 0;
+};
+
 class RingWriter {
 public:
     RingWriter() = default;
-    RingWriter(Ring& ring, bool shared, uint64_t position = 0)
-        : ring_(&ring), position_(position), shared_(shared) {}
+    // The ring is shared if there is a place for claims.
+    explicit RingWriter(Ring& ring, Claim claim = {}, uint64_t position = 0)
+        : ring_(&ring), position_(position), claim_(claim) {}
 
-    [[nodiscard]] bool shared() const { return shared_; }
+    [[nodiscard]] bool shared() const { return claim_.place != nullptr; }
 
     // Null if the ring is full. Until the commit, the reader sees no later record either.
     [[gnu::always_inline]] std::byte* reserve(size_t size) {
         const uint64_t lines = Ring::lines_for(size);
-        if (!(shared_ ? claim(lines) : has_room(lines))) [[unlikely]] {
+        if (!(shared() ? claim(lines) : has_room(lines))) [[unlikely]] {
             return nullptr;
         }
         size_ = static_cast<uint16_t>(size);
@@ -78,7 +98,7 @@ public:
     // them need not wait for that. The first pair stays, since the reader polls it.
     void warm(size_t size) {
         const uint64_t lines = Ring::lines_for(size);
-        if (!shared_ && has_room(lines)) {
+        if (!shared() && has_room(lines)) {
             for (uint64_t line = 2; line < lines; ++line) {
                 prefetch_to_write(&ring_->header_at(position_ + line));
             }
@@ -97,11 +117,17 @@ private:
     bool claim(uint64_t lines) {
         position_ = ring_->reserved.load(std::memory_order_relaxed);
         while (has_room(lines)) {
+            // Whoever sees the reservation sees this claim or a later one, and whoever sees a later
+            // one sees the commit.
+            claim_.place->store(Claim::word(claim_.ring, position_, lines),
+                                std::memory_order_release);
             if (ring_->reserved.compare_exchange_weak(position_, position_ + lines,
+                                                      std::memory_order_release,
                                                       std::memory_order_relaxed)) {
                 return true;
             }
         }
+        claim_.place->store(0, std::memory_order_release);
         return false;
     }
 
@@ -109,13 +135,15 @@ private:
     uint64_t position_ = 0;
     uint64_t limit_ = 0;
     uint16_t size_ = 0;
-    bool shared_ = true;
+    Claim claim_;
 };
 
 class RingReader {
 public:
     explicit RingReader(Ring& ring, uint64_t position = 0)
         : ring_(&ring), position_(position), released_(position) {}
+
+    [[nodiscard]] uint64_t position() const { return position_; }
 
     // The next record, if it is there.
     [[nodiscard]] Ring::Header* peek() const {

@@ -34,6 +34,8 @@ public:
 
     [[nodiscard]] std::byte* base() const { return base_; }
     [[nodiscard]] size_t size() const { return size_; }
+    // The mapping then outlives this object.
+    void leave_mapped() { base_ = nullptr; }
 
 private:
     std::byte* base_ = nullptr;

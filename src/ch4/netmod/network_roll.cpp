@@ -1,0 +1,92 @@
+// The roll call, which finds peers that have died or been cut off without a word from the netmod.
+//
+// A peer that has been silent for a while is asked whether it is there. Its answer comes from a
+// helper thread if its program is computing. If it is dead, the question itself usually fails. If
+// nothing at all comes back, its time runs out.
+#include <algorithm>
+
+#include "ch4/netmod/network.hpp"
+
+namespace methane::netmod {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration between_rolls = 200ms;
+// Rolls are called at least this often. A longer gap means that this process was stopped, and
+// perhaps the whole job, so it is not held against the peers.
+constexpr Duration longest_gap = 1100ms;
+
+// Even a rank with a link to every other one sends no more than 40 questions a second.
+Duration silence_before_asking(uint32_t world_size) {
+    return std::max<Duration>(2s, world_size * 25ms);
+}
+
+}  // namespace
+
+void Network::call_roll(Clock::time_point now) {
+    if (now - last_roll_ < between_rolls) {
+        return;
+    }
+    const Duration gap = std::min(now - std::exchange(last_roll_, now), longest_gap);
+    const Guard guard(lock_);
+    for (PeerLink* link : links_) {
+        if (link->card && !link->broken && !link->heard_goodbye && !leaving_) {
+            follow_silence(*link, gap);
+        }
+    }
+}
+
+void Network::follow_silence(PeerLink& link, Duration gap) {
+    if (std::exchange(link.heard, false)) {
+        link.silence = link.next_question = {};
+        return;
+    }
+    link.silence += gap;
+    const Duration overdue = link.silence - silence_before_asking(directory_.world_size());
+    if (setup_.peer_limit != Duration::zero() && overdue > setup_.peer_limit &&
+        overdue > setup_.peer_limit + allowance_for_bulk(link)) {
+        const auto seconds = std::chrono::floor<std::chrono::seconds>(link.silence).count();
+        break_link(link, "it has been silent for " + std::to_string(seconds) +
+                             " s (see METHANE_PEER_TIMEOUT)");
+    } else if (overdue >= link.next_question) {
+        // Over TCP, only a second send finds that the other end has closed.
+        link.next_question = std::max<Duration>(2 * overdue, 500ms);
+        send_call(link, Call::question);
+    }
+}
+
+// A question or its answer may be queued behind a long transfer, of which nothing tells until it
+// is over. A network is taken to move at least 1 MB a second.
+Duration Network::allowance_for_bulk(PeerLink& link) {
+    size_t longest = 0;
+    for (const Posting& posting : pending_) {
+        if (posting.link == &link && posting.kind != Posting::Kind::frame) {
+            longest = std::max(longest, posting.bytes.size());
+        }
+    }
+    return longest * 1us;
+}
+
+void Network::send_call(PeerLink& link, Call call) {
+    seal(link);
+    open_batch(link);
+    Bytes& frame = link.batch->bytes;
+    frame = {frame.data(), call_frame_size};
+    frame.back() = static_cast<std::byte>(call);
+    seal(link);
+    post_queued(link);
+    if (link.linked()) {
+        need_service();
+    }
+}
+
+void Network::hear_call(PeerLink& link, Call call) {
+    traffic_ |= roll_traffic;
+    if (call == Call::question && link.card) {
+        link.owes_answer = true;
+        watch(link);
+    }
+}
+
+}  // namespace methane::netmod
