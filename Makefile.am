@@ -117,60 +117,7 @@ include $(top_srcdir)/src/ch4/netmod/netmods.mk
 .PHONY: modules
 modules: $(methane_modules)
 
-## Unit tests: the core and GoogleTest in one program, with no MPICH -------------------------------
-
-unit = $(abs_builddir)/unit
-core_objects := $(methane_core_sources:%.cpp=$(unit)/src/%.o)
-unit_sources := $(sort $(shell cd $(root) && find test/unit -name '*.cpp'))
-unit_objects = $(core_objects) $(unit_sources:%.cpp=$(unit)/%.o)
-unit_libs = -lgtest_main -lgtest -lhwloc -ldl
-unit_flags = -std=c++20 -O1 -pthread -Wall -Wextra $(METHANE_WERROR) -D_GLIBCXX_ASSERTIONS \
-    -I$(root)/src $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS)
-
-$(unit)/flags.txt: FORCE
-	@$(call record,$(CXX) $(unit_flags))
-
-$(unit)/objects.txt: FORCE
-	@$(call record,$(unit_objects))
-
-$(unit)/common.gch: $(root)/src/base/precompiled.hpp $(unit)/flags.txt
-	$(AM_V_GEN)$(call methane_precompile,$(unit_flags) -include gtest/gtest.h)
-
-$(unit)/%.o: $(root)/%.cpp $(unit)/common.gch
-	@mkdir -p $(@D)
-	$(AM_V_GEN)$(CXX) $(unit_flags) -include $(unit)/common -MMD -MP -c $< -o $@
-
-$(unit)/tests: $(unit_objects) $(unit)/objects.txt
-	$(AM_V_GEN)$(CXX) $(unit_flags) $(LDFLAGS) $(unit_objects) -o $@ $(unit_libs)
-
--include $(unit_objects:.o=.d)
-
-## The conformance suite loads the modules at run time. The shim goes between them and libfabric.
-shim_sources = $(wildcard $(root)/test/netmod/ofi_shim*.cpp)
-conformance_sources = $(filter-out $(shim_sources),$(wildcard $(root)/test/netmod/*.cpp))
-conformance_objects = $(conformance_sources:$(root)/%.cpp=$(unit)/%.o)
-
-$(unit)/conformance: $(conformance_objects) $(root)/test/netmod
-	$(AM_V_GEN)$(CXX) $(unit_flags) $(LDFLAGS) $(conformance_objects) -o $@ $(unit_libs)
-
--include $(conformance_objects:.o=.d)
-
-$(unit)/ofi-shim.so: $(shim_sources) $(wildcard $(root)/test/netmod/*.hpp) $(unit)/flags.txt \
-    config.status
-	$(AM_V_GEN)$(CXX) $(METHANE_CPPFLAGS_ofi) $(unit_flags) -fPIC -shared $(shim_sources) -o $@ \
-	    -Wl,--no-as-needed $(METHANE_LIBS_ofi) $(LDFLAGS) -ldl
-
-.PHONY: unit-tests netmod-tests
-if HAVE_GTEST
-unit-tests: $(unit)/tests
-netmod-tests: $(unit)/conformance $(if $(filter ofi,$(methane_netmods)),$(unit)/ofi-shim.so)
-else
-unit-tests netmod-tests:
-	@echo 'GoogleTest is missing: install libgtest-dev, then configure' >&2; exit 1
-endif
-
-check-local: unit-tests
-	$(unit)/tests --gtest_brief=1
+include $(top_srcdir)/test/unit/rules.mk
 
 clean-local:
 	rm -rf $(unit) $(methane_out) $(mpich)/obj $(mpich)/configured.stamp

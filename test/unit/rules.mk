@@ -1,0 +1,101 @@
+## Test programs that need no MPICH. Makefile.am includes this file.
+
+## Unit tests: the core and GoogleTest in one program ----------------------------------------------
+
+## UNIT_SANITIZER=address or thread makes a build of its own, in a folder of that name. It uses
+## Clang, which has libFuzzer and takes a third of GCC's time.
+SANITIZER_CXX = clang++
+unit = $(abs_builddir)/unit$(addprefix /,$(UNIT_SANITIZER))
+unit_cxx = $(if $(UNIT_SANITIZER),$(SANITIZER_CXX),$(CXX))
+
+## A dynamic window's addresses are offsets from a null pointer.
+unit_flags_address = -fsanitize=address,undefined -fno-sanitize=pointer-overflow,vptr,function \
+    -fno-sanitize-recover=all
+unit_flags_thread = -fsanitize=thread
+unit_sanitizer_flags = -O0 -g1 -fpch-instantiate-templates $(unit_flags_$(UNIT_SANITIZER))
+unit_flags = -std=c++20 $(if $(UNIT_SANITIZER),$(unit_sanitizer_flags),-O1) -pthread -Wall -Wextra \
+    $(METHANE_WERROR) -D_GLIBCXX_ASSERTIONS -I$(root)/src $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS)
+unit_libs = -lgtest_main -lgtest -lhwloc -ldl
+
+## ThreadSanitizer gets only the tests that start threads.
+unit_omitted_thread = $(shell cd $(root) && \
+    grep -LE 'in_threads|run_job|std::j?thread' test/unit/*_test.cpp)
+unit_sources := $(filter-out $(unit_omitted_$(UNIT_SANITIZER)), \
+    $(sort $(shell cd $(root) && find test/unit -name '*.cpp')))
+core_objects := $(methane_core_sources:%.cpp=$(unit)/src/%.o)
+unit_objects = $(core_objects) $(unit_sources:%.cpp=$(unit)/%.o)
+
+$(unit)/flags.txt: FORCE
+	@$(call record,$(unit_cxx) $(unit_flags))
+
+$(unit)/objects.txt: FORCE
+	@$(call record,$(unit_objects))
+
+## Clang also instantiates the templates that a precompiled header uses, so it gets the core's too.
+unit_headers = base/precompiled.hpp gtest/gtest.h $(if $(UNIT_SANITIZER),win/window.hpp)
+
+$(unit)/common.gch: $(unit)/flags.txt
+	@printf '#include "%s"\n' $(unit_headers) >$(unit)/common
+	$(AM_V_GEN)$(unit_cxx) $(unit_flags) -MMD -MP -x c++-header $(unit)/common -o $@
+
+$(unit)/%.o: $(root)/%.cpp $(unit)/common.gch
+	@mkdir -p $(@D)
+	$(AM_V_GEN)$(unit_cxx) $(unit_flags) $(call fuzz_coverage,$*) -include $(unit)/common \
+	    -MMD -MP -c $< -o $@
+
+## As a C++ driver, Clang would link ThreadSanitizer's `new`, which the tests' own cannot replace.
+unit_link_thread = --driver-mode=gcc -lstdc++ -lm
+
+$(unit)/tests: $(unit_objects) $(unit)/objects.txt
+	$(AM_V_GEN)$(unit_cxx) $(unit_flags) $(LDFLAGS) $(unit_objects) -o $@ $(unit_libs) \
+	    $(unit_link_$(UNIT_SANITIZER))
+
+-include $(unit)/common.d $(unit_objects:.o=.d)
+
+## Fuzzers, for UNIT_SANITIZER=address. They share the unit tests' objects -------------------------
+
+## The code that reads what others have sent. Its coverage guides them.
+fuzz_decoders = src/base/base64 src/ch4/cancel src/ch4/card src/ch4/receive src/ch4/rendezvous \
+    src/ch4/netmod/network% src/win/courier_poll src/win/exposure src/win/responder src/win/window \
+    test/fuzz/%
+fuzz_coverage_flags = -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp
+fuzz_coverage = $(and $(filter address,$(UNIT_SANITIZER)),$(filter $(fuzz_decoders),$1), \
+    $(fuzz_coverage_flags))
+fuzz_names = $(basename $(notdir $(wildcard $(root)/test/fuzz/*.cpp)))
+fuzzers = $(fuzz_names:%=$(unit)/fuzz-%)
+
+$(fuzzers): $(unit)/fuzz-%: $(unit)/test/fuzz/%.o $(core_objects)
+	$(AM_V_GEN)$(unit_cxx) $(unit_flags) -fsanitize=fuzzer $(LDFLAGS) $^ -o $@ \
+	    $(filter-out -lgtest_main,$(unit_libs))
+
+-include $(fuzz_names:%=$(unit)/test/fuzz/%.d)
+
+## The netmods' conformance suite ------------------------------------------------------------------
+
+## It loads the modules at run time. The shim goes between them and libfabric.
+shim_sources = $(wildcard $(root)/test/netmod/ofi_shim*.cpp)
+conformance_sources = $(filter-out $(shim_sources),$(wildcard $(root)/test/netmod/*.cpp))
+conformance_objects = $(conformance_sources:$(root)/%.cpp=$(unit)/%.o)
+
+$(unit)/conformance: $(conformance_objects) $(root)/test/netmod
+	$(AM_V_GEN)$(unit_cxx) $(unit_flags) $(LDFLAGS) $(conformance_objects) -o $@ $(unit_libs)
+
+-include $(conformance_objects:.o=.d)
+
+$(unit)/ofi-shim.so: $(shim_sources) $(wildcard $(root)/test/netmod/*.hpp) $(unit)/flags.txt \
+    config.status
+	$(AM_V_GEN)$(unit_cxx) $(METHANE_CPPFLAGS_ofi) $(unit_flags) -fPIC -shared $(shim_sources) -o $@ \
+	    -Wl,--no-as-needed $(METHANE_LIBS_ofi) $(LDFLAGS) -ldl
+
+.PHONY: unit-tests fuzzers netmod-tests
+if HAVE_GTEST
+unit-tests: $(unit)/tests
+fuzzers: $(fuzzers)
+netmod-tests: $(unit)/conformance $(if $(filter ofi,$(methane_netmods)),$(unit)/ofi-shim.so)
+else
+unit-tests fuzzers netmod-tests:
+	@echo 'GoogleTest is missing: install libgtest-dev, then configure' >&2; exit 1
+endif
+
+check-local: unit-tests
+	$(unit)/tests --gtest_brief=1
