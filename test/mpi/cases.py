@@ -17,7 +17,7 @@ class Case:
     label: str = ""  # Tells apart cases with one command.
     placement: str = "shm"
     hosts: str = ""  # A layout of hosts/run, to run on network namespaces.
-    small_shm: bool = False  # Runs with a /dev/shm of its own, of 64 MiB.
+    wrapper: str = ""  # A script of this folder that changes the job's surroundings.
     partner: str = ""  # The arguments of a second job, launched beside the first.
     environment: dict[str, str] = field(default_factory=dict)
     options: tuple[str, ...] = ()  # For mpiexec.

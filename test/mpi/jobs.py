@@ -15,8 +15,7 @@ from cases import Case
 PR_SET_CHILD_SUBREAPER = 36
 POLL_SECONDS = 0.005
 CLEANUP_SECONDS = 5
-HOSTS = Path(__file__).resolve().parent / "hosts/run"
-WITH_SMALL_SHM = Path(__file__).resolve().parent / "with-small-shm"
+HERE = Path(__file__).resolve().parent
 NO_PRIVILEGE = 77
 
 Job = subprocess.Popen[bytes]
@@ -75,8 +74,8 @@ def wait_for(jobs: list[Job], case: Case, log: Path) -> str:
             interrupt = None
         time.sleep(POLL_SECONDS)
     for job in jobs:
-        if (case.hosts or case.small_shm) and job.returncode == NO_PRIVILEGE:
-            raise Skipped("no privilege to make namespaces")
+        if job.returncode == NO_PRIVILEGE:
+            raise Skipped("no privilege to set up its surroundings")
         if job.returncode not in case.statuses:
             return f"ended with status {job.returncode}"
     if not re.search(case.output, log.read_text(errors="replace")):
@@ -85,10 +84,10 @@ def wait_for(jobs: list[Job], case: Case, log: Path) -> str:
 
 
 def command_line(case: Case, mpiexec: Path, programs: Path, arguments: list[str]) -> list[str]:
-    hosts = [str(HOSTS), case.hosts] if case.hosts else []
-    small_shm = [str(WITH_SMALL_SHM)] if case.small_shm else []
+    hosts = [str(HERE / "hosts/run"), case.hosts] if case.hosts else []
+    wrapper = [str(HERE / case.wrapper)] if case.wrapper else []
     launcher = [str(mpiexec), *case.options, "-n", str(case.ranks)] if case.ranks else []
-    return [*hosts, *small_shm, *launcher, str(programs / case.program), *arguments]
+    return [*hosts, *wrapper, *launcher, str(programs / case.program), *arguments]
 
 
 def run_job(case: Case, mpiexec: Path, programs: Path, log: Path) -> str:

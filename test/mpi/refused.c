@@ -1,5 +1,5 @@
 // The kernel refuses a system call, as a container's may, and data still arrives, silently.
-// Arguments: "copy" or "memfd"; "start" or "later"; and the ranks concerned, such as "0" or "01".
+// Arguments: "copy", "memfd" or "membarrier"; "start" or "later"; and the ranks, such as "01".
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -35,6 +35,8 @@ static void restrict_ranks(const char* calls, const char* ranks) {
     }
     if (strcmp(calls, "memfd") == 0) {
         refuse(SYS_memfd_create);
+    } else if (strcmp(calls, "membarrier") == 0) {
+        refuse(SYS_membarrier);
     } else {
         refuse(SYS_process_vm_readv);
         refuse(SYS_process_vm_writev);

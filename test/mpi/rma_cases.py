@@ -63,8 +63,8 @@ MISHAPS = [
     *(Case(f"rma_mishaps dead-{who}", label="survive", options=("-disable-auto-cleanup",),
            seconds=10, statuses=ANY_STATUS, output="(?m)^survived$")
       for who in ("holder", "private-holder", "before-fence")),
-    Case("rma_mishaps small-shm", small_shm=True),
-    Case("rma_mishaps small-shm", label="chosen", small_shm=True,
+    Case("rma_mishaps small-shm", wrapper="with-small-shm"),
+    Case("rma_mishaps small-shm", label="chosen", wrapper="with-small-shm",
          environment={"METHANE_SHM_DIR": "/dev/shm"}),
     *(Case("finalize", label=f"bad-{setting}", environment={setting: "banana"}, seconds=5,
            statuses=FAILURE, output=setting)

@@ -1,10 +1,8 @@
 // What windows cost in memory, descriptors and CPU. The first argument divides the counts, and the
 // second may name one scenario.
-#include <dirent.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "support/usage.h"
 #include "support/window.h"
 
 static int divisor;
@@ -42,40 +40,6 @@ static void long_epoch(void) {
     Window window = window_open(ALLOCATED, SOURCE_CELLS * sizeof(long));
     get_in_one_epoch(&window);
     window_close(&window);
-}
-
-typedef struct {
-    int descriptors;
-    int mappings;
-    double resident_mib;
-} Usage;
-
-static FILE* open_file(const char* path) {
-    FILE* file = fopen(path, "re");
-    CHECK(file != NULL);
-    return file;
-}
-
-static Usage usage(void) {
-    Usage now = {0};
-    DIR* folder = opendir("/proc/self/fd");
-    CHECK(folder != NULL);
-    while (folder && readdir(folder)) {
-        now.descriptors++;
-    }
-    CHECK(folder && closedir(folder) == 0);
-    FILE* file = open_file("/proc/self/maps");
-    for (int letter = 0; letter != EOF; letter = fgetc(file)) {
-        now.mappings += letter == '\n';
-    }
-    (void)fclose(file);
-    char pages[128] = "";  // In all, and then resident.
-    char* rest = NULL;
-    file = open_file("/proc/self/statm");
-    CHECK(fgets(pages, sizeof pages, file) && strtol(pages, &rest, 10) > 0);
-    (void)fclose(file);
-    now.resident_mib = rest ? strtod(rest, NULL) * getpagesize() / MIB : 0;
-    return now;
 }
 
 static Kind kind_in_turn(int turn) { return kind_exists(turn % KINDS) ? turn % KINDS : ALLOCATED; }

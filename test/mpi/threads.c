@@ -1,40 +1,11 @@
 // Traffic from several threads per rank under MPI_THREAD_MULTIPLE.
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "support/buffer.h"
+#include "support/threads.h"
 #include "support/traffic.h"
 
 enum { THREADS = 6, MESSAGES = 300, ROUNDS = 10 };
-
-typedef struct {
-    pthread_t thread;
-    void (*work)(int index, MPI_Comm comm);
-    int index;
-    MPI_Comm comm;
-} Worker;
-
-static void* run_worker(void* state) {
-    const Worker* worker = state;
-    worker->work(worker->index, worker->comm);
-    return NULL;
-}
-
-// Each thread gets a duplicate of the world to itself.
-static void in_threads(void (*work)(int index, MPI_Comm comm)) {
-    Worker workers[THREADS];
-    for (int i = 0; i < THREADS; i++) {
-        workers[i] = (Worker){.work = work, .index = i};
-        MPI_Comm_dup(MPI_COMM_WORLD, &workers[i].comm);
-    }
-    for (int i = 0; i < THREADS; i++) {
-        CHECK_EQUAL(pthread_create(&workers[i].thread, NULL, run_worker, &workers[i]), 0);
-    }
-    for (int i = 0; i < THREADS; i++) {
-        CHECK_EQUAL(pthread_join(workers[i].thread, NULL), 0);
-        MPI_Comm_free(&workers[i].comm);
-    }
-}
 
 static long size_of(int message) { return sample_sizes[hash(message, 0) % (SAMPLES - 1)]; }
 
@@ -115,10 +86,10 @@ static void progress_elsewhere(void) {
     MPI_Comm_free(&comm);
 }
 
-static void one_communicator(void) { in_threads(bounce_on_world); }
-static void within_rank(void) { in_threads(bounce_within_rank); }
-static void matched_probes(void) { in_threads(send_or_grab); }
-static void several_communicators(void) { in_threads(mix_with_collectives); }
+static void one_communicator(void) { in_threads(THREADS, bounce_on_world); }
+static void within_rank(void) { in_threads(THREADS, bounce_within_rank); }
+static void matched_probes(void) { in_threads(THREADS, send_or_grab); }
+static void several_communicators(void) { in_threads(THREADS, mix_with_collectives); }
 
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {

@@ -1,0 +1,22 @@
+"""The jobs that take too long for every run. Options of test/mpi/run choose among them."""
+
+from cases import Case, placed
+from fault_cases import on_hosts, silences
+from placements import NETMODS
+
+
+def slow() -> list[Case]:
+    return [*silences("ucx"), Case("limits requests", seconds=600),
+            Case("finalize", ranks=4, repeat=200, label="200-times")]
+
+
+def soak(seconds: int) -> list[Case]:
+    case = Case(f"soak {seconds}", ranks=4, seconds=seconds + 120, output="(?m)^passed$")
+    return placed([case], *(f"mixed-{netmod}" for netmod in NETMODS))
+
+
+def many_hosts(ranks: int) -> list[Case]:
+    # A rank may have to share its core with a hundred others.
+    case = Case("many_hosts", ranks=ranks, seconds=1800,
+                environment={"METHANE_CONNECT_TIMEOUT": "600"})
+    return [on_hosts(case, "switch", netmod) for netmod in NETMODS]

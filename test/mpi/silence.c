@@ -1,0 +1,140 @@
+// Peers that fall silent without a word: killed while idle, or behind a cable that is cut. Those
+// who wait for one get an error that names it and its host. A peer that is only busy is not given
+// up. Each scenario needs a job of its own, with each rank on another node.
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "support/traffic.h"
+#include "support/window.h"
+
+static void check_loss(int error, int rank, const char* host) {
+    char text[MPI_MAX_ERROR_STRING] = "";
+    char words[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    MPI_Error_string(error, text, &length);
+    describe("%s", text);
+    CHECK_EQUAL(error_class(error), MPIX_ERR_PROC_FAILED);
+    (void)snprintf(words, sizeof words, "rank %d of MPI_COMM_WORLD on host %s ", rank, host);
+    CHECK(strstr(text, words) != NULL);
+}
+
+static _Noreturn void end_as_survivor(void) {
+    if (world_rank() == 0) {
+        puts("survived");
+        (void)fflush(stdout);
+    }
+    _Exit(0);
+}
+
+// Nothing is in flight when the last rank dies. Of 6 ranks, rank 2 has never talked to it.
+static void outlive_last_rank(int (*wait_for)(int victim, MPI_Win win), MPI_Win win) {
+    const int victim = world_size() - 1;
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (world_rank() == victim) {
+        sleep_seconds(0.3);
+        (void)raise(SIGKILL);
+    }
+    char host[MPI_MAX_PROCESSOR_NAME] = "";
+    int length = 0;
+    MPI_Get_processor_name(host, &length);
+    check_loss(wait_for(victim, win), victim, host);
+    // One that ended sooner might be taken for the victim.
+    if (world_rank() != 0) {
+        tell(0, 0);
+        hear(0);
+    }
+    for (int rank = 1; rank < victim && world_rank() == 0; rank++) {
+        hear(rank);
+    }
+    for (int rank = 1; rank < victim && world_rank() == 0; rank++) {
+        tell(rank, 0);
+    }
+    end_as_survivor();
+}
+
+static int in_message(int victim, MPI_Win unused) {
+    (void)unused;
+    switch (world_rank()) {
+        case 0:
+            return MPI_Ssend(NULL, 0, MPI_BYTE, victim, 0, MPI_COMM_WORLD);
+        case 1:
+        case 3:
+            return MPI_Probe(victim, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        default:
+            return MPI_Recv(NULL, 0, MPI_BYTE, victim, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+static int in_fence(int victim, MPI_Win win) {
+    (void)victim;
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    return MPI_Win_fence(0, win);
+}
+
+static void dead_sender(void) { outlive_last_rank(in_message, MPI_WIN_NULL); }
+static void dead_member(void) { outlive_last_rank(in_fence, window_open(ALLOCATED, 8).win); }
+
+// Only test/mpi/hosts/run sets these commands, so no real network is ever cut.
+static void tamper(const char* variable) {
+    const char* command = getenv(variable);
+    CHECK(command != NULL && system(command) == 0);
+}
+
+// Rank 0 cuts the cable amid long messages, or with nothing in flight.
+static int wait_across_cut(bool busy) {
+    Buffer buffer = buffer_filled(MIB, CONTIGUOUS, 0);
+    int error = MPI_SUCCESS;
+    for (int started = 0; error == MPI_SUCCESS; started++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        if (busy && world_rank() == 0) {
+            MPI_Isend_c(CONTENTS(buffer), 1, 0, MPI_COMM_WORLD, &request);
+        } else {
+            MPI_Irecv_c(CONTENTS(buffer), 1 - world_rank(), 0, MPI_COMM_WORLD, &request);
+        }
+        if (world_rank() == 0 && started == (busy ? 5 : 0)) {
+            tamper("CUT_CABLE");
+        }
+        error = MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    return error;
+}
+
+static void cut_fatal(void) { CHECK_EQUAL(wait_across_cut(false), MPI_SUCCESS); }
+
+// The launcher needs the cable again, to hear that the ranks have ended.
+static void cut_survived(void) {
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    check_loss(wait_across_cut(true), 1 - world_rank(), world_rank() == 0 ? "beta" : "alpha");
+    if (world_rank() == 0) {
+        tamper("MEND_CABLE");
+    }
+    end_as_survivor();
+}
+
+// For longer than a silent peer is given, rank 1 makes no MPI call. Rank 0 sleeps meanwhile.
+static void busy(void) {
+    const double seconds = 6;
+    Window window = window_open(ALLOCATED, 8);
+    MPI_Win_fence(0, window.win);
+    const double before = cpu_seconds();
+    sleep_seconds(world_rank() == 1 ? seconds : 0);
+    MPI_Win_fence(0, window.win);
+    CHECK_BELOW(cpu_seconds() - before, 0.02 * seconds);
+    window_close(&window);
+    random_traffic(MPI_COMM_WORLD, 1, 3);
+}
+
+int main(int argc, char** argv) {
+    static const Scenario scenarios[] = {
+        {"dead-sender", dead_sender},
+        {"dead-member", dead_member},
+        {"cut-fatal", cut_fatal},
+        {"cut-survived", cut_survived},
+        {"busy", busy},
+    };
+    CHECK_EQUAL(argc, 2);
+    return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);
+}
