@@ -162,8 +162,9 @@ TEST(Network, SettingsBoundTheFramesToAPeerAndWhatSharesThem) {
         }
         return packets;
     };
-    EXPECT_EQ(packets_taken(0, 20), 20U);
-    EXPECT_EQ(packets_taken(7, 3), 3U);
+    // One of the frames holds the card.
+    EXPECT_EQ(packets_taken(0, 20), 19U);
+    EXPECT_EQ(packets_taken(7, 3), 2U);
     EXPECT_GT(packets_taken(8, 3), 20U);
 }
 
