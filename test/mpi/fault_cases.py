@@ -45,7 +45,8 @@ def short_of_descriptors(left: int) -> Case:
 
 ONE_NODE = [
     short_of_descriptors(1),
-    Case("confined address-space 1", seconds=10, statuses=FAILURE, output="cannot map"),
+    # That is room for MPICH itself, but not for the rings of so many ranks.
+    Case("confined address-space 4", ranks=24, statuses=FAILURE, output="cannot map"),
     *CONFINED,
     *(Case(f"refused membarrier {which}", environment={"METHANE_SPIN_US": "0"})
       for which in ("start 1", "later 01")),
