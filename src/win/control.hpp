@@ -44,8 +44,8 @@ struct Control {
     static constexpr uint64_t stripe_size = 16384;
     static constexpr uint64_t stripe_count = 32;
 
-    // The member that took the lock last, and its `Hold`.
-    struct Taker {
+    // The member that took the lock last, and its `Hold`. Unaligned, Clang stores it by a call.
+    struct alignas(8) Taker {
         int32_t rank;
         int32_t hold;
     };
