@@ -36,7 +36,7 @@ Agreement::Agreement(const Configuration& configuration) {
     }
 }
 
-Status Agreement::check(const Configuration& mine, int rank) const {
+Status Agreement::check(const Configuration& mine, int rank, bool one_node) const {
     if (rank == 0 || Agreement(mine).warnings != warnings) {
         const std::string who = rank == 0 ? "" : "rank " + std::to_string(rank) + ": ";
         for (const std::string& warning : mine.warnings) {
@@ -49,7 +49,8 @@ Status Agreement::check(const Configuration& mine, int rank) const {
             continue;
         }
         const uint64_t ours = value_of(setting, mine.settings);
-        if (const uint64_t theirs = values[count++]; ours != theirs) {
+        const bool matters = !one_node || setting.kind != Setting::Kind::netmod;
+        if (const uint64_t theirs = values[count++]; ours != theirs && matters) {
             return {METHANE_BAD_ARGUMENT, std::string(setting.name) + " is " +
                                               show(setting, theirs) + " on rank 0 but " +
                                               show(setting, ours) + " on rank " +

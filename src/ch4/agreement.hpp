@@ -12,7 +12,7 @@ struct Agreement {
 
     // Compares this rank's settings with rank 0's, which these are. Prints its warnings too, unless
     // rank 0 has printed the same.
-    Status check(const Configuration& mine, int rank) const;
+    Status check(const Configuration& mine, int rank, bool one_node) const;
 
     std::array<uint64_t, 8> values{};  // Of the settings whose scope is the job, in order.
     uint64_t warnings = 0;             // A hash.

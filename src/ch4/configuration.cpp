@@ -41,6 +41,10 @@ Configuration Configuration::read(const char* const* environment, const Writes& 
     if (!configuration.settings.config.empty()) {
         read_settings_file(configuration);
     }
+    if (configuration.settings.stall_abort != 0 && configuration.settings.stall_seconds == 0) {
+        configuration.warnings.emplace_back(
+            "METHANE_STALL_ABORT has no effect unless METHANE_STALL_SECONDS is set");
+    }
     // Launchers pass the environment on in any order, and ranks compare their warnings.
     std::vector<std::string>& warnings = configuration.warnings;
     std::ranges::sort(warnings);

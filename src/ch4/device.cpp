@@ -39,7 +39,8 @@ Status Device::start(const methane_host& host, Configuration configuration) {
     if (Status status = join_node(std::move(neighbours), charter); !status.ok()) {
         return status;
     }
-    if (Status status = charter.agreement.check(configuration_, host.rank); !status.ok()) {
+    if (Status status = charter.agreement.check(configuration_, host.rank, one_node);
+        !status.ok()) {
         return status;
     }
     directory_.emplace(charter.job, host.rank, host.size,

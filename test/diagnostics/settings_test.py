@@ -139,12 +139,18 @@ class Job(Test):
 
     def test_ranks_must_agree(self) -> None:
         for placement, name, value, reason in (
-                ("shm", "METHANE_UNEXPECTED_LIMIT", "1M", "is 32M on rank 0 but 1M on rank 2"),
                 ("shm", "METHANE_STATS", "x.json", "is unset on rank 0 but set on rank 2"),
-                ("mixed-ucx", "METHANE_NETMOD", "ofi", "is ucx on rank 0 but ofi on rank 2"),
-                ("ucx", "METHANE_RMA_PATH", "native", "is auto on rank 0 but native on rank 2")):
+                ("mixed-ucx", "METHANE_NETMOD", "ofi", "is ucx on rank 0 but ofi on rank 2")):
             self.fails(self.three_ranks(placement, name, value), f"{name} {reason}")
-        self.passes(self.three_ranks("shm", "METHANE_UNEXPECTED_LIMIT", "32768 KiB"))
+
+    def test_ranks_may_differ_where_that_works(self) -> None:
+        for name, value in (("METHANE_UNEXPECTED_LIMIT", "1M"), ("METHANE_NETMOD", "ucx"),
+                            ("METHANE_RMA_PATH", "messages"), ("METHANE_RMA_ATOMICITY", "cpu")):
+            self.passes(self.three_ranks("shm", name, value))
+
+    def test_abort_without_a_time_warns(self) -> None:
+        self.assertIn("METHANE_STALL_ABORT has no effect",
+                      self.passes(self.job("nothing", METHANE_STALL_ABORT="yes")).stderr)
 
     def test_bad_file_stops_the_job(self) -> None:
         self.fails(self.job("nothing", METHANE_CONFIG=self.file_of('{\n"version": 1,,}')),

@@ -9,8 +9,14 @@ static void receive(int source, int tag, MPI_Comm comm) {
     MPI_Recv(bytes, 1, MPI_BYTE, source, tag, comm, MPI_STATUS_IGNORE);
 }
 
+// A report lists only the near misses that have come by then.
+static void await_arrival(int source, int tag) {
+    MPI_Probe(source, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void tag(void) {
     if (world_rank() == 0) {
+        await_arrival(1, 7);
         receive(1, 8, MPI_COMM_WORLD);
     } else {
         MPI_Send(bytes, 1, MPI_BYTE, 0, 7, MPI_COMM_WORLD);
@@ -22,6 +28,7 @@ static void communicator(void) {
     MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank(), &reversed);
     MPI_Comm_set_name(reversed, "solver");
     if (world_rank() == 0) {
+        await_arrival(1, 5);
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Irecv(bytes, 1, MPI_BYTE, 0, 5, reversed, &request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -32,6 +39,7 @@ static void communicator(void) {
 
 static void source(void) {
     if (world_rank() == 0) {
+        await_arrival(2, 3);
         MPI_Probe(1, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     } else if (world_rank() == 1) {
         MPI_Sendrecv(bytes, 1, MPI_BYTE, 2, 4, bytes + 1, 1, MPI_BYTE, MPI_ANY_SOURCE, 6,
