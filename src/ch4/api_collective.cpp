@@ -102,6 +102,7 @@ methane_error methane_run_collective(methane_comm* comm, methane_collective* col
         methane_desert(comm);
         return error;
     }
+    comm->membership.keep_moving();
     return sent == collective->size
                ? error
                : guarded([&] { return report_bcast_sizes(*collective, sent); });

@@ -15,6 +15,15 @@ public:
     // Counts a collective. Returns true once at most.
     bool due(Device& device, const Communicator& comm, bool urgent);
 
+    // Follows each collective of the team. A member that never has to wait would otherwise never
+    // answer the others' messages.
+    void keep_moving() {
+        constexpr uint32_t collectives_per_poll = 16;
+        if (++collectives_ % collectives_per_poll == 0) [[unlikely]] {
+            (void)device_->progress().test();  // A failure is left for its own operation's wait.
+        }
+    }
+
     // The first member's. The place does not exist if there is no memory to spare.
     shm::Heap::Place invite(const Communicator& comm);
     // Returns whether this member can take part.

@@ -179,7 +179,9 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
         request.step = request.step == Step::send_eager ? Step::send_more : request.step;
         return true;
     }
-    transport.anticipate(to.route.address, request.buffer.size);
+    if (request.buffer.size >= Transport::least_anticipated) {
+        transport.anticipate(to.route.address, request.buffer.size);
+    }
     List<Request>::remove(request);
     if (unattended_) {
         request.step = Step::sent;

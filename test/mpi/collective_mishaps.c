@@ -56,6 +56,25 @@ static void operations(void) {
     check_disagreement(comm, error, "another operation");
 }
 
+// MPI forbids it, but programs do it, and other libraries give the right sums.
+static void partly_in_place(void) {
+    enum { COUNT = 100000 };
+    MPI_Comm comm = new_team();
+    int* terms = allocate(COUNT, sizeof *terms);
+    int* sums = allocate(COUNT, sizeof *sums);
+    for (int index = 0; index < COUNT; index++) {
+        terms[index] = sums[index] = index + world_rank();
+    }
+    const void* in = world_rank() == 0 ? MPI_IN_PLACE : terms;
+    CHECK_EQUAL(MPI_Allreduce(in, sums, COUNT, MPI_INT, MPI_SUM, comm), MPI_SUCCESS);
+    for (int index = 0; index < COUNT; index++) {
+        CHECK_EQUAL(sums[index], 2 * index + 1);
+    }
+    free(terms);
+    free(sums);
+    MPI_Comm_free(&comm);
+}
+
 // Only the receiver can tell, and the communicator lives on.
 static void bcast_sizes(void) {
     MPI_Comm comm = new_team();
@@ -99,6 +118,7 @@ int main(int argc, char** argv) {
                                          {"counts", counts},
                                          {"operations", operations},
                                          {"bcast-sizes", bcast_sizes},
+                                         {"partly-in-place", partly_in_place},
                                          {"idle", idle}};
     if (argc > 1 && strcmp(argv[1], "death") == 0) {
         death();

@@ -192,6 +192,25 @@ static void progress(void) {
     buffer_free(&buffer);
 }
 
+// Rank 1 is always late, and so never waits. It must still take rank 0's message.
+static void never_waiting(void) {
+    sum_ranks(MPI_COMM_WORLD, WARM_UP);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (world_rank() == 1) {
+        MPI_Irecv(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_WORLD, &request);
+        tell(0, 0);
+    } else if (world_rank() == 0) {
+        hear(1);
+        MPI_Issend(NULL, 0, MPI_BYTE, 1, 1, MPI_COMM_WORLD, &request);
+    }
+    for (int taken = 0; !taken;) {
+        sleep_seconds(world_rank() == 1 ? 0.005 : 0);
+        taken = world_rank() == 0 && test_request(&request);
+        MPI_Bcast(&taken, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 // Whether collectives on it send no packets.
 static bool has_team(MPI_Comm comm) {
     sum_ranks(comm, WARM_UP);
@@ -241,6 +260,7 @@ static void anywhere(void) {
     bcast();
     exchanges();
     progress();
+    never_waiting();
 }
 
 int main(int argc, char** argv) {

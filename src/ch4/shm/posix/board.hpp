@@ -1,4 +1,4 @@
-// The shared memory of a communicator's collectives: a board for each member, which only it writes.
+// The shared memory of a communicator's collectives: a board for each member to post parts on.
 #pragma once
 
 #include "ch4/shm/posix/layout.hpp"
@@ -31,7 +31,7 @@ static_assert(sizeof(Note) == 2 * apart);
 struct alignas(page_size) Board {
     static constexpr size_t tray_size = size_t{64} << 10;
 
-    // Zeroes are an empty one. Trays need none, and so stay untouched until they are used.
+    // Zeroes are an empty one. Trays need none, and so nothing writes to them until they are used.
     struct Head {
         alignas(apart) std::atomic<uint64_t> finished;  // It reads no step up to this one again.
         alignas(apart) std::atomic<uint32_t> awaited;   // The member that may have to wake it.

@@ -34,7 +34,7 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
 // Only an idle poll does this, since in a stream it would just hold up the next message.
 void Channel::warm_ring() {
     const auto [peer, size] = std::exchange(anticipated_, {});
-    if (size >= least_anticipated && size <= 2 * piece_limit) {
+    if (size <= 2 * piece_limit) {
         paths_[peer].writer.warm(size);
     }
 }

@@ -30,11 +30,14 @@ size_t bcast_piece(uint64_t size) {
     return std::clamp(size / 4 / page_size * page_size, least, Board::tray_size);
 }
 
-// Has the kernel copy a block from `offset` in each other member's `in`. Returns false on every
-// member if any could not.
-bool fetch_blocks(Team& team, const std::byte* in, uint64_t offset, std::byte* out,
-                  uint64_t block) {
+// Has the kernel copy a block from each other member's `in`: the only one, or if `personal` the one
+// for this member. Returns false on every member if any could not.
+bool fetch_blocks(Team& team, const std::byte* in, std::byte* out, uint64_t block, bool personal) {
     ExposedBuffers buffers(team, in, out);
+    if (personal && buffers.any_in_place()) {
+        return false;
+    }
+    const uint64_t offset = personal ? team.self() * block : 0;
     std::byte* own = out + team.self() * block;
     copy_bytes(own, {in + offset, own == in + offset ? 0 : block});
     for_others(team, [&](uint32_t member) {
@@ -85,7 +88,8 @@ uint64_t bcast(Team& team, Bytes data, uint32_t root) {
 void allgather(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
     std::byte* own = out + team.self() * block;
     // With more members, one copy into a tray serves many readers.
-    if (team.size() == 2 && block >= least_single_copy && fetch_blocks(team, in, 0, out, block)) {
+    if (team.size() == 2 && block >= least_single_copy &&
+        fetch_blocks(team, in, out, block, false)) {
         return;
     }
     uint64_t done = 0;
@@ -104,8 +108,7 @@ void allgather(Team& team, const std::byte* in, std::byte* out, uint64_t block) 
 void alltoall(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
     const uint32_t self = team.self();
     const uint32_t others = team.size() - 1;
-    if (block >= least_single_copy && in != out &&
-        fetch_blocks(team, in, self * block, out, block)) {
+    if (block >= least_single_copy && fetch_blocks(team, in, out, block, true)) {
         return;
     }
     // A part has a piece for each other member, in their order.

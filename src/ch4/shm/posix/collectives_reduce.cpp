@@ -130,6 +130,9 @@ bool reduce_in_halves(Team& team, const Reduction& reduction) {
     const uint64_t middle = reduction.size / 2 / page_size * page_size;
     const uint64_t end = team.self() == 0 ? middle : reduction.size;
     ExposedBuffers buffers(team, reduction.in, reduction.out);
+    if (buffers.any_in_place()) {
+        return false;  // A refused copy would leave no terms to start again from.
+    }
     for (uint64_t start = team.self() * middle; start < end; start += piece) {
         const Bytes results(reduction.out + start, std::min(piece, end - start));
         if (buffers.fetch(other, start, results)) {
@@ -154,10 +157,8 @@ bool worth_sharing(const Team& team, const Reduction& reduction) {
 void reduce(Team& team, const Reduction& reduction) {
     constexpr uint64_t least_in_halves = uint64_t{128} << 10;
     constexpr uint64_t most_in_halves = uint64_t{8} << 20;  // Beyond, trays are as fast.
-    // In place, a refused copy would leave no terms to start again from.
-    if (team.size() == 2 && reduction.root == everyone && reduction.in != reduction.out &&
-        reduction.size >= least_in_halves && reduction.size <= most_in_halves &&
-        reduce_in_halves(team, reduction)) {
+    if (team.size() == 2 && reduction.root == everyone && reduction.size >= least_in_halves &&
+        reduction.size <= most_in_halves && reduce_in_halves(team, reduction)) {
         return;
     }
     if (worth_sharing(team, reduction)) {

@@ -6,12 +6,25 @@
 
 namespace methane::shm {
 
-// It takes two steps. Once a copy has failed, this member tries no more, now or later.
+// It takes a step, and another to `end`. Once a copy has failed, this member tries no more, now or
+// later.
 class ExposedBuffers {
 public:
-    ExposedBuffers(Team& team, const std::byte* in, std::byte* out) : team_(team) {
+    ExposedBuffers(Team& team, const std::byte* in, std::byte* out)
+        : team_(team), in_place_(in == out) {
         copy_bytes(team.open(sizeof(Addresses)), bytes_of(Addresses{in, out}));
         team.publish();
+    }
+
+    // The same for all members, even if the program is wrong and passes MPI_IN_PLACE on only some.
+    // If so, there is no need to `end`.
+    bool any_in_place() {
+        bool any = in_place_;
+        for_others(team_, [&](uint32_t other) {
+            const Addresses theirs = addresses_of(other);
+            any |= theirs.in == theirs.out;
+        });
+        return any;
     }
 
     bool fetch(uint32_t member, uint64_t offset, Bytes to) {
@@ -57,6 +70,7 @@ private:
     }
 
     Team& team_;
+    bool in_place_;
 };
 
 }  // namespace methane::shm

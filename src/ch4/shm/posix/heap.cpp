@@ -28,6 +28,7 @@ Status Heap::allocate(size_t size, size_t alignment, std::byte*& block) {
     const size_t needed =
         round_up(std::clamp<size_t>(size, 1, beyond_any_memory), line_size) + slack;
     const std::lock_guard lock(mutex_);
+    reclaim_loans();
     Bytes room;
     if (Status status = needed > largest_carved ? add_chunk(needed, room) : carve(needed, room);
         !status.ok()) {
@@ -50,10 +51,14 @@ void Heap::lend(std::byte* block, const std::atomic<uint32_t>& users) {
 
 size_t Heap::blocks_on_loan() {
     const std::lock_guard lock(mutex_);
+    reclaim_loans();
+    return loans_.size();
+}
+
+void Heap::reclaim_loans() {
     std::erase_if(loans_, [this](const auto& loan) {
         return loan.second->load() == 0 && release_locked(loan.first);
     });
-    return loans_.size();
 }
 
 bool Heap::release_locked(void* block) {

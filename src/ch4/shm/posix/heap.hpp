@@ -50,6 +50,7 @@ private:
         Extent extent;
     };
 
+    void reclaim_loans();
     bool release_locked(void* block);
     Status add_chunk(size_t size, Bytes& chunk);
     void drop_chunk(std::byte* base);

@@ -158,7 +158,7 @@ public:
     // far more is unread.
     [[gnu::always_inline]] bool pop(size_t size) {
         position_ += Ring::lines_for(size);
-        return release_if(Ring::capacity / 2);
+        return release_if(Ring::capacity / 4);
     }
     [[gnu::always_inline]] bool tidy() { return release_if(Ring::capacity / 8); }
 
