@@ -112,7 +112,8 @@ bool methane_probe(const methane_address* from, bool block, methane_message** cl
         return found = true;
     };
     if (!settled()) {
-        if (const PeerId peer = comm.peer_of(from->rank); peer != no_peer) {
+        // Watching a peer takes a connection, and a program may sweep all ranks with MPI_Iprobe.
+        if (const PeerId peer = comm.peer_of(from->rank); block && peer != no_peer) {
             outcome->error = guarded([&] { Vci::Access(*comm.in.vci)->expect(peer); });
         }
         const auto explain = [&](StallReport& report) {

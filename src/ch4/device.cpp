@@ -86,7 +86,7 @@ Status Device::join_node(std::vector<PeerId> neighbours, Charter& charter) {
 
 Settings Device::settings_in_force() {
     const std::lock_guard lock(opening_);
-    return netmod_ ? network_settings_ : settings();
+    return progress_ && progress_->network() != nullptr ? network_settings_ : settings();
 }
 
 std::optional<Card> Device::look_up(PeerId peer) const {
@@ -122,6 +122,7 @@ Status Device::open_network() {
     Status status = netmod_ ? Status() : load_netmod();
     if (status.ok()) {
         status = netmod::open_channel(*netmod_, netmod::Purpose::messages, channel);
+        status = {status.code(), netmod_name_ + " netmod: " + status.message()};
     }
     if (!status.ok()) {
         return status;

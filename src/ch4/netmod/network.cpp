@@ -148,7 +148,8 @@ void Network::say_goodbye() {
 bool Network::drained() {
     const Guard guard(lock_);
     return std::ranges::all_of(links_, [](const PeerLink* link) {
-        return link->broken || link->heard_goodbye || (link->frames == 0 && link->batch == nullptr);
+        return link->broken || link->heard_goodbye || !link->carried_packets ||
+               (link->frames == 0 && link->batch == nullptr);
     });
 }
 

@@ -62,7 +62,7 @@ public:
     }
     Address address_of(PeerId peer, const std::function<std::optional<Card>()>& find_card);
 
-    // Whether every frame has left.
+    // Whether every packet has left.
     bool drained();
     // Tells every peer that nothing more will come. Each answers in kind, and only then is it
     // certain that closing the channel loses nothing.
@@ -96,6 +96,11 @@ public:
     // while it calls the channel.
 
     [[nodiscard]] OneSided* one_sided() const { return channel_->one_sided(); }
+    // Null if the netmod cannot register the memory.
+    Region* expose(Bytes memory) {
+        largest_exposed_.store(std::max(largest_exposed_.load(), memory.size()));
+        return one_sided()->expose(memory);
+    }
     [[nodiscard]] std::string last_error() const { return channel_->last_error().data(); }
     // Nothing if the link is broken.
     std::optional<Endpoint> endpoint_of(Address peer);
@@ -204,6 +209,7 @@ private:
     const Setup setup_;
     Card card_;
     Clock::time_point last_roll_;
+    std::atomic<size_t> largest_exposed_{0};
 
     Lock lock_;  // Guards all from here to `news_`.
     SparseTable<PeerLink> links_by_peer_;

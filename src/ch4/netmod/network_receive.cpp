@@ -128,7 +128,12 @@ Network::Service Network::serve() {
         // The program's next poll meets it too, and can report it.
     }
     moved = moved && !only_roll_called();
-    return {.unfinished = still_needs_service() || moved, .moved = moved};
+    // A netmod takes in only a socket's worth at each poll, and does not call that progress.
+    bool receiving = false;
+    for (const Posting& posting : pending_) {
+        receiving |= posting.kind == Posting::Kind::bulk_receive && !posting.link->broken;
+    }
+    return {.unfinished = still_needs_service() || moved || receiving, .moved = moved};
 }
 
 Watch Network::arm() {

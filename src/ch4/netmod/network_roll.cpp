@@ -17,9 +17,9 @@ constexpr Duration between_rolls = 200ms;
 // perhaps the whole job, so it is not held against the peers.
 constexpr Duration longest_gap = 1100ms;
 
-// Even a rank with a link to every other one sends no more than 40 questions a second.
-Duration silence_before_asking(uint32_t world_size) {
-    return std::max<Duration>(2s, world_size * 25ms);
+// Even a rank with a link to every other one averages no more than 40 questions a second.
+Duration silence_before_asking(size_t peers) {
+    return std::max<Duration>(2s, static_cast<int64_t>(peers) * 25ms);
 }
 
 }  // namespace
@@ -43,7 +43,8 @@ void Network::follow_silence(PeerLink& link, Duration gap) {
         return;
     }
     link.silence += gap;
-    const Duration overdue = link.silence - silence_before_asking(directory_.world_size());
+    const Duration overdue = link.silence - silence_before_asking(std::max<size_t>(
+                                                directory_.world_size(), links_.size()));
     if (setup_.peer_limit != Duration::zero() && overdue > setup_.peer_limit &&
         overdue > setup_.peer_limit + allowance_for_bulk(link)) {
         const auto seconds = std::chrono::floor<std::chrono::seconds>(link.silence).count();
@@ -56,16 +57,17 @@ void Network::follow_silence(PeerLink& link, Duration gap) {
     }
 }
 
-// A question or its answer may be queued behind a long transfer, of which nothing tells until it
-// is over. A network is taken to move at least 1 MB a second.
+// A question or its answer may be queued behind long transfers, of which nothing tells until they
+// are over, and nothing at all if they are the peer's puts. A network is taken to move at least 1
+// MB a second.
 Duration Network::allowance_for_bulk(PeerLink& link) {
-    size_t longest = 0;
+    size_t bytes = largest_exposed_.load(std::memory_order_relaxed);
     for (const Posting& posting : pending_) {
         if (posting.link == &link && posting.kind != Posting::Kind::frame) {
-            longest = std::max(longest, posting.bytes.size());
+            bytes += posting.bytes.size();
         }
     }
-    return longest * 1us;
+    return static_cast<int64_t>(bytes) * 1us;
 }
 
 void Network::send_call(PeerLink& link, Call call) {
