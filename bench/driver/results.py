@@ -3,7 +3,7 @@
 import statistics
 from dataclasses import dataclass, field
 
-from rows import METHANE, OTHER, TOOL, Row
+from rows import METHANE, ONE_SIDED, OTHER, TOOL, Row
 
 
 @dataclass
@@ -25,4 +25,7 @@ Results = dict[tuple[Row, str], Cell]
 def takes_part(name: str, row: Row) -> bool:
     if name == TOOL:
         return row.against_tool
+    # On one host, Open MPI's windows use shared memory whatever its transports are.
+    if name == "openmpi" and row.job.netmod and row.job.workload in ONE_SIDED:
+        return False
     return name == METHANE or row.job.for_peers or (name == OTHER and not row.is_floor)

@@ -8,6 +8,8 @@ NETMODS = ("ofi", "ucx")
 METHANE = "methane"
 OTHER = "other"  # The column of a second installation of Methane.
 TOOL = "tool"  # The column of the network library's own benchmark.
+ONE_SIDED = {"accumulate", "busy", "create-fetch-add", "create-put", "create-puts", "fence",
+             "fetch-add", "lock", "put", "puts"}
 
 
 @dataclass(frozen=True)
