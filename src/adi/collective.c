@@ -165,15 +165,20 @@ static inline bool plan_reduction(const void* in, void* out, MPI_Aint count, MPI
     return methane_can_reduce(reduction->op, reduction->element) && has_team(comm, rounds);
 }
 
+/* Whether a reduction can go within each node first, and then among the leaders. */
+static bool reduces_in_stages(const MPIR_Comm* comm, MPI_Aint count, MPI_Op op) {
+    return has_leaders(comm) && count != 0 && MPIR_Op_is_commutative(op);
+}
+
 int MPID_Reduce(const void* in, void* out, MPI_Aint count, MPI_Datatype type, MPI_Op op, int root,
                 MPIR_Comm* comm, MPIR_Errflag_t* failure) {
     methane_collective reduction = {.kind = METHANE_REDUCE, .root = root};
     if (AUTOMATIC(REDUCE) && plan_reduction(in, out, count, type, op, comm, &reduction)) {
         return run(comm, &reduction, failure);
     }
-    const bool staged = AUTOMATIC(REDUCE) && has_leaders(comm) && MPIR_Op_is_commutative(op);
-    return (staged && count != 0 ? MPIR_Reduce_intra_smp : MPIR_Reduce_impl)(
-        in, out, count, type, op, root, comm, failure);
+    const bool staged = AUTOMATIC(REDUCE) && reduces_in_stages(comm, count, op);
+    return (staged ? MPIR_Reduce_intra_smp : MPIR_Reduce_impl)(in, out, count, type, op, root, comm,
+                                                               failure);
 }
 
 int MPID_Allreduce(const void* in, void* out, MPI_Aint count, MPI_Datatype type, MPI_Op op,
@@ -182,9 +187,9 @@ int MPID_Allreduce(const void* in, void* out, MPI_Aint count, MPI_Datatype type,
     if (AUTOMATIC(ALLREDUCE) && plan_reduction(in, out, count, type, op, comm, &reduction)) {
         return run(comm, &reduction, failure);
     }
-    const bool staged = AUTOMATIC(ALLREDUCE) && has_leaders(comm) && MPIR_Op_is_commutative(op);
-    return (staged && count != 0 ? MPIR_Allreduce_intra_smp : MPIR_Allreduce_impl)(
-        in, out, count, type, op, comm, failure);
+    const bool staged = AUTOMATIC(ALLREDUCE) && reduces_in_stages(comm, count, op);
+    return (staged ? MPIR_Allreduce_intra_smp : MPIR_Allreduce_impl)(in, out, count, type, op, comm,
+                                                                     failure);
 }
 
 /* A rank with a count of zero never gets here, while another may have only an empty datatype. */

@@ -10,15 +10,11 @@ constexpr uint32_t collectives_before_team = 8;
 // Bounds the memory of a program with thousands of busy communicators.
 constexpr size_t most_teams_led = 256;
 
-// Shorter than the group if a member is on another node.
 std::vector<uint32_t> node_ranks_of(const shm::Node& node, const Group& group) {
     std::vector<uint32_t> ranks;
+    ranks.reserve(group.size());
     for (int member = 0; member < group.size(); ++member) {
-        const auto rank = node.rank_of(group[member]);
-        if (!rank) {
-            break;
-        }
-        ranks.push_back(*rank);
+        ranks.push_back(node.rank_of(group[member]).value());
     }
     return ranks;
 }

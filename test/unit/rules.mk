@@ -15,7 +15,7 @@ unit_flags_thread = -fsanitize=thread
 unit_sanitizer_flags = -O0 -g1 -fpch-instantiate-templates $(unit_flags_$(UNIT_SANITIZER))
 unit_flags = -std=c++20 $(if $(UNIT_SANITIZER),$(unit_sanitizer_flags),-O1) -pthread -Wall -Wextra \
     $(METHANE_WERROR) -D_GLIBCXX_ASSERTIONS -I$(root)/src $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS)
-unit_libs = -lgtest_main -lgtest -lhwloc -ldl -latomic
+unit_libs = -lgtest_main -lgtest -lhwloc -ldl
 
 ## ThreadSanitizer gets only the tests that start threads.
 unit_omitted_thread = $(shell cd $(root) && \
