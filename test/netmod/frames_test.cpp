@@ -1,5 +1,7 @@
 // Frames arrive whole and once, however the channels come to know each other.
 #include <algorithm>
+#include <optional>
+#include <random>
 #include <thread>
 
 #include "conformance.hpp"
@@ -62,6 +64,34 @@ TEST_F(Frames, CrossWhenEveryoneMakesFirstContactAtOnce) {
     for (Station* station : stations) {
         expect_delivery(*station, {frame, frame, frame});
         EXPECT_TRUE(station->lost_peers.empty());
+    }
+}
+
+// The two take their steps in bursts, as processes do that share a core.
+TEST_F(Frames, CrossWhenTwoMakeFirstContactInAnyOrder) {
+    const Data frame = pattern(100, 1);
+    std::minstd_rand random(1);
+    for (int pair = 0; pair < 40; ++pair) {
+        const std::array stations{&alice, &add_station()};
+        std::array<std::optional<Endpoint>, 2> due{alice.connect(*stations[1]),
+                                                   stations[1]->connect(alice)};
+        repeat_until([&] {
+            const size_t who = random() % 2;
+            for (size_t steps = random() % 4; steps > 0; --steps) {
+                if (!due[who] || random() % 2 == 0) {
+                    stations[who]->poll();
+                } else if (stations[who]->try_send(*due[who], frame)) {
+                    due[who].reset();
+                }
+            }
+            return !due[0] && !due[1];
+        });
+        for (Station* station : stations) {
+            expect_delivery(*station, {frame});
+            ASSERT_EQ(station->failures(), 0U);
+            station->frames.clear();
+        }
+        stations[1]->close();
     }
 }
 

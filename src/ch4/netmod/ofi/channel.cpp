@@ -21,7 +21,7 @@ Post FabricChannel::send(Endpoint to, ConstBytes frame, Token token) noexcept {
         return result == 0 ? Post::done : send_refused(peer, result);
     }
     if (!may_send(peer)) [[unlikely]] {
-        return held_back(peer);
+        return held_back(to);
     }
     Operation& operation = sends_.next();
     if (operation.frame != nullptr) {
@@ -36,7 +36,7 @@ Post FabricChannel::send(Endpoint to, ConstBytes frame, Token token) noexcept {
 Post FabricChannel::bulk_send(Endpoint to, ConstBytes from, uint64_t tag, Token token) noexcept {
     const Peer& peer = peers_[to];
     if (!may_send(peer)) [[unlikely]] {
-        return held_back(peer);
+        return held_back(to);
     }
     Operation& operation = sends_.next();
     if (const int result = port_.register_memory(from, FI_SEND, operation.region); result != 0) {
@@ -49,7 +49,8 @@ Post FabricChannel::bulk_send(Endpoint to, ConstBytes from, uint64_t tag, Token 
 }
 
 bool FabricChannel::may_send(const Peer& peer) const {
-    return peer.lost == 0 && peer.sends < sizes_.sends_per_peer && !sends_.exhausted();
+    return peer.lost == 0 && peer.greeting == Greeting::over &&
+           peer.sends < sizes_.sends_per_peer && !sends_.exhausted();
 }
 
 // `result` is the provider's answer to the post of the next send operation.
@@ -112,7 +113,7 @@ bool FabricChannel::poll(Events& events) noexcept {
 
 void FabricChannel::complete(const CompletionQueue::Entry& entry, Events& events) {
     Operation& operation = *static_cast<Operation*>(entry.op_context);
-    if (operation.kind == Operation::Kind::frame_receive) {
+    if (operation.kind == Operation::Kind::frame_receive && entry.len != 0) {
         events.received({operation.frame, entry.len});
     }
     if (!operation.result.empty() && !operation.abandoned) {
@@ -136,8 +137,13 @@ void FabricChannel::finish(Operation& operation, bool succeeded, Events& events)
             bulk_receives_.release(operation);
             break;
         case Operation::Kind::send:
-            --peers_[operation.peer].sends;
+            Peer& peer = peers_[operation.peer];
+            --peer.sends;
             sends_.release(operation);
+            if (peer.greeting == Greeting::under_way) [[unlikely]] {
+                peer.greeting = succeeded ? Greeting::over : Greeting::due;
+                return;
+            }
             if (std::exchange(operation.abandoned, false)) [[unlikely]] {
                 return;
             }

@@ -51,9 +51,13 @@ private:
         size_t staged_frames;  // Copying a frame is cheaper than registering it.
     };
 
+    // Where new connections may be dropped, nothing is sent until an empty message has arrived.
+    enum class Greeting : uint8_t { due, under_way, over };
+
     // An `Endpoint` is an index into `peers_`.
     struct Peer {
         fi_addr_t address;
+        Greeting greeting;
         uint32_t sends = 0;            // That are pending.
         int lost = 0;                  // The error that broke the connection.
         std::unique_ptr<Probe> probe;  // While TCP is connecting.
@@ -78,7 +82,9 @@ private:
                         const auto& start);
 
     // Refusals and failures, in channel_trouble.cpp.
-    [[gnu::cold]] Post held_back(const Peer& peer);
+    [[gnu::cold]] Post held_back(Endpoint to);
+    [[gnu::cold]] Post greet(Endpoint to);
+    [[gnu::cold]] Post retry_unless_lost(const Peer& peer);
     [[gnu::cold]] Post send_refused(Peer& peer, ssize_t result);
     [[gnu::cold]] Post receive_refused(ssize_t result);
     [[gnu::cold]] Post registration_refused(int result);

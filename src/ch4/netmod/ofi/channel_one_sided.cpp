@@ -67,7 +67,7 @@ Post FabricChannel::post_one_sided(Endpoint to, ConstBytes local, Bytes result, 
                                    const auto& start) {
     const Peer& peer = peers_[to];
     if (!may_send(peer)) [[unlikely]] {
-        return held_back(peer);
+        return held_back(to);
     }
     Operation& operation = sends_.next();
     const bool staged = operation.frame != nullptr && local.size() <= sizes_.frame;
@@ -133,7 +133,7 @@ Post FabricChannel::atomic(RemoteRegion& at, uint64_t offset, Atomic& update,
 // A put is not over until it has been delivered, which leaves nothing to wait for.
 Post FabricChannel::flush(Endpoint to, Token /*token*/) noexcept {
     const Peer& peer = peers_[to];
-    return peer.lost == 0 ? Post::done : held_back(peer);
+    return peer.lost == 0 ? Post::done : held_back(to);
 }
 
 }  // namespace methane::netmod::ofi

@@ -95,7 +95,9 @@ FabricChannel::~FabricChannel() {
 bool FabricChannel::connect(ConstBytes address, Endpoint& peer) noexcept try {
     const fi_addr_t inserted =
         siblings_ == nullptr ? port_.insert(address) : port_.insert(Siblings::disguise(address));
-    peers_.push_back({.address = inserted, .probe = nullptr});
+    const Greeting greeting =
+        fabric_.provider().drops_new_connections() ? Greeting::due : Greeting::over;
+    peers_.push_back({.address = inserted, .greeting = greeting, .probe = nullptr});
     peer = peers_.size() - 1;
     return true;
 } catch (const std::exception& failure) {

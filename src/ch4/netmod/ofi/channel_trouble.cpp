@@ -13,7 +13,25 @@ constexpr std::chrono::milliseconds time_to_fail{500};
 
 }  // namespace
 
-Post FabricChannel::held_back(const Peer& peer) {
+Post FabricChannel::held_back(Endpoint to) {
+    const Peer& peer = peers_[to];
+    const bool greets = peer.greeting == Greeting::due && peer.lost == 0 && !sends_.exhausted();
+    return greets ? greet(to) : retry_unless_lost(peer);
+}
+
+// One that fails is sent again. If the peer is gone, the probe finds that out.
+Post FabricChannel::greet(Endpoint to) {
+    const fi_msg message{nullptr, nullptr, 0, peers_[to].address, &sends_.next(), 0};
+    const Post answer = track_send(
+        to, nullptr, fi_sendmsg(port_.endpoint(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE));
+    if (answer != Post::pending) {
+        return answer;
+    }
+    peers_[to].greeting = Greeting::under_way;
+    return Post::retry;
+}
+
+Post FabricChannel::retry_unless_lost(const Peer& peer) {
     if (peer.lost == 0) {
         return Post::retry;
     }
@@ -30,7 +48,7 @@ Post FabricChannel::send_refused(Peer& peer, ssize_t result) {
     if (peer.sends == 0 && fabric_.provider().grade() == Provider::Grade::tcp) {
         peer.lost = probe(peer);
     }
-    return held_back(peer);
+    return retry_unless_lost(peer);
 }
 
 int FabricChannel::probe(Peer& peer) {
@@ -89,7 +107,7 @@ bool FabricChannel::read_failure(Events& events) {
     if (operation->kind == Operation::Kind::send) {
         Peer& peer = peers_[operation->peer];
         report_unreachable(peer, error);
-        if (peer.lost == 0) {
+        if (peer.lost == 0 && peer.greeting == Greeting::over) {
             peer.lost = error;
             abandon_at_ = Clock::now() + time_to_fail;
             events.disconnected(operation->peer);

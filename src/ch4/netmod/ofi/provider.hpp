@@ -32,6 +32,10 @@ public:
     // queue of their own, and never tell when it has left.
     [[nodiscard]] bool hands_over_injections() const;
 
+    // Whether a connection that both sides made at once may be dropped just after it has come up,
+    // with whatever was sent on it. libfabric 1.17 takes the loser's late request for a restart.
+    [[nodiscard]] bool drops_new_connections() const { return grade_ == Grade::tcp && !layered(); }
+
     // Whether an endpoint must outlast the others of its process. See `Siblings`.
     [[nodiscard]] bool shares_mappings() const { return name_ == "shm"; }
 
