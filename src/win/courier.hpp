@@ -102,6 +102,8 @@ public:
         pace_.hurry();
     }
 
+    // A request will come to `complete_later`.
+    void expect_request() { bump(open_requests_); }
     // The request completes in one of the program's polls, since that calls the host.
     void complete_later(Request& request) { finished_.push_back(request); }
 
@@ -166,6 +168,7 @@ private:
     std::map<RouteKey, std::deque<std::vector<std::byte>>> backlog_;
     std::vector<uint8_t> room_wanted_;  // By number within the node, until a send succeeds.
     List<Request> finished_;
+    std::atomic<uint64_t> open_requests_{0};  // Also read without the lock.
     uint32_t losses_seen_ = 0;
     bool timed_ = false;
     std::atomic<uint64_t> traffic_{0};

@@ -36,8 +36,9 @@ bool Courier::spread_losses() {
     return true;
 }
 
+// After a flush, the first test of its requests must succeed, even if the attendant is still here.
 bool Courier::poll(bool thorough) {
-    if (thorough) {
+    if (thorough || open_requests_.load(std::memory_order_acquire) != 0) {
         lock_.lock();
     } else if (!pace_.due() || !lock_.try_lock()) {
         return false;
@@ -49,6 +50,7 @@ bool Courier::poll(bool thorough) {
     for (Request& request : finished_) {
         List<Request>::remove(request);
         request.complete();
+        open_requests_.fetch_sub(1, std::memory_order_release);
     }
     guard.unlock();
     if (completes) {

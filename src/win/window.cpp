@@ -131,6 +131,7 @@ bool Window::buffers_free(int rank) {
 
 void Window::watch(int rank, Request& request) {
     const Courier::Access access(roster_.courier);
+    access->expect_request();
     if (!streams_.watch(rank, request)) {
         finish_watcher(request);
     }

@@ -164,7 +164,24 @@ static void use_requests(const Window* window) {
     CHECK_EQUAL(window->cells[2], 11 + left_rank());
 }
 
-static void requests(void) { ON_EACH_KIND(use_requests, CELLS * sizeof(long)); }
+// The helper thread may take the answer that ends the flush.
+static void test_after_flush(const Window* window) {
+    MPI_Win_lock_all(0, window->win);
+    for (int round = 0; round < 300; round++) {
+        long got = 0;
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Rget(&got, 1, MPI_LONG, CELL_AT(window, right_rank(), 0), 1, MPI_LONG, window->win,
+                 &request);
+        MPI_Win_flush(right_rank(), window->win);
+        CHECK(test_request(&request));
+    }
+    MPI_Win_unlock_all(window->win);
+}
+
+static void requests(void) {
+    ON_EACH_KIND(use_requests, CELLS * sizeof(long));
+    ON_TWO_KINDS(test_after_flush, sizeof(long));
+}
 
 static int* query(MPI_Win win, int rank, int expected_count) {
     MPI_Aint size = -1;
