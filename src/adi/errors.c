@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 static _Thread_local int kept_errno;
+static int latest_outcome_errno;
 
 int methane_adi_fail(int error_class, const char* format, ...) {
     char text[MPI_MAX_ERROR_STRING] = "Methane: ";
@@ -72,7 +73,7 @@ int methane_adi_translate(methane_error error) {
     return methane_adi_fail(class_of(error), "%s", methane_explain(error));
 }
 
-int methane_adi_outcome_error(const methane_outcome* outcome, uint64_t room) {
+static int error_of(const methane_outcome* outcome, uint64_t room) {
     switch (outcome->error) {
         case METHANE_TRUNCATED:
             return methane_adi_fail(MPI_ERR_TRUNCATE,
@@ -91,4 +92,14 @@ int methane_adi_outcome_error(const methane_outcome* outcome, uint64_t room) {
         default:
             return methane_adi_check(outcome->error);
     }
+}
+
+int methane_adi_outcome_error(const methane_outcome* outcome, uint64_t room) {
+    const int mpi_errno = error_of(outcome, room);
+    __atomic_store_n(&latest_outcome_errno, mpi_errno, __ATOMIC_RELAXED);
+    return mpi_errno;
+}
+
+int methane_adi_latest_outcome_error(void) {
+    return __atomic_load_n(&latest_outcome_errno, __ATOMIC_RELAXED);
 }

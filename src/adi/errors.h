@@ -26,4 +26,7 @@ static inline int methane_adi_check(methane_error error) {
 /* `room` is the size of the receive buffer. */
 int methane_adi_outcome_error(const methane_outcome* outcome, uint64_t room);
 
+/* What that last returned, in any thread. */
+int methane_adi_latest_outcome_error(void);
+
 #endif

@@ -128,6 +128,10 @@ static void wait_until_read(int descriptor) {
 int MPID_Abort(MPIR_Comm* comm ATTRIBUTE((unused)), int mpi_errno, int exit_code,
                const char* message) {
     char cause[MPI_MAX_ERROR_STRING] = "";
+    /* MPICH's message only points to the statuses, which the program will never see. */
+    if (mpi_errno == MPI_SUCCESS && exit_code == MPI_ERR_IN_STATUS) {
+        mpi_errno = methane_adi_latest_outcome_error();
+    }
     if (mpi_errno != MPI_SUCCESS) {
         MPIR_Err_get_string(mpi_errno, cause, sizeof cause, NULL);
     }

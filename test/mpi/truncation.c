@@ -1,4 +1,6 @@
 // A message too long for its receive gives MPI_ERR_TRUNCATE there, and harms nothing else.
+#include <string.h>
+
 #include "support/buffer.h"
 
 typedef enum { POSTED, PROBED, MATCHED, BLOCKING, WAYS } Way;
@@ -52,8 +54,7 @@ static void every_size(void) {
 }
 
 // MPI_Waitall reports it in the status, for a message from a peer and for one from the rank itself.
-static void in_status(void) {
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+static void wait_for_all(void) {
     const int sent[2] = {1, 2};
     for (int sender = 0; sender < 2; sender++) {
         int received[2] = {0, 0};
@@ -69,7 +70,17 @@ static void in_status(void) {
     }
 }
 
+static void in_status(void) {
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    wait_for_all();
+}
+
 int main(int argc, char** argv) {
+    if (argc > 1 && strcmp(argv[1], "fatal") == 0) {
+        start(MPI_THREAD_SINGLE);
+        wait_for_all();
+        return finish();
+    }
     static const Scenario scenarios[] = {{"sizes", every_size}, {"status", in_status}};
     return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);
 }
