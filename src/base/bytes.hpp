@@ -21,38 +21,40 @@ inline void copy_both_ends(std::byte* to, const std::byte* from, size_t size) {
 
 #if defined(__x86_64__)
 // Loads come first, since one that follows a store to the same place in another page waits for it.
-template <size_t Lines>
-[[gnu::target("avx512f"), gnu::always_inline]] inline void move_lines(std::byte* to,
-                                                                      const std::byte* from) {
-    using Line [[gnu::vector_size(64)]] = long;
-    Line lines[Lines];
-#pragma GCC unroll 4
-    for (size_t index = 0; index < Lines; ++index) {
-        std::memcpy(&lines[index], from + index * sizeof(Line), sizeof(Line));
+template <size_t Size>
+[[gnu::target("avx2"), gnu::always_inline]] inline void move_lines(std::byte* to,
+                                                                   const std::byte* from) {
+    using Vector [[gnu::vector_size(32)]] = long;
+    constexpr size_t count = Size / sizeof(Vector);
+    Vector vectors[count];
+#pragma GCC unroll 8
+    for (size_t index = 0; index < count; ++index) {
+        std::memcpy(&vectors[index], from + index * sizeof(Vector), sizeof(Vector));
     }
-#pragma GCC unroll 4
-    for (size_t index = 0; index < Lines; ++index) {
-        std::memcpy(to + index * sizeof(Line), &lines[index], sizeof(Line));
+#pragma GCC unroll 8
+    for (size_t index = 0; index < count; ++index) {
+        std::memcpy(to + index * sizeof(Vector), &vectors[index], sizeof(Vector));
         asm volatile("" : : : "memory");  // In ascending order, which the prefetcher follows.
     }
 }
 
 // Moves whole cache lines, aligned at the destination. `size` is 256 at least.
-[[gnu::target("avx512f")]] inline void copy_lines(std::byte* to, const std::byte* from,
-                                                  size_t size) {
-    constexpr size_t step = 256;
-    move_lines<1>(to, from);
-    for (size_t at = -reinterpret_cast<uintptr_t>(to) % 64; at + step < size; at += step) {
-        move_lines<4>(to + at, from + at);
+[[gnu::target("avx2")]] inline void copy_lines(std::byte* to, const std::byte* from, size_t size) {
+    constexpr size_t line = 64;
+    constexpr size_t step = 4 * line;
+    move_lines<line>(to, from);
+    for (size_t at = -reinterpret_cast<uintptr_t>(to) % line; at + step < size; at += step) {
+        move_lines<step>(to + at, from + at);
     }
-    move_lines<4>(to + size - step, from + size - step);
+    move_lines<step>(to + size - step, from + size - step);
 }
 #endif
 
-// For data that fits in the caches, the C library's `rep movsb` is a fifth slower than AVX-512.
+// For data that fits in a core's own caches, the C library's `rep movsb` is a fifth slower than
+// vectors. AVX-512 would lower the clock of some processors, for the program too.
 [[gnu::noinline]] inline void copy_many(std::byte* to, const std::byte* from, size_t size) {
 #if defined(__x86_64__)
-    if (size >= 4096 && size <= size_t{2} << 20 && __builtin_cpu_supports("avx512f")) {
+    if (size >= 4096 && size < size_t{512} << 10 && __builtin_cpu_supports("avx2")) {
         copy_lines(to, from, size);
         return;
     }

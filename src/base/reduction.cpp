@@ -1,6 +1,8 @@
 // Which operations each type has, as the MPI standard lists them.
 #include "base/reduction.hpp"
 
+#include <algorithm>
+
 #include "base/reduction_kernels.hpp"
 
 namespace methane {
@@ -10,7 +12,7 @@ using namespace kernels;
 
 template <size_t size>
 constexpr Reducer opaque() {
-    Reducer row{size, 0, false, {}};
+    Reducer row{size, 0, false, {}, {}};
     row.kernels[METHANE_REPLACE] = replace<size>;
     row.kernels[METHANE_NO_OP] = nothing;
     return row;
@@ -63,7 +65,7 @@ constexpr Reducer pair() {
     return row;
 }
 
-ReductionTable make_table(Simd simd) {
+ReductionTable make_rows(Simd simd) {
     ReductionTable table{};
     table[METHANE_INT8] = integer<int8_t, uint8_t>(simd);
     table[METHANE_INT16] = integer<int16_t, uint16_t>(simd);
@@ -100,6 +102,15 @@ ReductionTable make_table(Simd simd) {
     table[METHANE_LONG_DOUBLE_INT] = pair<long double>();
     table[METHANE_FLOAT_FLOAT] = pair<float, float>();
     table[METHANE_DOUBLE_DOUBLE] = pair<double, double>();
+    return table;
+}
+
+ReductionTable make_table(Simd simd) {
+    ReductionTable table = make_rows(simd);
+    const ReductionTable narrow = make_rows(std::min(simd, Simd::avx2));
+    for (size_t element = 0; element < table.size(); ++element) {
+        table[element].narrow_kernels = narrow[element].kernels;
+    }
     return table;
 }
 

@@ -34,6 +34,10 @@ struct Reducer {
 
     [[nodiscard]] bool valid(Op op) const { return kernels[op] != nullptr; }
 
+    [[nodiscard]] Kernel kernel_for(Op op, size_t count) const {
+        return (count * size < least_wide ? narrow_kernels : kernels)[op];
+    }
+
     // Rounds down. A division would take as long as a short reduction.
     [[nodiscard]] size_t elements_in(size_t bytes) const {
         return (size & (size - 1)) == 0 ? bytes >> std::countr_zero(size) : bytes / size;
@@ -41,7 +45,7 @@ struct Reducer {
 
     // The three families. With a hole, `count` is 1.
     void write(Op op, std::byte* target, const std::byte* operand, size_t count) const {
-        kernels[op](target, target, operand, count);
+        kernel_for(op, count)(target, target, operand, count);
     }
     [[gnu::always_inline]] void fetch_and_write(Op op, std::byte* target, const std::byte* operand,
                                                 std::byte* result, size_t count) const {
@@ -59,11 +63,15 @@ struct Reducer {
     }
 
     static constexpr size_t before_hole = sizeof(short);
+    // AVX-512 lowers the clock of some processors by a fifth for milliseconds, even if it is only
+    // executed speculatively. So fewer bytes than this never enter a kernel that has it.
+    static constexpr size_t least_wide = 8192;
 
     size_t size;
     size_t hole;
     bool integer;
     std::array<Kernel, METHANE_OPS> kernels;
+    std::array<Kernel, METHANE_OPS> narrow_kernels;
 };
 
 using ReductionTable = std::array<Reducer, METHANE_ELEMENTS>;

@@ -14,8 +14,8 @@ bool wants_result(const Team& team, const Reduction& reduction) {
 // Combines all members' `size` bytes into `to`.
 void combine(const Team& team, const Reduction& reduction, std::byte* to, size_t size,
              auto&& bytes_of_member) {
-    const Reducer::Kernel kernel = reduction.reducer.kernels[reduction.op];
     const size_t count = reduction.reducer.elements_in(size);
+    const Reducer::Kernel kernel = reduction.reducer.kernel_for(reduction.op, count);
     const std::byte* left = bytes_of_member(0);
     for (uint32_t member = 1; member < team.size(); ++member) {
         kernel(to, left, bytes_of_member(member), count);
