@@ -65,7 +65,8 @@ private:
         Peer* peer;  // Null for a receive.
         Token token;
         Role role;
-        size_t size;  // Of a receive.
+        size_t size;         // Of a receive.
+        ucp_dt_iov_t piece;  // Of a frame that goes as a list.
         RequestHandle request;
         ucs_status_t status;
         Clock::time_point deadline;  // Only once it is cancelled.

@@ -14,11 +14,15 @@ constexpr unsigned send_window = 64;
 // Time for all that a vanished sender had already put on the wire to arrive.
 constexpr std::chrono::seconds cancel_grace{1};
 
-ucs_status_ptr_t start_frame(ucp_ep_h endpoint, ConstBytes frame, ucp_request_param_t& parameters) {
+// UCX gives a socket a contiguous message by `sendmsg`, and a list by a copy and `send`. Up to this
+// size the second is faster.
+constexpr size_t longest_listed_frame = 1024;
+
+ucs_status_ptr_t start_frame(ucp_ep_h endpoint, const void* data, size_t count,
+                             ucp_request_param_t& parameters) {
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     parameters.flags = UCP_AM_SEND_FLAG_EAGER;
-    return ucp_am_send_nbx(endpoint, frame_handler, nullptr, 0, frame.data(), frame.size(),
-                           &parameters);
+    return ucp_am_send_nbx(endpoint, frame_handler, nullptr, 0, data, count, &parameters);
 }
 
 }  // namespace
@@ -91,7 +95,7 @@ bool WorkerChannel::chase(Peer& peer, Token token) {
         return false;
     }
     return Post::pending == post(&peer, token, Role::chaser, [&](ucp_request_param_t& parameters) {
-               return start_frame(peer.endpoint, {}, parameters);
+               return start_frame(peer.endpoint, nullptr, 0, parameters);
            });
 }
 
@@ -101,7 +105,14 @@ Post WorkerChannel::send(Endpoint endpoint, ConstBytes frame, Token token) noexc
         return Post::retry;
     }
     return post_send(peer, token, [&](ucp_request_param_t& parameters) {
-        return start_frame(peer.endpoint, frame, parameters);
+        if (!context_.only_tcp() || frame.size() > longest_listed_frame) {
+            return start_frame(peer.endpoint, frame.data(), frame.size(), parameters);
+        }
+        ucp_dt_iov_t& piece = static_cast<Operation*>(parameters.user_data)->piece;
+        piece = {const_cast<std::byte*>(frame.data()), frame.size()};
+        parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+        parameters.datatype = ucp_dt_make_iov();
+        return start_frame(peer.endpoint, &piece, 1, parameters);
     });
 }
 
