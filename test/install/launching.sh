@@ -41,14 +41,15 @@ redirects_plug_in() {
 }
 
 # A library that is linked ahead of MPI still intercepts its calls. This one also has as much
-# static thread-local storage as an allocator.
+# static thread-local storage as an allocator. Its line is one write, so that the ranks' cannot mix.
 keeps_wrappers() {
     decoy libmpi.so.12 c
     "$prefix/bin/mpicc" -shared -fPIC -ftls-model=initial-exec -o libwrapper.so -x c - <<'END'
 #include <mpi.h>
-#include <stdio.h>
-static __thread char note[6000] = "wrapped";
-int MPI_Finalize(void) { return puts(note), PMPI_Finalize(); }
+#include <string.h>
+#include <unistd.h>
+static __thread char note[6000] = "wrapped\n";
+int MPI_Finalize(void) { return write(1, note, strlen(note)), PMPI_Finalize(); }
 END
     cc sum.o ./libwrapper.so other/libmpi.so.12 -Wl,-rpath,"$PWD/other" -o sum
     sums_up "$run" -n 4 ./sum

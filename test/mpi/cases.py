@@ -7,7 +7,7 @@ from placements import NETMODS, PLACEMENTS
 
 FAILURE = frozenset(range(-64, 256)) - {0}
 ANY_STATUS = FAILURE | {0}
-BOTH_PASS = r"\A(passed\n?){2}\n*\Z"
+BOTH_PASS = r"\A(passed\n){2}\Z"
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ CALLS = [
 
 ERRORS = [
     Case("unsupported"),
+    Case("truncation fatal", statuses=FAILURE, output="(?s)Waitall.*sent 8 bytes with tag 2"),
     *(Case(f"exhaustion {kind}") for kind in ("receives", "sends", "persistent")),
     *(Case("finalize", label=f"bad-{setting}", placement=netmod, environment={setting: "banana"},
            seconds=5, statuses=FAILURE, output=setting)

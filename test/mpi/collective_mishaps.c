@@ -1,6 +1,5 @@
 // Ranks of a node that disagree on a collective, or lose a member in one, get an error, not a hang.
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -108,8 +107,7 @@ static _Noreturn void death(void) {
     }
     const int error = MPI_Barrier(comm);
     CHECK(error_class(error) == MPIX_ERR_PROC_FAILED && says(error, "rank 1"));
-    puts("survived");
-    (void)fflush(stdout);
+    say("survived");
     _Exit(0);
 }
 

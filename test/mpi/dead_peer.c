@@ -1,7 +1,6 @@
 // Rank 1 is killed amid 1 MiB messages, which rank 0 is to "send" or "receive". With a second
 // argument errors return, and rank 0 says "survived" when it gets one.
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +30,6 @@ int main(int argc, char** argv) {
         }
     }
     CHECK(started >= LAST_MESSAGE);
-    puts("survived");
-    (void)fflush(stdout);
+    say("survived");
     _Exit(0);
 }

@@ -1,7 +1,6 @@
 // A job that ends badly. Rank 0 does what the first argument says: "abort", "kill", or "wait" for
 // the launcher to be signalled. With a second argument it does so while the others are in MPI_Init.
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,8 +10,7 @@
 enum { EXIT_CODE = 42 };
 
 static void end(const char* how) {
-    puts("ready");
-    (void)fflush(stdout);
+    say("ready");
     if (strcmp(how, "abort") == 0) {
         MPI_Abort(MPI_COMM_WORLD, EXIT_CODE);
     } else if (strcmp(how, "kill") == 0) {

@@ -1,6 +1,5 @@
 // Windows whose surroundings fail them. Each scenario needs a job of its own.
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -50,11 +49,6 @@ static void small_shm(void) {
         CHECK(!limited || free_mib() <= 32);
         fill_and_close(&window, enough);
     }
-}
-
-static void say(const char* word) {
-    puts(word);
-    (void)fflush(stdout);
 }
 
 // Rank 1 dies with the lock on rank 0's memory, and rank 0 then waits for what it alone can give.

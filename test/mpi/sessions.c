@@ -1,5 +1,4 @@
 // A session "alone", then "again" after the last has ended, or "beside" the world model.
-#include <stdio.h>
 #include <string.h>
 
 #include "support/traffic.h"
@@ -40,7 +39,7 @@ int main(int argc, char** argv) {
         CHECK_EQUAL(use_session(3), rank);
     }
     if (rank == 0) {
-        puts("passed");
+        say("passed");
     }
     return 0;
 }

@@ -23,8 +23,7 @@ static void check_loss(int error, int rank, const char* host) {
 
 static _Noreturn void end_as_survivor(void) {
     if (world_rank() == 0) {
-        puts("survived");
-        (void)fflush(stdout);
+        say("survived");
     }
     _Exit(0);
 }

@@ -1,7 +1,6 @@
 // Short messages arrive although their sender makes no further MPI call, on first contact too.
 // Arguments: "send" or "isend", and how many. The receiver confirms with a signal, outside MPI.
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -59,7 +58,7 @@ int main(int argc, char** argv) {
     }
     MPI_Finalize();
     if (rank == 0) {
-        puts("passed");
+        say("passed");
     }
     return 0;
 }

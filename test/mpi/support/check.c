@@ -56,6 +56,8 @@ void check_below(double actual, double bound, const char* text, const char* file
     }
 }
 
+void say(const char* words) { CHECK(dprintf(STDOUT_FILENO, "%s\n", words) > 0); }
+
 int world_rank(void) { return world.rank; }
 
 int world_size(void) { return world.size; }
@@ -76,7 +78,7 @@ int finish(void) {
     MPI_Comm_free(&world.words);
     CHECK_EQUAL(MPI_Finalize(), MPI_SUCCESS);
     if (world.rank == 0 && !world.spawned) {
-        puts("passed");
+        say("passed");
     }
     return 0;
 }

@@ -21,6 +21,10 @@ void check_below(double actual, double bound, const char* text, const char* file
 // Says what this thread is trying, for the message of a check that fails.
 __attribute__((format(printf, 1, 2))) void describe(const char* format, ...);
 
+// Prints a line in one write. MPICH leaves stdout unbuffered, so that puts makes two, and the words
+// of another rank or of the launcher could come between them.
+void say(const char* words);
+
 // This process's place in MPI_COMM_WORLD, once start() has returned.
 int world_rank(void);
 int world_size(void);
