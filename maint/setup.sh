@@ -8,7 +8,7 @@ packages=(autoconf automake g++ gcc gfortran libfabric-dev libgtest-dev libhwloc
 
 # attempt NAME COMMAND...
 # Runs the command with its output in build/logs/NAME.log, and prints the name and the time taken.
-# If the command fails, also prints the end of the log.
+# If the command fails, also says why.
 attempt() {
     local name=$1 log=$logs/$1.log start=$SECONDS status=0 verdict=ok
     shift
@@ -17,10 +17,18 @@ attempt() {
     ("$@") >"$log" 2>&1 </dev/null || status=$? verdict=FAILED
     printf '%-7s%4d s\n' $verdict $((SECONDS - start))
     if ((status)); then
-        tail -n 30 "$log" | sed 's/^/    /'
-        echo "The whole log is $log"
+        explain_failure "$name"
     fi
     return $status
+}
+
+# Prints the tests that failed in the log of NAME, each with the indented lines below it, or else
+# the end of the log.
+explain_failure() {
+    local log=$logs/$1.log failures
+    failures=$(awk '!/^    / { wanted = /^FAIL/ } wanted' "$log")
+    head -n 30 <<<"${failures:-$(tail -n 30 "$log")}" | sed 's/^/    /'
+    echo "The whole log is $log"
 }
 
 # Like attempt, but a failure ends the script.

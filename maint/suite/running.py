@@ -7,12 +7,11 @@ from pathlib import Path
 from . import PREFIX, PROGRAMS, programs
 from .testlists import Test
 
-DEFAULT_SECONDS = "180"
 SUCCESS = re.compile(r"No [Ee]rrors")
 HARMLESS = re.compile(r"Test Passed|.*FORTRAN STOP.*")
 
 
-def run(test: Test, base: dict[str, str], seconds: float | None, log: Path) -> str | None:
+def run(test: Test, base: dict[str, str], seconds: float, log: Path) -> str | None:
     """Returns why the test failed, or None. Its command and output go to the log."""
     settings = base | dict(text.split("=", 1) for text in test.values("env"))
     if test.program == Path("init/timeout"):
@@ -27,7 +26,6 @@ def run(test: Test, base: dict[str, str], seconds: float | None, log: Path) -> s
     if fault := programs.fault(test.program, environment):
         return fault
 
-    seconds = seconds or float(test.value("timeLimit", DEFAULT_SECONDS))
     try:
         # When mpiexec is killed, its proxy kills the ranks.
         with log.open("a") as output:

@@ -9,6 +9,8 @@ from pathlib import Path
 from . import PROGRAMS, SOURCE
 
 DEFAULT_RANKS = "2"
+DEFAULT_SECONDS = "180"
+MACHINE_GIB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,14 @@ class Test:
     @property
     def name(self) -> str:
         return " ".join([str(self.program), self.ranks, *self.values("arg"), *self.values("env")])
+
+    @property
+    def time_limit(self) -> float:
+        return float(self.value("timeLimit", DEFAULT_SECONDS))
+
+    @property
+    def gib(self) -> float:
+        return float(self.value("mem", "0"))
 
     def matches(self, pattern: str) -> bool:
         """A pattern is a shell pattern for a folder, a program or a test's whole name."""
@@ -63,7 +73,6 @@ def exclusions() -> dict[str, str]:
 def reason_to_leave_out(test: Test) -> str | None:
     if test.values("xfail"):
         return "MPICH marks it as an expected failure"
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if float(test.value("mem", "0")) * 2**30 > memory:
+    if test.gib > MACHINE_GIB:
         return "needs more memory than this machine has"
     return next((why for pattern, why in exclusions().items() if test.matches(pattern)), None)
