@@ -11,6 +11,7 @@ public:
 
     // The members on this node, and the first member of each node. Both are in ascending order.
     void arrange(std::vector<int> neighbours, std::vector<int> leaders);
+    [[nodiscard]] const std::vector<int>& neighbours() const { return neighbours_; }
 
     // One thread at a time.
     void pass(bool spin);

@@ -38,6 +38,8 @@ std::unique_ptr<methane_win> Founder::found() {
     together([&] { read_wishes(); });
     gather(bytes_of(mine_), offers_.data());
     check_agreement();
+    mine_.contiguous = std::ranges::any_of(offers_, &Offer::contiguous);
+    window_->hints_.alloc_shared_noncontig &= !mine_.contiguous;
     together([&] { prepare(); });
     gather(bytes_of(mine_), offers_.data());
     if (std::ranges::any_of(offers_, &Offer::lacks_cards)) {
@@ -171,7 +173,6 @@ void Founder::check_agreement() const {
     };
     agreed(&Offer::path, path_key);
     agreed(&Offer::atomicity, atomicity_key);
-    agreed(&Offer::contiguous, "alloc_shared_noncontig");
 }
 
 void Founder::exchange_cards() {

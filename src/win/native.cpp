@@ -111,12 +111,12 @@ void Native::post(const Peer& to, Bytes local, const std::function<Post(netmod::
         const Courier::Access access(roster_.courier);
         access->note_traffic();
         // A request waits until nothing is pending, which another thread's posts could put off.
-        const bool full =
-            pending_.load() >= most_pending || (roster_.device.threaded() && !watchers_.empty());
+        const bool full = pending_.load() >= most_pending || posts_past_watchers_ >= most_pending;
         const Post answer = full || roster_.failed()
                                 ? Post::retry
                                 : network_.post(to.address, window_id_, local, start);
         pending_ += answer == Post::pending ? 1 : 0;
+        posts_past_watchers_ += answer == Post::pending && !watchers_.empty() ? 1 : 0;
         return answer == Post::pending || answer == Post::done;
     });
 }
@@ -252,6 +252,7 @@ void Native::watch(Request& request) {
 
 void Native::release_watchers() {
     if (idle() || roster_.failed()) {
+        posts_past_watchers_ = 0;
         for (Request& request : watchers_) {
             List<Request>::remove(request);
             roster_.mark(request);

@@ -77,6 +77,7 @@ private:
 
     std::atomic<uint32_t> pending_{0};  // Written under the courier's lock, as is the list.
     List<Request> watchers_;
+    uint32_t posts_past_watchers_ = 0;
 };
 
 }  // namespace methane::win

@@ -41,9 +41,9 @@ thread_local struct {
     member.hold = hold;
 }
 
-// A lock_all takes its first lock with no other in hand, and a shared window's in order.
+// A lock_all takes this node's locks first, and in order.
 void Window::lock_one_of_all(int rank) {
-    take_lock(rank, rank == roster_.self || flavor_ == METHANE_SHARED ? Hold::shared : Hold::guest);
+    take_lock(rank, target(rank).control != nullptr ? Hold::shared : Hold::guest);
 }
 
 [[gnu::noinline]] void Window::await_lock(int rank, WindowLock::Claim claim) {
@@ -55,14 +55,11 @@ void Window::lock_one_of_all(int rank) {
     control.waiters.erase(roster_.node.self());
 }
 
-void Window::refuse_lock(const char* call, int rank) const {
-    if (hints_.no_locks) {
-        refuse(METHANE_RMA_SYNC, std::string(call) + " came on a window with the hint no_locks");
-    }
-    if (rank >= 0 && epoch_.load() == Epoch::locks) {
+void Window::refuse_lock(int rank) const {
+    if (epoch_.load() == Epoch::locks) {
         refuse(METHANE_RMA_SYNC, "rank " + std::to_string(rank) + " is locked already");
     }
-    refuse_in_epoch(call);
+    refuse_in_epoch("MPI_Win_lock");
 }
 
 // Programs avoid deadlock by locking in one order, so a lock may not be granted before an earlier
@@ -83,9 +80,9 @@ void Window::lock(int rank, bool exclusive, bool checked) {
     {
         const Guard guard(*this);
         const Epoch epoch = epoch_.load(std::memory_order_relaxed);
-        if (hints_.no_locks || (epoch > Epoch::after_fence && epoch != Epoch::locks) ||
+        if ((epoch > Epoch::after_fence && epoch != Epoch::locks) ||
             member.state.load(std::memory_order_relaxed) != State::closed) [[unlikely]] {
-            refuse_lock("MPI_Win_lock", rank);
+            refuse_lock(rank);
         }
         epoch_.store(Epoch::locks, std::memory_order_relaxed);
         ++locks_held_;
@@ -133,22 +130,21 @@ void Window::unlock(int rank) {
     publish(false);
 }
 
-// Each target is locked when it is first used, unless the program can reach it unseen.
+// A target on another node is locked when it is first used.
 void Window::lock_all(bool checked) {
     {
         const Guard guard(*this);
-        if (hints_.no_locks) {
-            refuse_lock("MPI_Win_lock_all", -1);
-        }
         begin_epoch(Epoch::lock_all, "MPI_Win_lock_all");
         open_to_all_.store(!checked, std::memory_order_release);
     }
-    if (checked && flavor_ == METHANE_SHARED) {
-        for (int rank = 0; rank < roster_.group->size(); ++rank) {
-            admit(rank);
-        }
-    } else if (checked) {
-        admit(roster_.self);
+    if (!checked) {
+        return;
+    }
+    if (last_remote_lock.window != 0) {
+        await_earlier_lock();
+    }
+    for (const int rank : barrier_.neighbours()) {
+        admit(rank);
     }
 }
 

@@ -185,7 +185,7 @@ private:
     void lock_one_of_all(int rank);
     void await_earlier_lock();
     void await_lock(int rank, WindowLock::Claim claim);
-    [[noreturn, gnu::noinline]] void refuse_lock(const char* call, int rank) const;
+    [[noreturn, gnu::noinline]] void refuse_lock(int rank) const;
     void start_release(int rank);
 
     // dispatch.cpp

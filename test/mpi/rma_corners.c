@@ -25,7 +25,66 @@ static void cross_under_writers(const Window* window) {
     CHECK_EQUAL(window->cells[0], rank < 2 ? 1 : 0);
 }
 
-static void lock_all(void) { ON_TWO_KINDS(cross_under_writers, sizeof(long)); }
+// A writer locks two targets of its node in order, between the other's lock_all and its access.
+static void meet_ordered_writer(const Window* window) {
+    MPI_Comm node = MPI_COMM_NULL;
+    int pair[2] = {world_rank(), world_rank()};
+    int place = -1;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &place);
+    MPI_Bcast(&pair[0], 1, MPI_INT, 0, node);
+    MPI_Bcast(&pair[1], 1, MPI_INT, 1, node);
+    if (place == 1) {
+        MPI_Win_lock_all(0, window->win);
+        tell(pair[0], 0);
+        sleep_seconds(0.05);
+        CHECK_EQUAL(read_cell(window, pair[0], 1), 0);
+        MPI_Win_unlock_all(window->win);
+    } else if (place == 0) {
+        hear(pair[1]);
+        for (int i = 0; i < 2; i++) {
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, pair[i], 0, window->win);
+        }
+        put_cell(window, pair[0], 1, &one);
+        for (int i = 0; i < 2; i++) {
+            MPI_Win_unlock(pair[i], window->win);
+        }
+    }
+    MPI_Comm_free(&node);
+}
+
+static void lock_all(void) {
+    ON_TWO_KINDS(cross_under_writers, sizeof(long));
+    ON_TWO_KINDS(meet_ordered_writer, 2 * sizeof(long));
+}
+
+// Each rank's hints speak for its own part of the window.
+static void differing_hints(void) {
+    MPI_Info info = info_with("no_locks", world_rank() == 0 ? "false" : "true");
+    MPI_Info_set(info, "alloc_shared_noncontig", world_rank() == 0 ? "false" : "true");
+    Window window;
+    const Kind kind = kind_exists(SHARED) ? SHARED : ALLOCATED;
+    CHECK_EQUAL(window_try(&window, MPI_COMM_WORLD, kind, sizeof(long), info), MPI_SUCCESS);
+    MPI_Info_free(&info);
+    window.cells[0] = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
+    add_to_cell(&window, 0, 0, &one);
+    MPI_Win_unlock(0, window.win);
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK_EQUAL(window.cells[0], world_rank() == 0 ? world_size() : 0);
+    window_close(&window);
+}
+
+static void attach_nothing(void) {
+    Window window = window_open(DYNAMIC, sizeof(long));
+    long empty = 0;
+    MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN);
+    CHECK_EQUAL(MPI_Win_attach(window.win, &empty, 0), MPI_SUCCESS);
+    CHECK_EQUAL(MPI_Win_detach(window.win, &empty), MPI_SUCCESS);
+    CHECK_EQUAL(error_class(MPI_Win_detach(window.win, &empty)), MPI_ERR_RMA_ATTACH);
+    window_close(&window);
+}
 
 // Everyone locks the same two targets in the same order, in one window and then in two.
 static void ordered_locks(void) {
@@ -132,6 +191,8 @@ int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
         {"lock-all", lock_all},
         {"ordered-locks", ordered_locks},
+        {"differing-hints", differing_hints},
+        {"attach-nothing", attach_nothing},
         {"polling", polling},
         {"attach-again", attach_again},
         {"short-origins", short_origins},

@@ -240,9 +240,13 @@ static void serve_while_busy(const Window* window) {
     sleep_seconds(0.01);  // Lets rank 0 leave its last call.
     const long value = 100 + world_rank();
     long fetched = -1;
-    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
-    put_cell(window, 0, world_rank(), &value);
-    MPI_Win_unlock(0, window->win);
+    // The target's helper thread sleeps in the pauses. Unless woken, it makes the job overrun.
+    for (int round = 0; round < 30; round++) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
+        put_cell(window, 0, world_rank(), &value);
+        MPI_Win_unlock(0, window->win);
+        sleep_seconds(0.002);
+    }
     MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window->win);
     MPI_Fetch_and_op(&one, &fetched, MPI_LONG, CELL_AT(window, 0, world_rank()), MPI_SUM,
                      window->win);
