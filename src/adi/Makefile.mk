@@ -56,6 +56,9 @@ external_ldflags += -Wl,--version-script=$(methane_out)/exports.map \
 external_ldflags += -Wl,--wrap=MPIR_T_env_init,--wrap=MPIR_T_cvar_read_impl \
     -Wl,--wrap=MPIR_T_cvar_write_impl
 
+## For adi/launcher.c.
+external_ldflags += -Wl,--wrap=MPID_NS_Publish,--wrap=MPID_NS_Lookup,--wrap=MPID_NS_Unpublish
+
 ## $(call methane_compile,TAG,COMMAND)
 methane_compile = mkdir -p $(@D) && $(LIBTOOL) $(AM_V_lt) --tag=$1 --mode=compile \
     $2 -MD -MP -MT $@ -MF $(@:.lo=.d) -c $< -o $@

@@ -99,7 +99,10 @@ int MPID_Comm_connect(const char* port, MPIR_Info* info, int root, MPIR_Comm* co
 }
 
 /* MPICH has already waited for the communicator's pending operations. */
-int MPID_Comm_disconnect(MPIR_Comm* comm) { return MPIR_Comm_free_impl(comm); }
+int MPID_Comm_disconnect(MPIR_Comm* comm) {
+    const int mpi_errno = methane_adi_check(methane_part(comm->dev));
+    return mpi_errno != MPI_SUCCESS ? mpi_errno : MPIR_Comm_free_impl(comm);
+}
 
 static int launch(int count, char* commands[], char** arguments[], const int sizes[],
                   MPIR_Info* infos[], int total, char* port) {

@@ -129,7 +129,7 @@ int MPID_Abort(MPIR_Comm* comm ATTRIBUTE((unused)), int mpi_errno, int exit_code
                const char* message) {
     char cause[MPI_MAX_ERROR_STRING] = "";
     /* MPICH's message only points to the statuses, which the program will never see. */
-    if (mpi_errno == MPI_SUCCESS && exit_code == MPI_ERR_IN_STATUS) {
+    if (exit_code == MPI_ERR_IN_STATUS && message != NULL && strstr(message, "MPI_ERROR") != NULL) {
         mpi_errno = methane_adi_latest_outcome_error();
     }
     if (mpi_errno != MPI_SUCCESS) {
@@ -164,5 +164,3 @@ int MPID_Get_processor_name(char* name, int capacity, int* length) {
     }
     return MPI_SUCCESS;
 }
-
-int MPID_Get_universe_size(int* size) { return MPIR_pmi_get_universe_size(size); }

@@ -43,3 +43,30 @@ methane_error methane_adi_look_up(int rank, char* text, int capacity) {
     MPID_THREAD_CS_EXIT(VCI, MPIR_THREAD_VCI_PMI_MUTEX);
     return methane_adi_keep(mpi_errno);
 }
+
+int MPID_Get_universe_size(int* size) {
+    MPID_THREAD_CS_ENTER(VCI, MPIR_THREAD_VCI_PMI_MUTEX);
+    const int mpi_errno = MPIR_pmi_get_universe_size(size);
+    MPID_THREAD_CS_EXIT(VCI, MPIR_THREAD_VCI_PMI_MUTEX);
+    return mpi_errno;
+}
+
+/* MPICH's name service takes no lock, and any thread's first message to a peer may ask the launcher
+ * for its address. The linker sends these calls through here: see --wrap in Makefile.mk. */
+#define UNDER_LAUNCHER_LOCK(function, parameters, arguments)  \
+    int __real_##function parameters;                         \
+    int __wrap_##function parameters {                        \
+        MPID_THREAD_CS_ENTER(VCI, MPIR_THREAD_VCI_PMI_MUTEX); \
+        const int mpi_errno = __real_##function arguments;    \
+        MPID_THREAD_CS_EXIT(VCI, MPIR_THREAD_VCI_PMI_MUTEX);  \
+        return mpi_errno;                                     \
+    }
+
+UNDER_LAUNCHER_LOCK(MPID_NS_Publish,
+                    (void* service, const MPIR_Info* info, const char* name, const char* port),
+                    (service, info, name, port))
+UNDER_LAUNCHER_LOCK(MPID_NS_Lookup,
+                    (void* service, const MPIR_Info* info, const char* name, char* port),
+                    (service, info, name, port))
+UNDER_LAUNCHER_LOCK(MPID_NS_Unpublish, (void* service, const MPIR_Info* info, const char* name),
+                    (service, info, name))

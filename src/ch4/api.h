@@ -46,6 +46,8 @@ typedef struct methane_meeting {
 methane_error methane_open_port(char* name, int capacity);
 methane_error methane_close_port(const char* name);
 methane_error methane_meet(const char* port, bool accepting, methane_meeting* meeting);
+/* Waits until no message to the communicator's members in other worlds needs this process. */
+methane_error methane_part(const methane_comm* comm);
 
 /* Communicators: api_device.cpp. */
 

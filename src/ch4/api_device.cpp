@@ -45,9 +45,12 @@ const char* methane_explain(methane_error error) {
 
 methane_error methane_start(const methane_host* host) {
     return guarded([&] {
-        auto fresh = std::make_unique<Device>();
-        const Status status = fresh->start(*host, final_configuration());
-        device = status.ok() ? fresh.release() : nullptr;
+        // One that fails stays as it is until the job ends. Were its socket to close, the node's
+        // other ranks might end the job first, and for a wrong reason.
+        static Device* starting;
+        starting = new Device();
+        const Status status = starting->start(*host, final_configuration());
+        device = status.ok() ? starting : nullptr;
         return report(status);
     });
 }

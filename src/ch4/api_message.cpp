@@ -66,7 +66,9 @@ void methane_start_send(const methane_address* to, const methane_buffer* buffer,
 [[gnu::flatten]] void methane_start_receive(const methane_address* from,
                                             const methane_buffer* buffer, methane_request* request,
                                             methane_completion* completion) {
-    begin_receive(*from, *buffer, Request::create_in(request, completion));
+    Request& receive = Request::create_in(request, completion);
+    receive.cancellable = from->offset == 0;
+    begin_receive(*from, *buffer, receive);
 }
 
 void methane_start_claimed_receive(const methane_comm* comm, methane_message* message,
@@ -98,6 +100,11 @@ bool methane_probe(const methane_address* from, bool block, methane_message** cl
         const Vci::Access access(*comm.in.vci);
         Message* message = access->probe(envelope);
         if (message == nullptr) {
+            // A program may go on asking for what a peer that has finalized never sent.
+            if (!block && access->has_lost_any() &&
+                access->has_finalized(comm.peer_of(from->rank))) {
+                return false;
+            }
             outcome->lost_peer = access->lost_among(comm.peer_of(from->rank), comm.remote.get());
             outcome->error = outcome->lost_peer == no_peer ? METHANE_OK : METHANE_PEER_LOST;
             return outcome->error != METHANE_OK;

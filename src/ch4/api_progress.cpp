@@ -56,6 +56,23 @@ void explain(const RequestSet& set, Describe describe, StallReport& report) {
     }
 }
 
+void fail_stranded(const RequestSet& set, Describe describe) {
+    for (int index = 0; index < set.count && set.quorum != METHANE_ALL; ++index) {
+        const methane_awaited awaited = describe(set.requests, index);
+        if (set.state_of(set.requests, index) != METHANE_INACTIVE &&
+            (awaited.request == nullptr ||
+             !Vci::Access(vci_of(awaited))->stranded(Request::stored_in(awaited.request)))) {
+            return;
+        }
+    }
+    for (int index = 0; index < set.count; ++index) {
+        if (const methane_awaited awaited = describe(set.requests, index);
+            awaited.request != nullptr) {
+            Vci::Access(vci_of(awaited))->fail_if_stranded(Request::stored_in(awaited.request));
+        }
+    }
+}
+
 Progress::Interest interest_of(const RequestSet& set, Describe describe, Vci* home) {
     News news = 0;
     for (int index = 0; index < set.count; ++index) {
@@ -67,6 +84,7 @@ Progress::Interest interest_of(const RequestSet& set, Describe describe, Vci* ho
     return {.news = news,
             .home = home,
             .link = [&set, describe](SyncObject* sync) { link(set, describe, sync); },
+            .fail_stranded = [&set, describe] { fail_stranded(set, describe); },
             .explain = [&set, describe](StallReport& report) { explain(set, describe, report); }};
 }
 

@@ -77,3 +77,5 @@ methane_error methane_meet(const char* port, bool accepting, methane_meeting* me
         return status;
     });
 }
+
+methane_error methane_part(const methane_comm* comm) { return device->see_out_messages(*comm); }

@@ -71,9 +71,9 @@ void Messenger::drop(Message& message) {
 }
 
 // An offer's sender completes as if its message had been buffered and never received.
-void Messenger::discard(const std::function<bool(uint32_t context)>& freed) {
+void Messenger::discard(const std::function<bool(const Message&)>& unwanted) {
     for (Message& message : unexpected_.messages()) {
-        if (freed(message.envelope.context)) {
+        if (unwanted(message)) {
             acknowledge(connection(message.sender), message.send_id);
             drop(message);
         }
@@ -87,6 +87,27 @@ PeerId Messenger::lost_among(PeerId peer, const Group* senders) const {
                                      senders->rank_of(lost) >= 0;
     });
     return found == lost_.end() ? no_peer : *found;
+}
+
+bool Messenger::has_finalized(PeerId peer) const {
+    const Connection* known = peer == no_peer ? nullptr : connections_.find(peer);
+    return known != nullptr && known->finalized;
+}
+
+bool Messenger::doomed(const Request& receive) const {
+    return lost_among(receive.peer, receive.senders) != no_peer &&
+           !(receive.cancellable && has_finalized(receive.peer));
+}
+
+bool Messenger::stranded(const Request& request) const {
+    return request.step == Step::posted && has_finalized(request.peer);
+}
+
+void Messenger::fail_if_stranded(Request& request) {
+    if (stranded(request)) {
+        posted_.remove(request);
+        fail(request, METHANE_PEER_LOST);
+    }
 }
 
 void Messenger::expect_named_senders() {
@@ -141,7 +162,7 @@ void Messenger::lose(PeerId peer) {
         }
     });
     for (Request& request : posted_.receives()) {
-        if (lost_among(request.peer, request.senders) != no_peer) {
+        if (doomed(request)) {
             posted_.remove(request);
             fail(request, METHANE_PEER_LOST);
         }

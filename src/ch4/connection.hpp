@@ -28,6 +28,9 @@ struct Connection : Link<> {
     // Flow control, in bytes.
     int64_t credit;     // What may still be sent without an Accept.
     uint64_t owed = 0;  // What has been received, and not yet credited back.
+    // The same for Data packets, within the transport's stream window.
+    uint64_t streamed = 0;
+    uint64_t stream_owed = 0;
 
     // Waiting for room.
     List<Request> sends;    // In MPI's order.

@@ -11,6 +11,13 @@
 #include "ch4/summary.hpp"
 
 namespace methane {
+namespace {
+
+bool is_the_devices(const Message& message) {
+    return (message.envelope.context & offset_of(Space::device)) == offset_of(Space::device);
+}
+
+}  // namespace
 
 // What all ranks learn from rank 0.
 struct Device::Charter {
@@ -214,7 +221,16 @@ Status Device::finish() {
 
 void Device::wait_while_finishing(const char* what, const std::function<bool()>& done) {
     const auto explain = [&](StallReport& report) { report.waits_for(what); };
-    if (progress_->wait_explained(done, explain) != METHANE_OK) {
+    // Another world's sender may be finalizing too, and waiting for this one in its turn.
+    const auto discard_and_check = [&] {
+        if (progress_->network() != nullptr) {
+            Vci::Access(progress_->vci(0))->discard([&](const Message& message) {
+                return directory_->foreign(message.sender) && !is_the_devices(message);
+            });
+        }
+        return done();
+    };
+    if (progress_->wait_explained(discard_and_check, explain) != METHANE_OK) {
         fatal("ran out of memory while finalizing");
     }
 }
@@ -277,10 +293,20 @@ bool Device::within_node(const Group& group) const {
 
 void Device::retire(const Communicator& communicator) {
     const uint32_t context = communicator.in.context;
-    Vci::Access(*communicator.in.vci)->discard([&](uint32_t other) {
-        const uint32_t space = other & offset_of(Space::device);
-        return space != offset_of(Space::device) && ((other - space) | 1) == (context | 1);
+    Vci::Access(*communicator.in.vci)->discard([&](const Message& message) {
+        const uint32_t other = message.envelope.context & ~offset_of(Space::device);
+        return !is_the_devices(message) && (other | 1) == (context | 1);
     });
+}
+
+Error Device::see_out_messages(const Communicator& communicator) {
+    netmod::Network* network = progress_->network();
+    const auto parting = [&](PeerId peer) {
+        return directory_->foreign(peer) && communicator.remote->rank_of(peer) >= 0;
+    };
+    const auto explain = [](StallReport& report) { report.waits_for("its messages to leave"); };
+    return progress_->wait_explained(
+        [&] { return network == nullptr || network->drained(parting); }, explain);
 }
 
 }  // namespace methane

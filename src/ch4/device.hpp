@@ -63,6 +63,8 @@ public:
                                    std::shared_ptr<const Group> remote, int rank, Label out,
                                    Label in, const Communicator* parent);
     static void retire(const Communicator& communicator);
+    // Waits until what has been sent to its members in other worlds has left this process.
+    Error see_out_messages(const Communicator& communicator);
     // All ranks of the job, for messages in the device's own space.
     Communicator private_world();
 

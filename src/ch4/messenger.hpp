@@ -64,12 +64,17 @@ public:
     bool withdraw(Request& request);
     // Forgets a waiting message, without answering its sender.
     void drop(Message& message);
-    // Drops the waiting messages whose context is that of a freed communicator.
-    void discard(const std::function<bool(uint32_t context)>& freed);
+    // Drops the waiting messages that no receive will ever take.
+    void discard(const std::function<bool(const Message&)>& unwanted);
     // Fails whatever needs a peer that is gone, now and from now on.
     void lose(PeerId peer) override;
-    // The same, but wildcard receives go on waiting for the others.
+    // The same, but wildcard receives go on waiting for the others, and receives that the program
+    // may yet cancel are only stranded.
     void see_off(PeerId peer) override;
+    [[nodiscard]] bool has_finalized(PeerId peer) const;
+    [[nodiscard]] bool stranded(const Request& request) const;
+    // For a wait that cannot end without it.
+    void fail_if_stranded(Request& request);
     // Takes the route to a peer, or to all that receives name, so that their loss is noticed.
     void expect(PeerId peer) { connection(peer); }
     void expect_named_senders();
@@ -77,6 +82,7 @@ public:
     bool sending_to(const std::function<bool(PeerId)>& matters);
     // The lost peer, if any, that a receive from `peer`, or else from any of `senders`, could need.
     [[nodiscard]] PeerId lost_among(PeerId peer, const Group* senders) const;
+    [[nodiscard]] bool has_lost_any() const { return !lost_.empty(); }
 
     void count_completion() {
         completions_.advance_locked();
@@ -142,9 +148,11 @@ private:
     bool handle(Connection& from, const packet::Data& packet, ConstBytes piece);
     void acknowledge(Connection& to, uint64_t send_id);
     void accept(Connection& from, Request& request, uint64_t send_id, uint64_t address);
+    void repay_stream(Connection& to, uint64_t size);
     Request* awaiting(const Connection& from, uint64_t id) const;
 
     // cancel.cpp
+    [[nodiscard]] bool doomed(const Request& receive) const;
     bool handle(Connection& from, const packet::Cancel& packet, ConstBytes rest);
     bool handle(Connection& from, const packet::Cancelled& packet, ConstBytes rest);
 

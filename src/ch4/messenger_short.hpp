@@ -73,8 +73,7 @@ inline void Messenger::receive(Request& request) {
         prepare_answer();
         unexpected_.remove(*message);
         hand_over(*message, request);
-    } else if (!lost_.empty() && lost_among(request.peer, request.senders) != no_peer)
-        [[unlikely]] {
+    } else if (has_lost_any() && doomed(request)) [[unlikely]] {
         fail(request, METHANE_PEER_LOST);
     } else {
         request.step = Step::posted;

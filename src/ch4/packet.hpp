@@ -88,7 +88,7 @@ struct Cancelled {
     uint64_t send_id;
 };
 
-// Lets the sender have this many more bytes unreceived.
+// Lets the sender have this many more bytes unreceived: of Data packets, if `with_data`.
 struct Credit {
     Header header{Kind::credit};
     uint32_t padding = 0;

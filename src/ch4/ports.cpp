@@ -6,9 +6,6 @@
 namespace methane {
 namespace {
 
-// A connector that has been answered decides at once, unless it has died.
-constexpr Duration decision_limit = std::chrono::seconds(30);
-
 Status malformed(std::string_view name) {
     return {METHANE_BAD_PORT,
             "\"" + std::string(name.substr(0, 60)) + "\" is not a name that MPI_Open_port gave"};
@@ -101,9 +98,10 @@ Status Ports::accept(std::string_view name, Meeting& meeting) {
         }
         send(meeting.peer, envelope_of(Step::answer, knock.nonce),
              {knock.nonce, meeting.our_word, 1});
+        // The connector may have agreed already, so only its loss ends this wait.
         Note decision{};
         if (receive(meeting.peer, envelope_of(Step::decision, knock.nonce),
-                    Clock::now() + decision_limit, decision) &&
+                    Clock::time_point::max(), decision) &&
             decision.agreed != 0) {
             meeting.their_word = knock.word;
             return {};

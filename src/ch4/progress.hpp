@@ -59,8 +59,11 @@ public:
         // Attaches a sync object to the wait's requests, and detaches it when given null.
         std::function<void(SyncObject*)> link{};
 
-        // For a stall report. With neither of the first two, it lists every pending request.
-        const Request* request = nullptr;  // In `home`.
+        Request* request = nullptr;  // In `home`, if the wait is for just that.
+        // Otherwise: fails the stranded requests that the wait cannot end without.
+        std::function<void()> fail_stranded{};
+
+        // For a stall report. Without this or `request`, it lists every pending request.
         std::function<void(StallReport&)> explain{};
         bool idle = false;  // The wait is meant to last, and is never reported.
     };
@@ -198,6 +201,7 @@ private:
 
     // progress_sleep.cpp
     Error wait_long(const std::function<bool()>& done, const Interest& interest, bool tired);
+    void fail_stranded(const Interest& interest);
     Error wait_within_doze(const std::function<bool()>& done, const Interest& interest);
     Pass doze(Vigil& vigil, bool firmly, const std::function<bool()>& done);
     bool others_poll(Vigil& vigil) const;

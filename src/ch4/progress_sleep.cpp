@@ -69,6 +69,7 @@ Error Progress::wait_long(const std::function<bool()>& done, const Interest& int
     Watchdog::Timer timer(watchdog_, interest);
     while (!done()) {
         timer.check();
+        fail_stranded(interest);
         // A thread that has polled in vain until now is the best placed to go on watching.
         Pass pass = doze(vigil, std::exchange(tired, false), done);
         if (pass.moved && pass.error == METHANE_OK && !done()) {
@@ -87,6 +88,18 @@ Error Progress::wait_long(const std::function<bool()>& done, const Interest& int
     return METHANE_OK;
 }
 
+// Only a peer of another world can finalize early, and those belong to the first VCI.
+void Progress::fail_stranded(const Interest& interest) {
+    if (network() == nullptr || !Vci::Access(vci(0))->has_lost_any()) {
+        return;
+    }
+    if (interest.request != nullptr) {
+        Vci::Access(*interest.home)->fail_if_stranded(*interest.request);
+    } else if (interest.fail_stranded) {
+        interest.fail_stranded();
+    }
+}
+
 // The watch may be this very thread's, further up its stack, and then nothing would wake it.
 Error Progress::wait_within_doze(const std::function<bool()>& done, const Interest& interest) {
     Watchdog::Timer timer(watchdog_, interest);
@@ -94,6 +107,7 @@ Error Progress::wait_within_doze(const std::function<bool()>& done, const Intere
     while (error == METHANE_OK && !done()) {
         timer.check();
         keep_house();
+        fail_stranded(interest);
         const Pass pass = poll(Turn::always);
         error = pass.error;
         if (!pass.moved) {

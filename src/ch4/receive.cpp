@@ -90,6 +90,11 @@ bool Messenger::handle(Connection& from, const packet::More& packet, ConstBytes 
 }
 
 bool Messenger::handle(Connection& from, const packet::Credit& packet, ConstBytes /*rest*/) {
+    if (packet.header.with_data != 0) {
+        const bool due = packet.bytes <= from.streamed;
+        from.streamed -= due ? packet.bytes : 0;
+        return due;
+    }
     // Ranks may differ in their limits, but none has a higher one than this.
     constexpr uint64_t most = uint64_t{1} << 41;
     if (packet.bytes > most || from.credit + static_cast<int64_t>(packet.bytes) > int64_t{most}) {

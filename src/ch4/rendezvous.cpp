@@ -117,8 +117,20 @@ bool Messenger::handle(Connection& from, const packet::Data& packet, ConstBytes 
         piece.size() > request->outcome.size - request->cursor.offset()) {
         return false;
     }
+    repay_stream(from, piece.size());
     fill(*request, piece, packet.header.damaged != 0);
     return true;
+}
+
+void Messenger::repay_stream(Connection& to, uint64_t size) {
+    if (to.stream_owed + size <= to.route.transport->limits().stream_window / 4) {
+        to.stream_owed += size;
+        return;
+    }
+    prepare_answer();
+    packet::Credit credit{.bytes = std::exchange(to.stream_owed, 0) + size};
+    credit.header.with_data = 1;
+    notify(to, credit);
 }
 
 void Messenger::bulk_finished(uint64_t token, bool succeeded) {

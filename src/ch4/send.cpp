@@ -129,7 +129,8 @@ bool Messenger::send_next(Connection& to, Request& request) {
         case Step::send_more:
             return send_piece(to, request, packet::More{});
         case Step::send_stream:
-            return send_piece(to, request, packet::Data{.receive_id = request.partner_id});
+            return to.streamed < to.route.transport->limits().stream_window &&
+                   send_piece(to, request, packet::Data{.receive_id = request.partner_id});
         default:
             break;
     }
@@ -174,6 +175,7 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
     }
     std::memcpy(room, &packet, sizeof packet);
     transport.commit(to.route.address);
+    to.streamed += request.step == Step::send_stream ? size - packet.header.unused : 0;
 
     if (request.cursor.offset() < request.buffer.size) {
         request.step = request.step == Step::send_eager ? Step::send_more : request.step;

@@ -48,6 +48,8 @@ public:
         size_t whole;  // Longer messages are cut into pieces, so that both sides work at once.
         size_t piece;  // The most payload in one packet, after at most `header_room` bytes.
         size_t eager;  // Longer messages wait for their receive.
+        // Bytes of accepted payloads that may be under way to a peer, if room does not bound them.
+        size_t stream_window = INT64_MAX;
     };
     static constexpr size_t header_room = 56;
     static constexpr size_t least_anticipated = 1024;  // Shorter messages gain nothing by it.

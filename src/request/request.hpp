@@ -73,6 +73,7 @@ struct Request : Link<>, Link<BinTag> {
     PeerId peer;  // Unknown for a wildcard receive until it matches.
     Step step = Step::idle;
     bool cancel_asked = false;
+    bool cancellable = false;  // A nonblocking receive of the program's own.
 
 private:
     std::atomic<bool> done_{false};

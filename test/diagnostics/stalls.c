@@ -45,6 +45,7 @@ static void source(void) {
         MPI_Sendrecv(bytes, 1, MPI_BYTE, 2, 4, bytes + 1, 1, MPI_BYTE, MPI_ANY_SOURCE, 6,
                      MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     } else {
+        await_arrival(1, 4);
         MPI_Ssend(bytes, 1, MPI_BYTE, 0, 3, MPI_COMM_WORLD);
     }
 }

@@ -61,10 +61,19 @@ refuses_options() {
     fails_with 'give the folders' "$configure" --with-mpich-options=--prefix=/opt/elsewhere
 }
 
+chooses_netmods() {
+    mock_mpich 4.0.2
+    "$configure" --with-mpich-src=mpich.tar.gz --with-netmod=ofi --without-ucx | tee summary
+    grep -E '^ +netmods +ofi$' summary
+    fails_with 'unknown netmod in "verbs"' "$configure" --with-netmod=verbs
+    fails_with "there is no $PWD/include" "$configure" --with-netmod=ucx --with-ucx="$PWD"
+}
+
 check_configuring() {
     check dist makes_tarball
     check source-tarball takes_source mpich.tar.gz
     check source-folder takes_source 'mpich source'
     check wrong-sources refuses_sources
     check wrong-options refuses_options
+    check netmods chooses_netmods
 }

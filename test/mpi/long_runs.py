@@ -6,8 +6,10 @@ from placements import NETMODS
 
 
 def slow() -> list[Case]:
-    return [*silences("ucx"), Case("limits requests", seconds=600),
-            Case("finalize", ranks=4, repeat=200, label="200-times")]
+    finalize = Case("finalize", ranks=4, repeat=200, label="200-times")
+    huge = [Case(command, seconds=300) for command in ("huge", "huge window")]
+    return [*silences("ucx"), Case("limits requests", seconds=600), finalize,
+            *placed([finalize, *huge], *NETMODS)]
 
 
 def soak(seconds: int) -> list[Case]:

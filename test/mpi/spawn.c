@@ -116,6 +116,56 @@ static void hasty(void) {
     MPI_Comm_free(&parents);
 }
 
+static void do_nothing(void) {}
+
+// A call that needs a child that has finalized fails. A receive that the parent cancels does not.
+static void outlive_children(void) {
+    MPI_Comm children = spawn("idler", MPI_COMM_WORLD);
+    MPI_Comm_set_errhandler(children, MPI_ERRORS_RETURN);
+    MPI_Request requests[4];
+    MPI_Status status;
+    int index = -1;
+    MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, children, &requests[0]);
+    CHECK_EQUAL(error_class(MPI_Recv(NULL, 0, MPI_BYTE, 0, 1, children, &status)),
+                MPIX_ERR_PROC_FAILED);
+    CHECK_EQUAL(MPI_Iprobe(0, 0, children, &index, &status), MPI_SUCCESS);
+    MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, children, &requests[1]);
+    MPI_Irecv(NULL, 0, MPI_BYTE, 1 - world_rank(), 0, MPI_COMM_WORLD, &requests[2]);
+    sleep_seconds(0.05 * world_rank());
+    MPI_Send(NULL, 0, MPI_BYTE, 1 - world_rank(), 0, MPI_COMM_WORLD);
+    CHECK_EQUAL(MPI_Waitany(3, requests, &index, &status), MPI_SUCCESS);
+    CHECK_EQUAL(index, 2);
+    for (int i = 0; i < 2; i++) {
+        MPI_Cancel(&requests[i]);
+        CHECK_EQUAL(MPI_Wait(&requests[i], &status), MPI_SUCCESS);
+        CHECK(was_cancelled(&status));
+    }
+
+    for (int i = 0; i < 3; i++) {
+        MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, children, &requests[i]);
+    }
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    CHECK_EQUAL(error_class(MPI_Wait(&requests[0], &status)), MPIX_ERR_PROC_FAILED);
+    CHECK_EQUAL(error_class(MPI_Waitall(1, &requests[1], &status)), MPI_ERR_IN_STATUS);
+    CHECK_EQUAL(error_class(MPI_Waitany(3, requests, &index, &status)), MPIX_ERR_PROC_FAILED);
+    CHECK_EQUAL(error_class(MPI_Sendrecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, NULL, 0, MPI_BYTE, 0,
+                                         0, children, &status)),
+                MPIX_ERR_PROC_FAILED);
+    MPI_Comm_free(&children);
+}
+
+// Both worlds finalize with a long message that the other never receives.
+static void abandon_message(MPI_Comm comm) {
+    static const char data[MIB];
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Isend(data, MIB, MPI_BYTE, world_rank(), 0, comm, &request);
+    MPI_Request_free(&request);
+}
+
+static void leftovers(void) { abandon_message(spawn("litterer", MPI_COMM_WORLD)); }
+static void litterer(void) { abandon_message(parent()); }
+
 // Every rank of both worlds adds to every other, under a lock and then between fences.
 static void add_across_worlds(MPI_Comm all) {
     const long one = 1;
@@ -154,6 +204,8 @@ int main(int argc, char** argv) {
         {"generations", generations},
         {"siblings", siblings},
         {"busy-parent", busy_parent},
+        {"outlive-children", outlive_children},
+        {"leftovers", leftovers},
         {"window", window},
         // The children's parts.
         {"talker", talker},
@@ -162,6 +214,8 @@ int main(int argc, char** argv) {
         {"elder", elder},
         {"younger", younger},
         {"hasty", hasty},
+        {"idler", do_nothing},
+        {"litterer", litterer},
         {"adder", adder},
     };
     CHECK_EQUAL(argc, 2);

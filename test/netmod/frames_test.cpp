@@ -72,9 +72,9 @@ TEST_F(Frames, CrossWhenTwoMakeFirstContactInAnyOrder) {
     const Data frame = pattern(100, 1);
     std::minstd_rand random(1);
     for (int pair = 0; pair < 40; ++pair) {
-        const std::array stations{&alice, &add_station()};
-        std::array<std::optional<Endpoint>, 2> due{alice.connect(*stations[1]),
-                                                   stations[1]->connect(alice)};
+        const std::array stations{&add_station(), &add_station()};
+        std::array<std::optional<Endpoint>, 2> due{stations[0]->connect(*stations[1]),
+                                                   stations[1]->connect(*stations[0])};
         repeat_until([&] {
             const size_t who = random() % 2;
             for (size_t steps = random() % 4; steps > 0; --steps) {
@@ -89,9 +89,8 @@ TEST_F(Frames, CrossWhenTwoMakeFirstContactInAnyOrder) {
         for (Station* station : stations) {
             expect_delivery(*station, {frame});
             ASSERT_EQ(station->failures(), 0U);
-            station->frames.clear();
         }
-        stations[1]->close();
+        std::ranges::for_each(stations, &Station::close);
     }
 }
 

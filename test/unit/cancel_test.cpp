@@ -99,7 +99,7 @@ TEST_F(Discard, DropsTheFreedContextsAndReleasesTheirSenders) {
     send(0, 1, short_size, {.context = 5});
     send(0, 1, short_size, {.context = 6});
     settle();
-    messenger(1).discard([](uint32_t context) { return context < 6; });
+    messenger(1).discard([](const Message& message) { return message.envelope.context < 6; });
     settle();
     EXPECT_TRUE(offer.ended());
     EXPECT_EQ(probe(1, 0, {.context = 4}), nullptr);
@@ -111,7 +111,7 @@ TEST_F(Discard, SkipsTheRestOfAPartlyArrivedMessage) {
     send(0, 1, medium_size, {.seed = 1});
     send(0, 1, medium_size, {.seed = 2});
     deliver(0, 1);
-    messenger(1).discard([](uint32_t /*context*/) { return true; });
+    messenger(1).discard([](const Message& /*message*/) { return true; });
     settle();
     EXPECT_TRUE(receive(1, 0, medium_size).received(medium_size, 2));
 }

@@ -166,7 +166,7 @@ TEST_F(FlowControl, CreditThatFoundNoRoomComesWithTheNextMessage) {
 
 TEST_F(FlowControl, DiscardedMessagesGiveTheirCreditBack) {
     const size_t sent = flood();
-    messenger(1).discard([](uint32_t /*context*/) { return true; });
+    messenger(1).discard([](const Message& /*message*/) { return true; });
     settle();
     EXPECT_GE(flood(), sent * 3 / 4);
 }

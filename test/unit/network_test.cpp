@@ -338,6 +338,25 @@ TEST(Network, AnotherWorldThatFinalizesEndsWhatWaitsForItAlone) {
     EXPECT_TRUE(world.poll_until([&] { return guest.network.all_said_goodbye(); }));
 }
 
+TEST(Network, AReceiverThatComputesIsSentOnlyPartOfAStream) {
+    FakeBehaviour streaming = prompt;
+    streaming.limits.bulk = 1;
+    World world(streaming);
+    Process& sender = world.ranks[0];
+    Process& receiver = world.ranks[1];
+    const size_t window = sender.network.limits().stream_window;
+    const Transfer& out = sender.send(1, pattern(window + (1 << 20)));
+    const Transfer& in = receiver.receive(0, out.bytes.size());
+    ASSERT_TRUE(world.poll_until([&] { return in.step == Request::Step::receiving; }));
+    for (size_t round = 0; round < out.bytes.size() / streaming.limits.frame; ++round) {
+        sender.poll();
+        receiver.network.serve();
+    }
+    EXPECT_FALSE(out.done());
+    ASSERT_TRUE(world.poll_until([&] { return out.done() && in.done(); }));
+    EXPECT_TRUE(in.bytes == out.bytes);
+}
+
 TEST(PortName, SurvivesPaddingButNoOtherChange) {
     const PortName port{5, {{7, 3}, 42, "ofi", pattern(150), "a host's name"}};
     const std::string text = port.format();

@@ -16,8 +16,12 @@ Transport::Limits packet_limits(const Limits& limits) {
     const size_t eager = std::min<size_t>(limits.eager, max_eager_size);
     // A message that fits `whole` is sent at once, whatever the eager limit.
     constexpr size_t always_whole = 64;
-    return {
-        .whole = std::min(piece, std::max(eager, always_whole)), .piece = piece, .eager = eager};
+    // The service thread takes in all that comes while the program computes.
+    constexpr size_t stream_window = size_t{32} << 20;
+    return {.whole = std::min(piece, std::max(eager, always_whole)),
+            .piece = piece,
+            .eager = eager,
+            .stream_window = stream_window};
 }
 
 }  // namespace
@@ -100,7 +104,7 @@ bool Network::check_links() {
             Clock::now() - *link.calling_since > setup_.connect_limit) {
             break_link(link, "no answer in time (see METHANE_CONNECT_TIMEOUT)");
         }
-        if (link.heard_goodbye) {
+        if (link.heard_goodbye || (leaving_ && link.has_talked())) {
             say_goodbye(link);
         } else if (link.owes_answer) {
             send_call(link, Call::answer);
@@ -111,7 +115,9 @@ bool Network::check_links() {
         const bool gone = leaving ? link.broken || (link.frames == 0 && link.bulks == 0)
                                   : link.broken && !link.heard_goodbye;
         if (gone && !link.loss_reported) {
-            news_.losses.push_back({link.peer, leaving});
+            // A stranger in another world owed no goodbye, so it may well have finalized.
+            const bool stranger = directory_.foreign(link.peer) && !link.heard_card;
+            news_.losses.push_back({link.peer, leaving || stranger});
             link.loss_reported = moved = true;
         }
         if ((link.calling_since && !link.broken) || (leaving && !gone)) {
@@ -145,11 +151,11 @@ void Network::say_goodbye() {
     }
 }
 
-bool Network::drained() {
+bool Network::drained(const std::function<bool(PeerId)>& matter) {
     const Guard guard(lock_);
-    return std::ranges::all_of(links_, [](const PeerLink* link) {
+    return std::ranges::all_of(links_, [&](const PeerLink* link) {
         return link->broken || link->heard_goodbye || !link->carried_packets ||
-               (link->frames == 0 && link->batch == nullptr);
+               (link->frames == 0 && link->batch == nullptr) || (matter && !matter(link->peer));
     });
 }
 

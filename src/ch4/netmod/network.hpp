@@ -62,8 +62,8 @@ public:
     }
     Address address_of(PeerId peer, const std::function<std::optional<Card>()>& find_card);
 
-    // Whether every packet has left.
-    bool drained();
+    // Whether every packet has left, for all peers or for those that `matter`.
+    bool drained(const std::function<bool(PeerId)>& matter = {});
     // Tells every peer that nothing more will come. Each answers in kind, and only then is it
     // certain that closing the channel loses nothing.
     void say_goodbye();

@@ -208,6 +208,7 @@ bool Network::accept(ConstBytes frame) {
         directory_.add(*card);
     }
     link.card = card;
+    watch(link);  // It may have come too late for the goodbyes.
 }
 
 [[gnu::always_inline]] inline void Network::take_in_order(PeerLink& link, ConstBytes records) {
