@@ -221,9 +221,11 @@ Status Device::finish() {
 
 void Device::wait_while_finishing(const char* what, const std::function<bool()>& done) {
     const auto explain = [&](StallReport& report) { report.waits_for(what); };
-    // Another world's sender may be finalizing too, and waiting for this one in its turn.
+    // Another world's sender may be finalizing too, and waiting for this one in its turn. Or it
+    // may be about to cancel, so its messages are kept for a while.
+    const Clock::time_point kept_until = Clock::now() + std::chrono::seconds(1);
     const auto discard_and_check = [&] {
-        if (progress_->network() != nullptr) {
+        if (progress_->network() != nullptr && Clock::now() > kept_until) {
             Vci::Access(progress_->vci(0))->discard([&](const Message& message) {
                 return directory_->foreign(message.sender) && !is_the_devices(message);
             });

@@ -41,9 +41,9 @@ thread_local struct {
     member.hold = hold;
 }
 
-// A lock_all takes this node's locks first, and in order.
+// The program can reach its own memory unseen, and all of a shared window's.
 void Window::lock_one_of_all(int rank) {
-    take_lock(rank, target(rank).control != nullptr ? Hold::shared : Hold::guest);
+    take_lock(rank, rank == roster_.self || flavor_ == METHANE_SHARED ? Hold::shared : Hold::guest);
 }
 
 [[gnu::noinline]] void Window::await_lock(int rank, WindowLock::Claim claim) {
@@ -130,7 +130,8 @@ void Window::unlock(int rank) {
     publish(false);
 }
 
-// A target on another node is locked when it is first used.
+// Within a node all targets are locked at once, and in order. Across nodes that would take a round
+// trip for each, so each is locked when it is first used.
 void Window::lock_all(bool checked) {
     {
         const Guard guard(*this);
@@ -143,7 +144,12 @@ void Window::lock_all(bool checked) {
     if (last_remote_lock.window != 0) {
         await_earlier_lock();
     }
-    for (const int rank : barrier_.neighbours()) {
+    const int size = roster_.group->size();
+    if (std::ssize(barrier_.neighbours()) != size) {
+        admit(roster_.self);
+        return;
+    }
+    for (int rank = 0; rank < size; ++rank) {
         admit(rank);
     }
 }

@@ -168,7 +168,7 @@ TWO_NODES = [
 ]
 
 DYNAMIC = [
-    *(Case(f"spawn {which}") for which in ("again", "busy-parent", "outlive-children", "leftovers")),
+    *(Case(f"spawn {how}") for how in ("again", "busy-parent", "outlive-children", "leftovers")),
     Case("ports"),
     Case("two_jobs accept", partner="connect", ranks=0, output=BOTH_PASS),
     Case("two_jobs listen", partner="dial", ranks=1, output=BOTH_PASS),

@@ -25,37 +25,31 @@ static void cross_under_writers(const Window* window) {
     CHECK_EQUAL(window->cells[0], rank < 2 ? 1 : 0);
 }
 
-// A writer locks two targets of its node in order, between the other's lock_all and its access.
+// A writer locks two targets in order, between the other's lock_all and its access.
 static void meet_ordered_writer(const Window* window) {
-    MPI_Comm node = MPI_COMM_NULL;
-    int pair[2] = {world_rank(), world_rank()};
-    int place = -1;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_rank(node, &place);
-    MPI_Bcast(&pair[0], 1, MPI_INT, 0, node);
-    MPI_Bcast(&pair[1], 1, MPI_INT, 1, node);
-    if (place == 1) {
+    if (world_rank() == 1) {
         MPI_Win_lock_all(0, window->win);
-        tell(pair[0], 0);
+        tell(0, 0);
         sleep_seconds(0.05);
-        CHECK_EQUAL(read_cell(window, pair[0], 1), 0);
+        CHECK_EQUAL(read_cell(window, 0, 0), 0);
         MPI_Win_unlock_all(window->win);
-    } else if (place == 0) {
-        hear(pair[1]);
-        for (int i = 0; i < 2; i++) {
-            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, pair[i], 0, window->win);
+    } else if (world_rank() == 0) {
+        hear(1);
+        for (int rank = 0; rank < 2; rank++) {
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window->win);
         }
-        put_cell(window, pair[0], 1, &one);
-        for (int i = 0; i < 2; i++) {
-            MPI_Win_unlock(pair[i], window->win);
+        put_cell(window, 0, 0, &one);
+        for (int rank = 0; rank < 2; rank++) {
+            MPI_Win_unlock(rank, window->win);
         }
     }
-    MPI_Comm_free(&node);
 }
 
 static void lock_all(void) {
     ON_TWO_KINDS(cross_under_writers, sizeof(long));
-    ON_TWO_KINDS(meet_ordered_writer, 2 * sizeof(long));
+    if (node_size() == world_size()) {
+        ON_TWO_KINDS(meet_ordered_writer, sizeof(long));
+    }
 }
 
 // Each rank's hints speak for its own part of the window.

@@ -116,7 +116,8 @@ bool Network::check_links() {
                                   : link.broken && !link.heard_goodbye;
         if (gone && !link.loss_reported) {
             // A stranger in another world owed no goodbye, so it may well have finalized.
-            const bool stranger = directory_.foreign(link.peer) && !link.heard_card;
+            const bool stranger = directory_.foreign(link.peer) && !link.heard_card &&
+                                  (!link.carried_packets || link.unreachable);
             news_.losses.push_back({link.peer, leaving || stranger});
             link.loss_reported = moved = true;
         }
