@@ -33,19 +33,17 @@ static void outlive_last_rank(int (*wait_for)(int victim, MPI_Win win), MPI_Win 
     const int victim = world_size() - 1;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     // All have left the calls before this, and rank 0's farewell will need no first contact.
-    for (int rank = 1; rank <= victim && world_rank() == 0; rank++) {
-        tell(rank, 0);
-        if (rank != victim) {
+    if (world_rank() == 0) {
+        for (int rank = 1; rank < victim; rank++) {
+            tell(rank, 0);
             hear(rank);
         }
-    }
-    if (world_rank() != 0) {
+        tell(victim, 0);
+    } else if (world_rank() != victim) {
         hear(0);
-    }
-    if (world_rank() != 0 && world_rank() != victim) {
         tell(0, 0);
-    }
-    if (world_rank() == victim) {
+    } else {
+        hear(0);
         sleep_seconds(0.3);
         (void)raise(SIGKILL);
     }

@@ -122,7 +122,7 @@ static void do_nothing(void) {}
 static void outlive_children(void) {
     MPI_Comm children = spawn("idler", MPI_COMM_WORLD);
     MPI_Comm_set_errhandler(children, MPI_ERRORS_RETURN);
-    MPI_Request requests[4];
+    MPI_Request requests[3];
     MPI_Status status;
     int index = -1;
     MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, children, &requests[0]);
