@@ -67,14 +67,17 @@ TEST_F(Frames, CrossWhenEveryoneMakesFirstContactAtOnce) {
     }
 }
 
-// The two take their steps in bursts, as processes do that share a core.
+// The two take their steps in bursts, as processes do that share a core. libfabric's fault shows
+// only at a host that has seen an earlier guest leave, and whose address wins the contest.
 TEST_F(Frames, CrossWhenTwoMakeFirstContactInAnyOrder) {
     const Data frame = pattern(100, 1);
     std::minstd_rand random(1);
-    for (int pair = 0; pair < 40; ++pair) {
-        const std::array stations{&add_station(), &add_station()};
-        std::array<std::optional<Endpoint>, 2> due{stations[0]->connect(*stations[1]),
-                                                   stations[1]->connect(*stations[0])};
+    Station* host = nullptr;
+    for (int pair = 0; pair < 160; ++pair) {
+        host = pair % 20 == 0 ? &add_station() : host;
+        const std::array stations{host, &add_station()};
+        std::array<std::optional<Endpoint>, 2> due{host->connect(*stations[1]),
+                                                   stations[1]->connect(*host)};
         repeat_until([&] {
             const size_t who = random() % 2;
             for (size_t steps = random() % 4; steps > 0; --steps) {
@@ -89,8 +92,10 @@ TEST_F(Frames, CrossWhenTwoMakeFirstContactInAnyOrder) {
         for (Station* station : stations) {
             expect_delivery(*station, {frame});
             ASSERT_EQ(station->failures(), 0U);
+            station->frames.clear();
         }
-        std::ranges::for_each(stations, &Station::close);
+        stations[1]->close();
+        poll_for(std::chrono::milliseconds(1));  // The next guest may get the same address.
     }
 }
 
