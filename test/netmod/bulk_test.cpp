@@ -46,19 +46,20 @@ TEST_F(Bulk, ReceiveThatIsNotFilledFails) {
 // Where sends may not lead, this is the plain order with one tag used again.
 TEST_F(Bulk, SendThatLeadsIsTakenOrDeclinedAndFreesItsTag) {
     const bool leads = limits.lead != SIZE_MAX;
+    const uint64_t tag = lead_tags + 7;
     const Endpoint to_bob = alice.connect(bob);
     for (size_t turn = 0; turn < 3; ++turn) {
         const Data& source = keep(pattern(leads ? limits.lead : 1000, turn));
         Data& target = keep(Data(source.size()));
-        const Transfer* sending = leads ? &bulk_send(alice, to_bob, source, 7) : nullptr;
+        const Transfer* sending = leads ? &bulk_send(alice, to_bob, source, tag) : nullptr;
         if (leads && turn == 1) {
-            bob.channel().decline(7);
+            bob.channel().decline(tag);
             poll_until([&] { return sending->finished(); });
             EXPECT_TRUE(sending->succeeded());
             continue;
         }
-        const Transfer& receive = bulk_receive(bob, target, 7);
-        sending = leads ? sending : &bulk_send(alice, to_bob, source, 7);
+        const Transfer& receive = bulk_receive(bob, target, tag);
+        sending = leads ? sending : &bulk_send(alice, to_bob, source, tag);
         poll_until([&] { return sending->finished() && receive.finished(); });
         EXPECT_TRUE(sending->succeeded() && receive.succeeded() && target == source);
     }

@@ -2,7 +2,8 @@
 //
 // A frame is a header and then records, each a 4-byte size and that many bytes, padded to 4. A
 // link's first frame holds the sender's card, and a frame with no record is its last. One with a
-// single byte after its header belongs to the roll call.
+// single byte after its header belongs to the roll call, and one with a single byte after its record
+// is a referral.
 #pragma once
 
 #include <map>
@@ -27,6 +28,7 @@ enum class Call : uint8_t { question, answer };
 inline constexpr size_t call_frame_size = sizeof(FrameHeader) + sizeof(Call);
 
 using RecordSize = uint32_t;
+using VciIndex = uint8_t;
 
 constexpr size_t record_span(size_t size) { return sizeof(RecordSize) + (size + 3) / 4 * 4; }
 
@@ -53,9 +55,6 @@ struct Lead : Posting {
     Posting* taken = nullptr;
 };
 using Leads = std::array<Lead, 8>;
-
-// Leads have the upper half of the tags.
-inline constexpr uint64_t lead_tags = uint64_t{1} << (tag_bits - 1);
 
 // Linked into the transport's list while it has something to post.
 struct PeerLink : Link<> {

@@ -26,6 +26,8 @@ using Token = void*;
 
 // Only the low bits of a bulk tag are used.
 inline constexpr unsigned tag_bits = 48;
+// Sends that lead their receive have the upper half of the tags.
+inline constexpr uint64_t lead_tags = uint64_t{1} << (tag_bits - 1);
 
 enum class Post {
     done,     // The buffer is free again, and no completion follows.
@@ -173,7 +175,8 @@ struct Limits {
     size_t eager;  // Longer messages are better off as a bulk transfer.
     size_t bulk;
     // From this size on, a bulk send waits for its receive by a handshake of the library's own, and
-    // is better posted first. A tag is then used again as soon as its send has completed.
+    // is better posted first. Its tag is then one of `lead_tags`, and is used again as soon as the
+    // send has completed.
     size_t lead = SIZE_MAX;
 };
 

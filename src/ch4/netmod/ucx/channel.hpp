@@ -56,7 +56,7 @@ private:
     };
 
     struct Reached;
-    enum class Role : uint8_t { transfer, chaser, access };
+    enum class Role : uint8_t { transfer, head, chaser, access };
 
     // A post, which is always in one of the lists below. UCX may call back from inside any of its
     // functions, so a callback only moves it to `finished_`, and `poll` does the rest.
@@ -83,6 +83,7 @@ private:
 
     Post post(Peer* peer, Token token, Role role, const auto& start);
     Post post_send(Peer& peer, Token token, const auto& start);
+    [[gnu::cold]] void spoil(Token token);
     [[nodiscard]] bool sockets_are_behind();
     [[nodiscard]] bool chase(Peer& peer, Token token);
     void finish(Operation& operation, ucs_status_t status);

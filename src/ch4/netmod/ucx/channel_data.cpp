@@ -8,6 +8,16 @@ namespace {
 
 constexpr ucp_tag_t tag_mask = (ucp_tag_t{1} << tag_bits) - 1;
 
+// The kernel copies a long message to the start of fresh pages, just behind UCX's header. Most long
+// buffers begin near the start of a page too, and AMD's processors take up to twice as long over a
+// copy whose two ends lie within a cache line of each other in their pages. So the head of a
+// lead goes by itself.
+size_t head_of(uint64_t tag, size_t size) {
+    constexpr size_t head_size = 1600;
+    return (tag & lead_tags) != 0 && size > head_size ? head_size : 0;
+}
+constexpr ucp_tag_t head_mark = tag_mask + 1;
+
 // UCX would queue without bound. Past this many, frames are better off in the core's batches.
 constexpr unsigned send_window = 64;
 
@@ -116,23 +126,48 @@ Post WorkerChannel::send(Endpoint endpoint, ConstBytes frame, Token token) noexc
     });
 }
 
+// The head goes first and eagerly, so it is over at both ends before the rest is.
 Post WorkerChannel::bulk_send(Endpoint endpoint, ConstBytes from, uint64_t tag,
                               Token token) noexcept {
     Peer& peer = peer_at(endpoint);
-    return post_send(peer, token, [&](const ucp_request_param_t& parameters) {
-        return ucp_tag_send_nbx(peer.endpoint, from.data(), from.size(), tag & tag_mask,
-                                &parameters);
-    });
+    const auto sending = [&](ConstBytes part, ucp_tag_t mark) {
+        return [=, &peer](const ucp_request_param_t& parameters) {
+            return ucp_tag_send_nbx(peer.endpoint, part.data(), part.size(),
+                                    (tag & tag_mask) | mark, &parameters);
+        };
+    };
+    const size_t head = head_of(tag, from.size());
+    if (head != 0 && peer.status == UCS_OK &&
+        post(&peer, token, Role::head, sending(from.first(head), head_mark)) == Post::failed) {
+        return Post::failed;
+    }
+    return post_send(peer, token, sending(from.subspan(head), 0));
 }
 
 Post WorkerChannel::bulk_receive(Bytes to, uint64_t tag, Token token) noexcept {
-    return post(nullptr, token, Role::transfer, [&](ucp_request_param_t& parameters) {
-        parameters.cb.recv = on_received;
-        static_cast<Operation*>(parameters.user_data)->size = to.size();
-        // A full mask lets UCX find the receive by hashing.
-        return ucp_tag_recv_nbx(worker_.get(), to.data(), to.size(), tag & tag_mask, ~ucp_tag_t{0},
-                                &parameters);
-    });
+    const auto receive = [&](Role role, Bytes part, ucp_tag_t mark) {
+        return post(nullptr, token, role, [&](ucp_request_param_t& parameters) {
+            parameters.cb.recv = on_received;
+            static_cast<Operation*>(parameters.user_data)->size = part.size();
+            // A full mask lets UCX find the receive by hashing.
+            return ucp_tag_recv_nbx(worker_.get(), part.data(), part.size(),
+                                    (tag & tag_mask) | mark, ~ucp_tag_t{0}, &parameters);
+        });
+    };
+    const size_t head = head_of(tag, to.size());
+    const Post rest = receive(Role::transfer, to.subspan(head), 0);
+    if (head != 0 && rest == Post::pending &&
+        receive(Role::head, to.first(head), head_mark) == Post::failed) {
+        spoil(token);
+    }
+    return rest;
+}
+
+// Whatever comes, the receive will find it of the wrong size.
+void WorkerChannel::spoil(Token token) {
+    for (Operation& operation : receiving_) {
+        operation.size = operation.token == token ? 0 : operation.size;
+    }
 }
 
 // None needs a chaser, since a put is not due at its target before a flush.
@@ -150,8 +185,10 @@ Post WorkerChannel::post_access(
 void WorkerChannel::decline(uint64_t tag) noexcept {
     static constexpr ucp_request_param_t no_parameters{};
     drained_ = false;
-    request_of(
-        ucp_tag_recv_nbx(worker_.get(), nullptr, 0, tag & tag_mask, ~ucp_tag_t{0}, &no_parameters));
+    for (const ucp_tag_t mark : {head_mark, ucp_tag_t{0}}) {
+        request_of(ucp_tag_recv_nbx(worker_.get(), nullptr, 0, (tag & tag_mask) | mark,
+                                    ~ucp_tag_t{0}, &no_parameters));
+    }
 }
 
 void WorkerChannel::cancel_receive(Token token) noexcept {
@@ -162,7 +199,6 @@ void WorkerChannel::cancel_receive(Token token) noexcept {
             cancelled_.push_back(operation);
             drained_ = false;
             ucp_request_cancel(worker_.get(), operation.request.get());
-            return;
         }
     }
 }
@@ -256,11 +292,15 @@ void WorkerChannel::report_completion(const Operation& operation, Events& events
     if (peer != nullptr) {
         --peer->pending_sends;
     }
+    if (operation.role == Role::head) {
+        return;
+    }
     // A chaser may fail because the peer had all that it wanted, and left.
     const bool succeeded = operation.status == UCS_OK || operation.role == Role::chaser;
     if (!succeeded) [[unlikely]] {
         blame(peer != nullptr ? "cannot send" : "cannot receive",
               ucs_status_string(operation.status));
+        cancel_receive(operation.token);  // Of its head.
     } else if (peer != nullptr && operation.role == Role::transfer &&
                chase(*peer, operation.token)) {
         return;
