@@ -42,7 +42,7 @@ methane_counts methane_count() {
         counts.packets_dropped += access->dropped_packets();
         add(counts.posted, access->posted());
         add(counts.unexpected, access->unexpected());
-        if (const netmod::Network* network = access.network()) {
+        if (const netmod::Network* network = vci->network()) {
             add(counts.net, network->traffic);
             counts.net_packets_received += network->packets_received();
             counts.net_frames_dropped += network->frames_dropped();

@@ -17,12 +17,28 @@ bool is_the_devices(const Message& message) {
     return (message.envelope.context & offset_of(Space::device)) == offset_of(Space::device);
 }
 
+bool all_members(const Group& group, const auto& condition) {
+    int rank = 0;
+    while (rank < group.size() && condition(group[rank])) {
+        ++rank;
+    }
+    return rank == group.size();
+}
+
+// Each has a connection to every peer that it talks to, and descriptors are scarce in a large job.
+uint32_t network_vcis(const methane_host& host, const Settings& settings) {
+    const uint64_t automatic = host.size <= 64 ? 4 : host.size <= 128 ? 2 : 1;
+    const uint64_t wanted = settings.net_vcis != 0 ? settings.net_vcis : automatic;
+    return host.threaded ? static_cast<uint32_t>(std::min(wanted, settings.vcis)) : 1;
+}
+
 }  // namespace
 
 // What all ranks learn from rank 0.
 struct Device::Charter {
     Directory::Job job;
     Agreement agreement;
+    uint32_t network_vcis;
 };
 
 Status Device::start(const methane_host& host, Configuration configuration) {
@@ -39,7 +55,9 @@ Status Device::start(const methane_host& host, Configuration configuration) {
         }
     }
     const bool one_node = static_cast<int>(neighbours.size()) == host.size;
-    Charter charter{{random_key(), random_key()}, Agreement(configuration_)};
+    Charter charter{{random_key(), random_key()},
+                    Agreement(configuration_),
+                    one_node ? 1 : network_vcis(host_, settings())};
     if (const Error error = one_node ? METHANE_OK : host.share(&charter, sizeof charter, true)) {
         return {error, ""};
     }
@@ -50,11 +68,15 @@ Status Device::start(const methane_host& host, Configuration configuration) {
         !status.ok()) {
         return status;
     }
+    network_vcis_ = charter.network_vcis;
     directory_.emplace(charter.job, host.rank, host.size,
                        [this](PeerId peer) { return look_up(peer); });
     progress_.emplace(node_, settings(), host_, watchdog());
     ports_.emplace(*progress_, *directory_);
     progress_->set_housekeeping([this] { ports_->refuse_strays(); });
+    if (network_vcis_ > 1) {
+        progress_->set_errand([this] { answer_referrals(); });
+    }
     summarize_job(host_, settings(), node_);
     if (one_node) {
         return {};
@@ -75,7 +97,8 @@ Status Device::join_node(std::vector<PeerId> neighbours, Charter& charter) {
     }
     const shm::Geometry wanted{
         .ranks = ranks,
-        .vcis = host_.threaded ? static_cast<uint32_t>(settings().vcis) : 1,
+        .vcis = std::max(host_.threaded ? static_cast<uint32_t>(settings().vcis) : 1,
+                         charter.network_vcis),
         .rings = std::min(static_cast<uint32_t>(settings().shm_rings), ranks)};
     return node_.join(
         std::move(neighbours), self, wanted,
@@ -120,9 +143,10 @@ Status Device::load_netmod() {
                         netmod_);
 }
 
-Status Device::open_network() {
+Status Device::open_network(uint32_t vci) {
     const std::lock_guard lock(opening_);
-    if (progress_->network() != nullptr) {
+    Vci& owner = progress_->vci(vci);
+    if (owner.network() != nullptr) {
         return {};
     }
     std::unique_ptr<netmod::Channel> channel;
@@ -134,13 +158,36 @@ Status Device::open_network() {
     if (!status.ok()) {
         return status;
     }
-    network_settings_ = configuration_.on_network(netmod_name_, netmod_->providers()).settings;
-    summarize_network(host_, settings(),
-                      netmod_name_ + " netmod: " + netmod_->description().data());
-    progress_->attach(std::make_unique<netmod::Network>(
-        std::move(channel), *directory_,
-        network_setup([this] { progress_->call_service(); }, netmod::Purpose::messages)));
+    if (vci == 0) {
+        network_settings_ = configuration_.on_network(netmod_name_, netmod_->providers()).settings;
+        summarize_network(host_, settings(),
+                          netmod_name_ + " netmod: " + netmod_->description().data());
+    }
+    netmod::Network::Setup setup =
+        network_setup([this] { progress_->call_service(); }, netmod::Purpose::messages);
+    setup.vci = static_cast<netmod::VciIndex>(vci);
+    setup.first = progress_->network();
+    setup.wake_sleepers = [this] { progress_->announce(news::work); };
+    setup.tell_loss = [this](PeerId peer) {
+        if (!directory_->foreign(peer)) {
+            progress_->networks().spread_loss(peer);
+        }
+    };
+    progress_->attach(owner, std::make_unique<netmod::Network>(std::move(channel), *directory_,
+                                                               std::move(setup)));
     return {};
+}
+
+// The sender's communicator may be ready long before this rank's program makes its own. A referral
+// that cannot be answered ends in the sender's time-out.
+void Device::answer_referrals() try {
+    for (const auto& [vci, card] : progress_->network()->take_referrals()) {
+        if (vci != 0 && vci < network_vcis_ && open_network(vci).ok()) {
+            progress_->vci(vci).network()->answer_referral(card);
+        }
+    }
+} catch (const std::bad_alloc&) {
+    fatal("ran out of memory for a connection from another node");
 }
 
 netmod::Network::Setup Device::network_setup(std::function<void()> call_service,
@@ -190,29 +237,30 @@ SideChannel* Device::side_channel() {
 }
 
 Status Device::finish() {
-    netmod::Network* network = progress_->network();
+    const Networks& networks = progress_->networks();
+    netmod::Network* network = networks.first();
     if (network != nullptr) {
         // Other worlds take no part in the barrier, and may still be about to receive.
         const auto connected = [&](PeerId peer) {
             return directory_->foreign(peer) && !network->has_left(peer);
         };
         wait_while_finishing("connected jobs to receive what it has sent", [&] {
-            return !Vci::Access(progress_->vci(0))->sending_to(connected) && network->drained();
+            return !Vci::Access(progress_->vci(0))->sending_to(connected) && networks.drained();
         });
     }
     barrier();
     if (network != nullptr) {
         // Sends to such a rank have completed and been lost, and it may wait for them for ever.
-        wait_while_finishing("its last frames to leave", [&] { return network->drained(); });
-        if (const PeerId rank = network->unreachable_rank(); rank != no_peer) {
+        wait_while_finishing("its last frames to leave", [&] { return networks.drained(); });
+        if (const PeerId rank = networks.unreachable_rank(); rank != no_peer) {
             return {METHANE_PEER_LOST, directory_->describe_loss(rank)};
         }
         // A peer that has gone without the netmod's noticing would never answer.
         const Clock::time_point limit = Clock::now() + std::chrono::seconds(10);
-        network->say_goodbye();
+        networks.say_goodbye();
         wait_while_finishing("its peers to close their connections", [&] {
             const bool side_left = !side_channel_ || side_channel_->leave();
-            return (side_left && network->all_said_goodbye()) || Clock::now() > limit;
+            return (side_left && networks.all_said_goodbye()) || Clock::now() > limit;
         });
     }
     node_.leave();
@@ -266,10 +314,8 @@ void Device::barrier() {
 Communicator Device::make_communicator(std::shared_ptr<const Group> local,
                                        std::shared_ptr<const Group> remote, int rank, Label out,
                                        Label in, const Communicator* parent) {
-    // The network belongs to the first VCI.
-    if (!within_node(*local) || !within_node(*remote)) {
-        out.lane = in.lane = 0;
-    }
+    Vci& out_vci = vci_for(out.lane, *local, *remote);
+    Vci& in_vci = vci_for(in.lane, *local, *remote);
     const uint64_t ours = directory_->hash(*local);
     const uint64_t theirs = local == remote ? ours : directory_->hash(*remote);
     // Only some members may make an inner communicator, so it cannot be counted.
@@ -278,19 +324,31 @@ Communicator Device::make_communicator(std::shared_ptr<const Group> local,
                                        : generations_.next(in.context_id, theirs, ours);
     const uint32_t out_generation =
         local == remote ? in_generation : generations_.next(out.context_id, ours, theirs);
-    return {{out.context_id | out_generation << generation_shift, &progress_->vci(out.lane)},
-            {in.context_id | in_generation << generation_shift, &progress_->vci(in.lane)},
+    return {{out.context_id | out_generation << generation_shift, &out_vci},
+            {in.context_id | in_generation << generation_shift, &in_vci},
             rank,
             std::move(remote),
             std::move(local)};
 }
 
-bool Device::within_node(const Group& group) const {
-    int rank = 0;
-    while (rank < group.size() && node_of(group[rank]) == host_.node_of[host_.rank]) {
-        ++rank;
+// All members choose alike. Other worlds may have other settings, so they share the first VCI.
+Vci& Device::vci_for(uint32_t lane, const Group& local, const Group& remote) {
+    if (within_node(local) && within_node(remote)) {
+        return progress_->vci(lane);
     }
-    return rank == group.size();
+    const auto within_world = [&](const Group& group) {
+        return all_members(group, [&](PeerId peer) { return !directory_->foreign(peer); });
+    };
+    const uint32_t index = lane % network_vcis_;
+    if (index == 0 || !within_world(local) || !within_world(remote)) {
+        return progress_->vci(0);
+    }
+    require(open_network(index));
+    return progress_->vci(index);
+}
+
+bool Device::within_node(const Group& group) const {
+    return all_members(group, [&](PeerId peer) { return node_of(peer) == node_of(host_.rank); });
 }
 
 void Device::retire(const Communicator& communicator) {

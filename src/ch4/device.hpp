@@ -30,8 +30,8 @@ public:
     Status start(const methane_host& host, Configuration configuration);
     Status finish();
 
-    // Loads the netmod, unless that has been done.
-    Status open_network();
+    // Loads the netmod and gives that VCI its network, unless that has been done.
+    Status open_network(uint32_t vci = 0);
 
     // A further transport over the netmod, for windows.
     Status open_window_network(std::function<void()> call_service,
@@ -73,6 +73,8 @@ private:
 
     Status join_node(std::vector<PeerId> neighbours, Charter& charter);
     Status load_netmod();
+    void answer_referrals();
+    Vci& vci_for(uint32_t lane, const Group& local, const Group& remote);
     [[nodiscard]] std::optional<Card> look_up(PeerId peer) const;
     [[nodiscard]] netmod::Network::Setup network_setup(std::function<void()> call_service,
                                                        netmod::Purpose purpose) const;
@@ -82,6 +84,7 @@ private:
     methane_host host_{};
     Configuration configuration_;
     Settings network_settings_;  // Once the netmod is loaded.
+    uint32_t network_vcis_ = 1;
     shm::Node node_;
     shm::Heap heap_{node_};
     Generations generations_;

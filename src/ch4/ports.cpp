@@ -75,7 +75,7 @@ bool Ports::receive(PeerId& peer, const Envelope& envelope, Clock::time_point de
     request.buffer = buffer_over(writable_bytes_of(note));
     Vci::Access(vci)->receive(request);
     // Even a deadline that has passed gets one look.
-    Vci::Access(vci).expect_network();
+    vci.expect_network();
     (void)progress_.test();
     (void)progress_.wait([&] { return request.done() || Clock::now() > deadline; });
     if (Vci::Access(vci)->withdraw(request) || progress_.await(vci, request) != METHANE_OK) {

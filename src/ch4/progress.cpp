@@ -28,18 +28,25 @@ Vci& Progress::vci(uint32_t lane) {
     return *by_index_[index];
 }
 
-void Progress::attach(std::unique_ptr<netmod::Network> network) {
-    Vci::Access(vci(0)).attach(*network);
-    owned_network_ = std::move(network);
-    network_.store(owned_network_.get());
+void Progress::attach(Vci& vci, std::unique_ptr<netmod::Network> network) {
+    vci.attach(networks_.add(std::move(network)));
+    if (networks_.all().size() > 1) {
+        add_rivals_to_networks();
+    }
     service_.keep_watch();
     announce(news::work);
 }
 
 void Progress::attach(SideChannel& channel) {
     if (side_channel_.exchange(&channel) == nullptr) {
-        Vci::Access(vci(0)).add_rival_to_network();
+        add_rivals_to_networks();
         announce(news::work);
+    }
+}
+
+void Progress::add_rivals_to_networks() const {
+    for (const auto& vci : vcis()) {
+        vci->add_rival_to_network();
     }
 }
 
@@ -127,6 +134,7 @@ void Progress::catch_up() {
 void Progress::keep_house() {
     try {
         housekeeping_();
+        errand_();
         expect_senders();
         bury_the_dead();
     } catch (const std::bad_alloc&) {
@@ -137,15 +145,17 @@ void Progress::keep_house() {
 // The network's roll call knows only of peers that have a link. With very many receives the search
 // is spaced out, so that it takes a hundredth of the time at most.
 void Progress::expect_senders() {
-    if (network() == nullptr) {
+    const Clock::time_point now = Clock::now();
+    if (network() == nullptr || now < next_expectation_.load()) {
         return;
     }
-    const Vci::Access access(vci(0));
-    if (const Clock::time_point now = Clock::now(); now >= next_expectation_) {
-        access->expect_named_senders();
-        next_expectation_ =
-            now + std::max<Duration>(std::chrono::milliseconds(400), 100 * (Clock::now() - now));
+    for (const auto& vci : vcis()) {
+        if (vci->network() != nullptr) {
+            Vci::Access(*vci)->expect_named_senders();
+        }
     }
+    next_expectation_.store(
+        now + std::max<Duration>(std::chrono::milliseconds(400), 100 * (Clock::now() - now)));
 }
 
 void Progress::bury_the_dead() {
@@ -175,8 +185,8 @@ Service::Round Progress::serve() {
     for (const auto& vci : vcis()) {
         round = std::max(round, vci->serve());
     }
-    if (netmod::Network* net = network()) {
-        const auto [unfinished, moved] = net->serve();
+    for (const auto& network : networks_.all()) {
+        const auto [unfinished, moved] = network->serve();
         if (moved) {
             announce(news::work);
         }
@@ -184,6 +194,7 @@ Service::Round Progress::serve() {
             round = std::max(round, moved ? Service::Round::moved : Service::Round::stuck);
         }
     }
+    errand_();
     return round;
 }
 

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "ch4/host.h"
+#include "ch4/networks.hpp"
 #include "ch4/patience.hpp"
 #include "ch4/side_channel.hpp"
 #include "ch4/vci.hpp"
@@ -26,11 +27,10 @@ public:
     // The VCI that `lane` falls to, made when first needed.
     Vci& vci(uint32_t lane);
 
-    // The network joins the first VCI, and stays until this engine goes.
-    void attach(std::unique_ptr<netmod::Network> network);
-    [[nodiscard]] netmod::Network* network() const {
-        return network_.load(std::memory_order_acquire);
-    }
+    // The network stays until this engine goes. The first VCI gets one before any other does.
+    void attach(Vci& vci, std::unique_ptr<netmod::Network> network);
+    Networks& networks() { return networks_; }
+    [[nodiscard]] netmod::Network* network() const { return networks_.first(); }
     // From now on the channel is driven too. It outlives all waits.
     void attach(SideChannel& channel);
     // For whoever has news that no VCI's lock announces.
@@ -39,6 +39,8 @@ public:
 
     // Runs now and then in a waiting or testing thread, with no lock held. Set before any waits.
     void set_housekeeping(std::function<void()> chore) { housekeeping_ = std::move(chore); }
+    // The same, but also in the service thread.
+    void set_errand(std::function<void()> errand) { errand_ = std::move(errand); }
 
     // Those that have been made so far.
     [[nodiscard]] std::span<const std::unique_ptr<Vci>> vcis() const {
@@ -194,6 +196,7 @@ private:
     Pass poll(Turn turn);
     Pass poll_from(Vci& home, uint32_t polls_in_wait);
     Pass poll_host(Pass pass);
+    void add_rivals_to_networks() const;
     void keep_house();
     void expect_senders();
     void bury_the_dead();
@@ -205,8 +208,9 @@ private:
     Error wait_within_doze(const std::function<bool()>& done, const Interest& interest);
     Pass doze(Vigil& vigil, bool firmly, const std::function<bool()>& done);
     bool others_poll(Vigil& vigil) const;
+    void expect_networks() const;
     void arm_doorbell();
-    bool wait_for_doorbell(Duration limit);
+    netmod::Waking wait_for_doorbell(Duration limit);
 
     const shm::Node& node_;
     const Settings& settings_;
@@ -216,16 +220,16 @@ private:
     std::atomic<uint32_t> vci_count_{0};
     std::array<std::unique_ptr<Vci>, max_vcis> vcis_;  // In the order of their making.
 
-    std::atomic<netmod::Network*> network_{nullptr};
     std::atomic<SideChannel*> side_channel_{nullptr};
+    Networks networks_;
 
     Watchdog* const watchdog_;
-    std::unique_ptr<netmod::Network> owned_network_;
     std::function<void()> housekeeping_ = [] {};
+    std::function<void()> errand_ = [] {};
     std::mutex making_;
     std::array<Vci*, max_vcis> by_index_{};
     std::atomic<uint32_t> deaths_seen_{0};
-    Clock::time_point next_expectation_;  // The first VCI's lock guards it.
+    std::atomic<Clock::time_point> next_expectation_{};
     alignas(shm::apart) CompletionCount host_completions_;
     std::atomic<uint64_t> sleeps_{0};
     Sleepers sleepers_;

@@ -150,7 +150,7 @@ Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<boo
         sleepers_.announce(news::other);
     }
     if (watching && vigil.nap == longest_nap) {
-        Vci::Access(vci(0)).expect_network();
+        expect_networks();
     }
     stay.sync.reset();
     // What came before all this has woken nobody, so look once more.
@@ -163,7 +163,7 @@ Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<boo
     const bool idle =
         !pass.moved && pass.error == METHANE_OK && !done() && stay.claim_watch(false) == watching;
     sleeps_.fetch_add(idle ? 1 : 0, std::memory_order_relaxed);
-    bool rung = false;
+    netmod::Waking waking;
     if (idle && watching && !armed) {
         stay.sync.sleep(std::exchange(vigil.nap, std::min(2 * vigil.nap, longest_nap)));
     } else if (idle) {
@@ -172,46 +172,53 @@ Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<boo
         if (!armed) {
             stay.sync.sleep(limit);
         } else if (stay.sync.lie_down(SyncObject::Bed::doorbell)) {
-            rung = wait_for_doorbell(limit);
+            waking = wait_for_doorbell(limit);
         }
     }
     if (armed) {
-        node_.disarm(rung);
+        node_.disarm(waking.rung);
         stay.leave_doorbell();
     }
     // Whatever rang is better fetched before the doorbell is armed again.
     if (armed && idle) {
         pass = poll(Turn::always);
-        pass.moved = pass.moved && !(host_.threaded && others_poll(vigil));
+        pass.moved = (pass.moved || waking.flowing) && !(host_.threaded && others_poll(vigil));
     }
     return pass;
+}
+
+void Progress::expect_networks() const {
+    for (const auto& vci : vcis()) {
+        vci->expect_network();
+    }
 }
 
 void Progress::arm_doorbell() {
     node_.arm();
     for (const auto& vci : vcis()) {
-        const Vci::Access access(*vci);
-        access->wake_on_room();
-        access.expect_network();
+        Vci::Access(*vci)->wake_on_room();
     }
+    expect_networks();
     if (SideChannel* side = side_channel_.load()) {
         side->wake_on_room();
     }
     node_.fence().heavy();
 }
 
-// One sleep covers the node's ranks, this process's other threads, and the network.
-bool Progress::wait_for_doorbell(Duration limit) {
-    netmod::Network* net = network();
-    SideChannel* side = side_channel_.load();
-    const bool rung = netmod::sleep_on(node_.doorbell(),
-                                       {net == nullptr ? netmod::Watch() : net->arm(),
-                                        side == nullptr ? netmod::Watch() : side->arm()},
-                                       limit);
-    if (net != nullptr) {
-        Vci::Access(vci(0)).expect_network();
+// One sleep covers the node's ranks, this process's other threads, and the networks.
+netmod::Waking Progress::wait_for_doorbell(Duration limit) {
+    static_assert(max_vcis + 1 <= netmod::most_watches);
+    std::array<netmod::Watch, netmod::most_watches> watches;
+    size_t count = 0;
+    for (const auto& network : networks_.all()) {
+        watches[count++] = network->arm();
     }
-    return rung;
+    if (SideChannel* side = side_channel_.load()) {
+        watches[count++] = side->arm();
+    }
+    const netmod::Waking waking = netmod::sleep_on(node_.doorbell(), std::span(watches).first(count), limit);
+    expect_networks();
+    return waking;
 }
 
 }  // namespace methane

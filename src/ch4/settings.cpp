@@ -50,6 +50,13 @@ constexpr auto table = std::to_array<Setting>({
      .least = 2,
      .most = 1024,
      .meaning = "How many frames may be on their way to one peer."},
+    {.name = "METHANE_NET_VCIS",
+     .kind = Kind::number,
+     .scope = Scope::job,
+     .value = &Settings::net_vcis,
+     .most = max_vcis,
+     .meaning = "How many of the VCIs reach other nodes, each with connections of its own. With 0, "
+                "4 do in a job of up to 64 ranks, 2 up to 128, and else 1."},
     {.name = "METHANE_NETMOD",
      .kind = Kind::netmod,
      .scope = Scope::job,

@@ -28,6 +28,7 @@ struct Settings {
     uint64_t net_batch_limit = 4 << 10;
     uint64_t net_eager_limit = automatic;
     uint64_t net_frames = 8;
+    uint64_t net_vcis = 0;
     uint64_t netmod = 0;
     uint64_t peer_timeout = 60;
     uint64_t rma_atomicity = 0;

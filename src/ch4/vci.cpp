@@ -59,16 +59,16 @@ Route Vci::route_to(PeerId peer) {
     if (const auto rank = node_.rank_of(peer)) {
         return {&shm_, *rank};
     }
-    return {network_, network_->address_of(peer)};
+    return {network(), network()->address_of(peer)};
 }
 
 // Polling the network takes many times as long as polling the rings. So that it does not slow other
 // traffic, a network that has been quiet for a while is polled less often.
 bool Vci::poll_network() {
-    if (!network_pace_.due() && network_has_rival_) {
+    if (!network_pace_.due() && network_has_rival_.load(std::memory_order_relaxed)) {
         return false;
     }
-    const bool moved = network_->poll(messenger_);
+    const bool moved = network()->poll(messenger_);
     if (moved) {
         network_pace_.hurry();
     }

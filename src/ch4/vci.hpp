@@ -52,19 +52,13 @@ public:
         // Has the request's completion count `sync` down; with null, no longer. Returns false if it
         // has completed already.
         bool attach(Request& request, SyncObject* sync) const;
-        // Every peer that shares no memory with this process is reached through `network`.
-        void attach(netmod::Network& network) const { vci_.network_ = &network; }
-        // Makes sure that the next polls include the network.
-        void expect_network() const { vci_.network_pace_.hurry(); }
-        void add_rival_to_network() const { vci_.network_has_rival_ = true; }
         void pass_abandoned_record() const { vci_.shm_.pass_abandoned_record(); }
         [[nodiscard]] const shm::Channel& shm() const { return vci_.shm_; }
-        [[nodiscard]] const netmod::Network* network() const { return vci_.network_; }
 
         // Returns whether anything moved.
         [[gnu::always_inline]] bool poll() const {
             bool moved = vci_.shm_.poll_into(vci_.messenger_);
-            moved |= vci_.network_ != nullptr && vci_.poll_network();
+            moved |= vci_.network() != nullptr && vci_.poll_network();
             moved |= vci_.messenger_.flush();
             return (!vci_.sequels_.empty() && vci_.run_sequels()) || moved;
         }
@@ -88,6 +82,15 @@ public:
     }
     // Counts those polls, in a process with threads.
     [[nodiscard]] uint64_t polls() const { return polls_.load(std::memory_order_relaxed); }
+
+    // Every peer that shares no memory with this process is reached through `network`.
+    void attach(netmod::Network& network) { network_.store(&network); }
+    [[nodiscard]] netmod::Network* network() const {
+        return network_.load(std::memory_order_acquire);
+    }
+    // Makes sure that the next polls include the network.
+    void expect_network() { network_pace_.hurry(); }
+    void add_rival_to_network() { network_has_rival_.store(true, std::memory_order_relaxed); }
 
     // The service thread's chore.
     Service::Round serve();
@@ -119,8 +122,8 @@ private:
     Sleepers& sleepers_;
     Service& service_;
     const shm::Node& node_;
-    netmod::Network* network_ = nullptr;
-    bool network_has_rival_;
+    std::atomic<netmod::Network*> network_{nullptr};
+    std::atomic<bool> network_has_rival_;
     Pacer network_pace_;
     List<Sequel> sequels_;
     shm::Channel shm_;

@@ -60,8 +60,8 @@ void Attendant::park() {
     // What came before the doorbell was armed has rung nothing, so look once more.
     node_.fence().heavy();
     const Report report = duty_.serve(true);
-    if (!report.moved && netmod::sleep_on(doorbell_.descriptor(), {duty_.watch()},
-                                          report.unfinished ? nap : longest_sleep)) {
+    if (!report.moved && netmod::sleep_on(doorbell_.descriptor(), std::array{duty_.watch()},
+                                          report.unfinished ? nap : longest_sleep).rung) {
         doorbell_.drain();
     }
     armed.store(0);

@@ -146,6 +146,7 @@ ENDINGS = [
 APART = [
     *TRAFFIC,
     Case("footprint", ranks=4),
+    Case("footprint threaded", ranks=4),
     Case("flood", seconds=120),
     *(Case(f"stranded {how}") for how in ("send 1", "send 64", "isend 1", "isend 5000")),
     Case("idle", ranks=5),
@@ -161,6 +162,7 @@ TWO_NODES = [
     *(Case(f"two_transports {which}", ranks=4) for which in ("wildcards", "fairness")),
     Case("random 2 30", ranks=5),
     Case("communicators", ranks=5),
+    Case("threads several", ranks=4),
     Case("idle threaded", ranks=5),
     Case("endings abort", ranks=4, seconds=10, statuses=frozenset({42}), output="ready"),
     *(Case(f"spawn {which}") for which in ("generations", "siblings")),

@@ -21,8 +21,8 @@ def on_hosts(case: Case, layout: str, netmod: str) -> Case:
 def silences(netmod: str) -> list[Case]:
     """These spend seconds asleep."""
     return [
-        *placed([survived(Case(f"silence dead-{who}", ranks=6)) for who in ("sender", "member")],
-                netmod),
+        *placed([survived(Case(f"silence dead-{who}", ranks=6))
+                 for who in ("sender", "threaded", "member")], netmod),
         Case("silence busy", placement=netmod, environment=IMPATIENT),
         on_hosts(survived(Case("silence cut-survived", environment=IMPATIENT)), "veth", netmod),
         on_hosts(Case("silence cut-fatal", environment=IMPATIENT, seconds=20, statuses=FAILURE,

@@ -1,5 +1,6 @@
 // What MPI leaves of a process. Its signal dispositions stay as they were and it stays small. With
-// the argument "one-node", it also has no network library and no new network socket.
+// the argument "one-node", it also has no network library and no new network socket. With
+// "threaded", it talks on enough communicators to use every VCI.
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -49,13 +50,13 @@ static int inet_sockets(void) {
     return count;
 }
 
-static void talk_to_everyone(long size) {
+static void talk_to_everyone(long size, MPI_Comm comm) {
     for (int from = 0; from < world_size(); from++) {
         for (int to = 0; to < world_size(); to++) {
             if (from != to && world_rank() == from) {
-                send_message(size, to, 0, MPI_COMM_WORLD);
+                send_message(size, to, 0, comm);
             } else if (from != to && world_rank() == to) {
-                receive_message(size, from, 0, MPI_COMM_WORLD);
+                receive_message(size, from, 0, comm);
             }
         }
     }
@@ -65,9 +66,17 @@ int main(int argc, char** argv) {
     const bool one_node = argc > 1 && strcmp(argv[1], "one-node") == 0;
     const int inherited_sockets = inet_sockets();
     record_dispositions();
-    start(MPI_THREAD_SINGLE);
-    for (long size = 1; size <= MIB; size *= 16) {
-        talk_to_everyone(size);
+    const bool threaded = argc > 1 && strcmp(argv[1], "threaded") == 0;
+    start(threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    MPI_Comm copies[8];
+    for (int i = 0; i < LENGTH(copies); i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &copies[i]);
+        for (long size = 1; size <= MIB; size *= 16) {
+            talk_to_everyone(size, copies[i]);
+        }
+    }
+    for (int i = 0; i < LENGTH(copies); i++) {
+        MPI_Comm_free(&copies[i]);
     }
     CHECK_BELOW(peak_resident_mib(), 48);
     CHECK_EQUAL(maps_library("/libfabric.so") + maps_library("/libucp.so"), one_node ? 0 : 1);

@@ -65,16 +65,18 @@ static void outlive_last_rank(int (*wait_for)(int victim, MPI_Win win), MPI_Win 
     end_as_survivor();
 }
 
+static MPI_Comm channel = MPI_COMM_WORLD;
+
 static int in_message(int victim, MPI_Win unused) {
     (void)unused;
     switch (world_rank()) {
         case 0:
-            return MPI_Ssend(NULL, 0, MPI_BYTE, victim, 0, MPI_COMM_WORLD);
+            return MPI_Ssend(NULL, 0, MPI_BYTE, victim, 0, channel);
         case 1:
         case 3:
-            return MPI_Probe(victim, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            return MPI_Probe(victim, 0, channel, MPI_STATUS_IGNORE);
         default:
-            return MPI_Recv(NULL, 0, MPI_BYTE, victim, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            return MPI_Recv(NULL, 0, MPI_BYTE, victim, 0, channel, MPI_STATUS_IGNORE);
     }
 }
 
@@ -85,6 +87,14 @@ static int in_fence(int victim, MPI_Win win) {
 }
 
 static void dead_sender(void) { outlive_last_rank(in_message, MPI_WIN_NULL); }
+
+// Under MPI_THREAD_MULTIPLE, the first duplicate has a network of its own.
+static void dead_threaded(void) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &channel);
+    MPI_Comm_set_errhandler(channel, MPI_ERRORS_RETURN);
+    dead_sender();
+}
+
 static void dead_member(void) { outlive_last_rank(in_fence, window_open(ALLOCATED, 8).win); }
 
 // Only test/mpi/hosts/run sets these commands, so no real network is ever cut.
@@ -140,11 +150,13 @@ static void busy(void) {
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
         {"dead-sender", dead_sender},
+        {"dead-threaded", dead_threaded},
         {"dead-member", dead_member},
         {"cut-fatal", cut_fatal},
         {"cut-survived", cut_survived},
         {"busy", busy},
     };
     CHECK_EQUAL(argc, 2);
-    return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);
+    const bool threaded = strstr(argv[1], "threaded") != NULL;
+    return RUN_SCENARIOS(argc, argv, threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, scenarios);
 }

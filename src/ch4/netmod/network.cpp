@@ -40,6 +40,16 @@ Network::Network(std::unique_ptr<Channel> channel, Directory& directory, Setup s
 
 Network::~Network() = default;
 
+Address Network::address_of(PeerId peer) {
+    if (setup_.first == nullptr) {
+        return address_of(peer, [&] { return directory_.card_of(peer); });
+    }
+    // The first network's link carries the referral, and notices a peer that is never sent to die.
+    setup_.first->address_of(peer);
+    const Guard guard(lock_);
+    return link_to(peer).address;
+}
+
 Address Network::address_of(PeerId peer, const std::function<std::optional<Card>()>& find_card) {
     std::unique_lock guard(lock_);
     PeerLink& link = link_to(peer);
@@ -92,6 +102,14 @@ void Network::break_link(PeerLink& link, std::string_view cause) {
                             std::string(cause)});
     } catch (const std::bad_alloc&) {
         // The loss is still reported, without its cause.
+    }
+}
+
+void Network::give_up_on(PeerId peer) {
+    const Guard guard(lock_);
+    if (PeerLink& link = link_to(peer); !link.broken) {
+        break_link(link, "another of its connections has broken");
+        link.unreachable &= link.introduced;
     }
 }
 

@@ -12,19 +12,10 @@
 #include "base/sparse_table.hpp"
 #include "ch4/directory.hpp"
 #include "ch4/netmod/link.hpp"
+#include "ch4/netmod/watch.hpp"
 #include "ch4/settings.hpp"
 
 namespace methane::netmod {
-
-// What a sleeper has to watch.
-struct Watch {
-    Channel::Rest rest = Channel::Rest::armed;
-    int descriptor = -1;
-};
-
-// Sleeps until the doorbell or a watched channel is readable, or for `limit` at most. Returns
-// whether the doorbell is.
-bool sleep_on(int doorbell, std::array<Watch, 2> watches, Duration limit);
 
 // It has a lock of its own, at every thread level, because the service thread works here too: it
 // sends a burst's tail and answers new connections while the program computes. Frames are only
@@ -44,6 +35,17 @@ public:
         size_t largest_batched = Settings().net_batch_limit;
         size_t frames_per_link = Settings().net_frames;
         Duration peer_limit{};  // For an answer to the roll call. Zero for none.
+        // Hears of each failed peer that a poll reports, with no lock of this class held.
+        std::function<void(PeerId)> tell_loss = [](PeerId) {};
+        // A send has come across news, which the next poll will tell.
+        std::function<void()> wake_sleepers = [] {};
+        // For a VCI past the first: its index, and the first one's network.
+        VciIndex vci = 0;
+        Network* first = nullptr;
+    };
+    struct Referral {
+        VciIndex vci;
+        Card card;
     };
     struct Service {
         bool unfinished;
@@ -57,9 +59,7 @@ public:
 
     [[nodiscard]] const Card& card() const { return card_; }
     // May ask the host for the peer's card.
-    Address address_of(PeerId peer) {
-        return address_of(peer, [&] { return directory_.card_of(peer); });
-    }
+    Address address_of(PeerId peer);
     Address address_of(PeerId peer, const std::function<std::optional<Card>()>& find_card);
 
     // Whether every packet has left, for all peers or for those that `matter`.
@@ -71,6 +71,13 @@ public:
     bool has_left(PeerId peer);
     // A rank of this world, if any, that a first contact never got through to.
     PeerId unreachable_rank();
+    // For a peer that another network has lost. A poll reports it.
+    void give_up_on(PeerId peer);
+
+    // How the networks of later VCIs find their peers: network_referral.cpp.
+
+    std::vector<Referral> take_referrals();
+    void answer_referral(const Card& card);
 
     // Sending: network_send.cpp. The lock is held from `reserve` to `commit`.
 
@@ -168,7 +175,9 @@ private:
     void introduce(PeerLink& link);
     static std::byte* add_record(PeerLink& link, size_t size);
     void seal(PeerLink& link);
+    void seal_with(PeerLink& link, uint8_t last);
     bool in_burst(PeerLink& link) const;
+    bool reap(const PeerLink& link);
     bool post_queued(PeerLink& link);
     void connect(PeerLink& link);
     bool post_all();
@@ -184,6 +193,10 @@ private:
     // Declines a lead of any other size.
     std::optional<uint64_t> tag_of_lead(PeerLink& link, uint64_t address, size_t size);
 
+    // network_referral.cpp
+    void refer(PeerId peer, VciIndex vci, ConstBytes card);
+    void hear_referral(PeerLink& link, ConstBytes records);
+
     // network_roll.cpp
     void follow_silence(PeerLink& link, Duration gap);
     Duration allowance_for_bulk(PeerLink& link);
@@ -195,10 +208,14 @@ private:
     [[nodiscard]] bool only_roll_called() const {
         return traffic_ == roll_traffic && news_.empty();
     }
+    bool receiving_bulk();
+    bool program_attends();
     void collect_bulks();
     void tell_frames(TransportSink& sink);
     void tell(TransportSink& sink);
     bool accept(ConstBytes frame);
+    // Breaks the link unless the first record is its peer's card.
+    std::optional<Card> card_in(PeerLink& link, ConstBytes records);
     void hear_card(PeerLink& link, ConstBytes records);
     void take_in_order(PeerLink& link, ConstBytes records);
     void received(ConstBytes frame) noexcept override;
@@ -217,12 +234,15 @@ private:
     List<PeerLink> busy_;
     std::vector<PeerLink*>
         unsettled_;  // Links that are being called, are broken, or owe an answer.
+    std::vector<Referral> referrals_;
     std::deque<Posting> postings_;
     List<Posting> free_postings_;
     List<Posting> pending_;
     unsigned frames_out_ = 0;  // Sealed, and not yet done with.
     unsigned spare_frames_ = 0;
     uint64_t polls_ = 1;
+    Clock::time_point last_service_;
+    uint64_t polls_served_ = 0;  // By then.
     uint64_t next_tag_;
     size_t reserved_ = 0;
     uint8_t traffic_ = 0;  // Since this poll or service began.

@@ -1,6 +1,4 @@
 // Polling the channel: frames are checked, put in order, and handed to the sink as packets.
-#include <poll.h>
-
 #include <algorithm>
 
 #include "base/status.hpp"
@@ -103,6 +101,7 @@ void Network::tell(TransportSink& sink) {
             sink.see_off(loss.peer);
         } else {
             sink.lose(loss.peer);
+            setup_.tell_loss(loss.peer);
         }
     }
 }
@@ -129,11 +128,23 @@ Network::Service Network::serve() {
     }
     moved = moved && !only_roll_called();
     // A netmod takes in only a socket's worth at each poll, and does not call that progress.
+    const bool helps = !program_attends() && (moved || receiving_bulk());
+    return {.unfinished = still_needs_service() || helps, .moved = moved};
+}
+
+bool Network::receiving_bulk() {
     bool receiving = false;
     for (const Posting& posting : pending_) {
         receiving |= posting.kind == Posting::Kind::bulk_receive && !posting.link->broken;
     }
-    return {.unfinished = still_needs_service() || moved || receiving, .moved = moved};
+    return receiving;
+}
+
+// Whether it has polled since a round of service that is only just past.
+bool Network::program_attends() {
+    const Clock::time_point now = Clock::now();
+    const bool recent = now - std::exchange(last_service_, now) < std::chrono::milliseconds(5);
+    return std::exchange(polls_served_, polls_) != polls_ && recent;
 }
 
 Watch Network::arm() {
@@ -143,23 +154,7 @@ Watch Network::arm() {
         return {rest};
     }
     // Nothing tells when a post that was refused may be tried again.
-    return {busy_.empty() ? rest : Channel::Rest::timed, channel_->descriptor()};
-}
-
-bool sleep_on(int doorbell, std::array<Watch, 2> watches, Duration limit) {
-    constexpr Duration longest_blind_sleep = std::chrono::milliseconds(4);
-    const auto any = [&](Channel::Rest rest) {
-        return std::ranges::find(watches, rest, &Watch::rest) != watches.end();
-    };
-    std::array<pollfd, 3> sources{{{doorbell, POLLIN, 0},
-                                   {watches[0].descriptor, POLLIN, 0},
-                                   {watches[1].descriptor, POLLIN, 0}}};
-    if (!any(Channel::Rest::busy)) {
-        const timespec timeout =
-            to_timespec(any(Channel::Rest::timed) ? std::min(limit, longest_blind_sleep) : limit);
-        ppoll(sources.data(), sources.size(), &timeout, nullptr);
-    }
-    return sources[0].revents != 0;
+    return {busy_.empty() ? rest : Channel::Rest::timed, channel_->descriptor(), !pending_.empty()};
 }
 
 void Network::received(ConstBytes frame) noexcept {
@@ -198,10 +193,18 @@ bool Network::accept(ConstBytes frame) {
     return true;
 }
 
-[[gnu::noinline]] void Network::hear_card(PeerLink& link, ConstBytes records) {
-    const auto card = Card::decode(first_record(records).value_or(ConstBytes()));
+std::optional<Card> Network::card_in(PeerLink& link, ConstBytes records) {
+    std::optional<Card> card = Card::decode(first_record(records).value_or(ConstBytes()));
     if (!card || card->name != directory_.name_of(link.peer)) {
         break_link(link, "it sent a malformed address");
+        return std::nullopt;
+    }
+    return card;
+}
+
+[[gnu::noinline]] void Network::hear_card(PeerLink& link, ConstBytes records) {
+    const std::optional<Card> card = card_in(link, records);
+    if (!card) {
         return;
     }
     if (setup_.purpose == Purpose::messages) {
@@ -221,6 +224,8 @@ bool Network::accept(ConstBytes frame) {
         watch(link);
     } else if (records.size() == sizeof(Call)) [[unlikely]] {
         hear_call(link, static_cast<Call>(records.front()));
+    } else if (records.size() % sizeof(RecordSize) == sizeof(VciIndex)) [[unlikely]] {
+        hear_referral(link, records);
     } else if (link.card) {
         const Arrival arrival{link.peer, static_cast<uint32_t>(records.size())};
         for (const ConstBytes part : {bytes_of(arrival), records}) {

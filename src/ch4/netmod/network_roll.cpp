@@ -73,14 +73,7 @@ Duration Network::allowance_for_bulk(PeerLink& link) {
 void Network::send_call(PeerLink& link, Call call) {
     seal(link);
     open_batch(link);
-    Bytes& frame = link.batch->bytes;
-    frame = {frame.data(), call_frame_size};
-    frame.back() = static_cast<std::byte>(call);
-    seal(link);
-    post_queued(link);
-    if (link.linked()) {
-        need_service();
-    }
+    seal_with(link, static_cast<uint8_t>(call));
 }
 
 void Network::hear_call(PeerLink& link, Call call) {

@@ -62,6 +62,9 @@ void Network::begin_frame(PeerLink& link) {
 
 [[gnu::noinline]] void Network::introduce(PeerLink& link) {
     const std::vector<std::byte> card = card_.encode();
+    if (!link.card && !link.broken) {
+        setup_.first->refer(link.peer, setup_.vci, card);
+    }
     begin_frame(link);
     link.introduced = true;
     copy_bytes(add_record(link, card.size()), card);
@@ -89,11 +92,25 @@ void Network::seal(PeerLink& link) {
         recycle(*frame);
         return;
     }
-    const FrameHeader header{link.card->key, card_.name.world, card_.name.rank, link.next_out++};
+    // Only a link within this world can lack the card.
+    const uint64_t key = link.card ? link.card->key : card_.key;
+    const FrameHeader header{key, card_.name.world, card_.name.rank, link.next_out++};
     copy_bytes(frame->bytes.data(), bytes_of(header));
     link.queued.push_back(*frame);
     ++link.frames;
     ++frames_out_;
+}
+
+// Ends the frame with a byte that is no record, and sends it.
+void Network::seal_with(PeerLink& link, uint8_t last) {
+    Bytes& frame = link.batch->bytes;
+    frame = {frame.data(), frame.size() + 1};
+    frame.back() = std::byte{last};
+    seal(link);
+    post_queued(link);
+    if (link.linked()) {
+        need_service();
+    }
 }
 
 [[gnu::flatten]] std::byte* Network::reserve(Address peer, size_t size) {
@@ -144,9 +161,23 @@ bool Network::in_burst(PeerLink& link) const {
         // A large packet begins no burst: the small one after it is usually its message's tail.
         link.last_packet = small ? Clock::now() : Clock::time_point();
     }
-    if (link.batch != nullptr || link.frames != 0) {
+    if (link.batch != nullptr || (link.frames != 0 && !reap(link))) {
         need_service();
     }
+}
+
+// A frame that a socket has taken whole completes at the next poll. Polling now spares the service
+// thread, which otherwise would never rest while messages flow. Returns whether nothing is left.
+bool Network::reap(const PeerLink& link) {
+    if (unfinished() || !link.queued.empty() || setup_.purpose != Purpose::messages) {
+        return false;
+    }
+    channel_->poll(*this);
+    // Another thread may be asleep, and what has come no longer wakes it.
+    if (!news_.empty() || !unsettled_.empty()) {
+        setup_.wake_sleepers();
+    }
+    return link.frames == 0;
 }
 
 void Network::push() {
@@ -172,6 +203,9 @@ bool Network::still_needs_service() {
 // Returns whether the channel took anything.
 bool Network::post_queued(PeerLink& link) {
     if (!link.endpoint && !link.broken && !link.queued.empty()) {
+        if (!link.card) {
+            return false;
+        }
         connect(link);
     }
     bool moved = false;

@@ -1,0 +1,45 @@
+// The networks that carry this process's messages: one for each VCI that reaches other nodes.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "ch4/netmod/network.hpp"
+
+namespace methane {
+
+// Any thread may use it. A network stays until the set goes.
+class Networks {
+public:
+    // In the order of their adding.
+    [[nodiscard]] std::span<const std::unique_ptr<netmod::Network>> all() const {
+        return std::span(networks_).first(count_.load(std::memory_order_acquire));
+    }
+    // The first VCI's, or null. Only it has a published card, and reaches other worlds.
+    [[nodiscard]] netmod::Network* first() const {
+        return all().empty() ? nullptr : networks_.front().get();
+    }
+
+    netmod::Network& add(std::unique_ptr<netmod::Network> network);
+
+    // A peer that one network has lost is lost to all, since the others may have no link to it.
+    void spread_loss(PeerId peer);
+
+    // As a network's own functions, over all of them.
+    [[nodiscard]] bool drained() const;
+    [[nodiscard]] PeerId unreachable_rank() const;
+    void say_goodbye() const;
+    [[nodiscard]] bool all_said_goodbye() const;
+
+private:
+    std::atomic<uint32_t> count_{0};
+    std::array<std::unique_ptr<netmod::Network>, max_vcis> networks_;
+    std::mutex mutex_;
+    std::vector<PeerId> lost_;
+};
+
+}  // namespace methane
