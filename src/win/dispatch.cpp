@@ -228,10 +228,12 @@ void Window::copy_singly(Transfer& transfer) {
 
 // In the network domain, whether the netmod or a processor updates an element depends only on its
 // type and place, so none sees both. Emulated atomics are the exception: they run under the
-// target's courier, as packets do, so a long update can safely go the faster way.
+// target's courier, as packets do, so a long update can safely go the faster way. So can an
+// operation that the netmod lacks, if no other ever meets it.
 void Window::update(Transfer& transfer) {
     const size_t size = transfer.reducer->size;
-    const bool fits_netmod = hints_.atomicity == Atomicity::network && (size == 4 || size == 8);
+    const bool fits_netmod = hints_.atomicity == Atomicity::network && (size == 4 || size == 8) &&
+                             (!hints_.operations_apart || Native::has_operation(transfer));
     if (fits_netmod && native_->emulated() && transfer.left > Native::batch_size * size) {
         streams_.transfer(transfer);
     } else if (fits_netmod && all_aligned(transfer, target(transfer.rank).address)) {

@@ -40,6 +40,7 @@ std::unique_ptr<methane_win> Founder::found() {
     check_agreement();
     mine_.contiguous = std::ranges::any_of(offers_, &Offer::contiguous);
     window_->hints_.alloc_shared_noncontig &= !mine_.contiguous;
+    window_->hints_.operations_apart = std::ranges::all_of(offers_, &Offer::operations_apart);
     together([&] { prepare(); });
     gather(bytes_of(mine_), offers_.data());
     if (std::ranges::any_of(offers_, &Offer::lacks_cards)) {
@@ -70,6 +71,7 @@ void Founder::read_wishes() {
     mine_.unit = plan_.part.unit;
     mine_.path = hints.path;
     mine_.atomicity = hints.atomicity;
+    mine_.operations_apart = hints.operations_apart;
     mine_.contiguous = shared && !hints.alloc_shared_noncontig;
     mine_.leader = neighbours_.front() == comm_.rank;
 }

@@ -25,6 +25,7 @@ private:
         uint32_t card_size;
         RmaPath path;
         Atomicity atomicity;
+        bool operations_apart;
         bool contiguous;
         bool leader;  // The first member on its node.
         bool lacks_cards;

@@ -55,7 +55,7 @@ void Hints::update(const methane_info& info) {
         }
     }
     if (const std::string ops = text_of(info, "accumulate_ops");
-        among(ops, "same_op same_op_no_op")) {
+        among(ops, "same_op same_op_no_op") && !operations_apart) {
         accumulate_ops = ops;
     }
     const std::string ordering = text_of(info, "accumulate_ordering");
@@ -78,6 +78,7 @@ void Hints::read(const methane_info& info, const Settings& settings) {
     // A thread answers for the target, so the processor's atomics are one-sided too, and far faster
     // within a node and in bulk.
     atomicity = atomicity == Atomicity::automatic ? Atomicity::cpu : atomicity;
+    operations_apart = atomicity == Atomicity::network && among(accumulate_ops, "same_op");
 }
 
 void Hints::write(const methane_info& info) const {

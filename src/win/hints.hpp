@@ -30,6 +30,9 @@ struct Hints {
     size_t alignment = 0;
     RmaPath path = RmaPath::automatic;
     Atomicity atomicity = Atomicity::automatic;
+    // In the network domain, all ranks have said that no two operations meet on an element. They
+    // could not all stop relying on that at once, so it is for good.
+    bool operations_apart = false;
 };
 
 // At least a cache line.

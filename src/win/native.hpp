@@ -20,6 +20,9 @@ public:
 
     [[nodiscard]] bool emulated() const { return abilities_.emulated; }
 
+    // Whether the update is one atomic for each element, and no loop.
+    static bool has_operation(const Transfer& transfer);
+
     // A put or a get whose buffer here is contiguous. It ends in `settle`.
     void move(Transfer& transfer);
     // An update of aligned elements of 4 or 8 bytes. It has been applied when this returns.

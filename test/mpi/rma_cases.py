@@ -50,19 +50,24 @@ TWO_NODES = [
 
 DEAD_HOLDER = Case("rma_mishaps dead-holder", seconds=10, statuses=FAILURE, output="dying")
 
+
+def outlived(who: str) -> Case:
+    return Case(f"rma_mishaps dead-{who}", label="survive", options=("-disable-auto-cleanup",),
+                seconds=10, statuses=ANY_STATUS, output="(?m)^survived$")
+
+
 # With each rank on a node of its own.
 APART = [
     Case("rma_load 1 long-epoch"),
     Case("rma_load 1 idle"),
     DEAD_HOLDER,
+    outlived("holder"),
     *forced("native", [Case("rma_load 100 many-windows")]),
 ]
 
 MISHAPS = [
     DEAD_HOLDER,
-    *(Case(f"rma_mishaps dead-{who}", label="survive", options=("-disable-auto-cleanup",),
-           seconds=10, statuses=ANY_STATUS, output="(?m)^survived$")
-      for who in ("holder", "private-holder", "before-fence")),
+    *(outlived(who) for who in ("holder", "private-holder", "before-fence")),
     Case("rma_mishaps small-shm", wrapper="with-small-shm"),
     Case("rma_mishaps small-shm", label="chosen", wrapper="with-small-shm",
          environment={"METHANE_SHM_DIR": "/dev/shm"}),

@@ -193,6 +193,33 @@ static void paths(void) {
     }
 }
 
+// No netmod has an atomic that adds doubles.
+static void count_additions(bool promised) {
+    Window window;
+    const double one = 1;
+    long before[COUNTERS];
+    long after[COUNTERS];
+    CHECK_WORKS(try_with(&window, ALLOCATED, BYTES, "accumulate_ops",
+                         promised || world_rank() != 0 ? "same_op" : "same_op_no_op"));
+    memset(window.memory, 0, BYTES);
+    read_counters(before);
+    MPI_Win_fence(0, window.win);
+    for (int i = 0; i < 10 * world_size(); i++) {
+        MPI_Accumulate(&one, 1, MPI_DOUBLE, CELL_AT(&window, i % world_size(), 0), 1, MPI_DOUBLE,
+                       MPI_SUM, window.win);
+    }
+    MPI_Win_fence(0, window.win);
+    read_counters(after);
+    CHECK_EQUAL((long)*(double*)window.memory, 10L * world_size());
+    CHECK_EQUAL(after[ATOMICS] > before[ATOMICS], network_domain() && !promised);
+    window_close(&window);
+}
+
+static void same_op(void) {
+    count_additions(true);
+    count_additions(false);
+}
+
 static void refused_windows(void) {
     static const char* const keys[] = {"methane_rma_path", "methane_rma_atomicity"};
     static const char* const valid[][2] = {{"auto", "messages"}, {"cpu", "network"}};
@@ -353,6 +380,7 @@ int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
         {"hints", hints},   {"paths", paths},   {"refused-windows", refused_windows},
         {"epochs", epochs}, {"ranges", ranges}, {"operations", operations},
+        {"same-op", same_op},
     };
     return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);
 }
