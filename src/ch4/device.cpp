@@ -41,6 +41,13 @@ struct Device::Charter {
     uint32_t network_vcis;
 };
 
+// The service thread's errand uses this device's members.
+Device::~Device() {
+    if (progress_) {
+        progress_->stop_service();
+    }
+}
+
 Status Device::start(const methane_host& host, Configuration configuration) {
     host_ = host;
     configuration_ = std::move(configuration);
@@ -179,11 +186,17 @@ Status Device::open_network(uint32_t vci) {
 }
 
 // The sender's communicator may be ready long before this rank's program makes its own. A referral
-// that cannot be answered ends in the sender's time-out.
+// is kept until its network can be opened.
 void Device::answer_referrals() try {
-    for (const auto& [vci, card] : progress_->network()->take_referrals()) {
-        if (vci != 0 && vci < network_vcis_ && open_network(vci).ok()) {
-            progress_->vci(vci).network()->answer_referral(card);
+    netmod::Network& first = *progress_->network();
+    for (netmod::Network::Referral& referral : first.take_referrals()) {
+        if (referral.vci == 0 || referral.vci >= network_vcis_) {
+            continue;
+        }
+        if (open_network(referral.vci).ok()) {
+            progress_->vci(referral.vci).network()->answer_referral(referral.card);
+        } else {
+            first.keep_referral(std::move(referral));
         }
     }
 } catch (const std::bad_alloc&) {
@@ -213,6 +226,7 @@ Status Device::open_window_network(std::function<void()> call_service,
     std::unique_ptr<netmod::Channel> channel;
     Status status = open_network();
     if (status.ok()) {
+        const std::lock_guard lock(opening_);
         status = netmod::open_channel(*netmod_, netmod::Purpose::windows, channel);
     }
     if (status.ok()) {

@@ -25,6 +25,9 @@ public:
     // Uses this netmod, and loads none.
     Device(std::string netmod_name, std::unique_ptr<netmod::Netmod> netmod)
         : netmod_name_(std::move(netmod_name)), netmod_(std::move(netmod)) {}
+    Device(const Device&) = delete;
+    Device& operator=(const Device&) = delete;
+    ~Device();
 
     // All ranks of the job call both.
     Status start(const methane_host& host, Configuration configuration);

@@ -36,6 +36,7 @@ public:
     // For whoever has news that no VCI's lock announces.
     void announce(News news) { sleepers_.announce(news); }
     void call_service() { service_.call(); }
+    void stop_service() { service_.stop(); }
 
     // Runs now and then in a waiting or testing thread, with no lock held. Set before any waits.
     void set_housekeeping(std::function<void()> chore) { housekeeping_ = std::move(chore); }

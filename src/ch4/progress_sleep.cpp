@@ -216,7 +216,8 @@ netmod::Waking Progress::wait_for_doorbell(Duration limit) {
     if (SideChannel* side = side_channel_.load()) {
         watches[count++] = side->arm();
     }
-    const netmod::Waking waking = netmod::sleep_on(node_.doorbell(), std::span(watches).first(count), limit);
+    const netmod::Waking waking =
+        netmod::sleep_on(node_.doorbell(), std::span(watches).first(count), limit);
     expect_networks();
     return waking;
 }

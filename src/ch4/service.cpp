@@ -18,7 +18,7 @@ constexpr Duration longest_pause = 16ms;
 
 }  // namespace
 
-Service::~Service() {
+void Service::stop() {
     state_.store(stopping);
     if (thread_.joinable()) {
         futex_wake_all(state_);

@@ -17,13 +17,16 @@ public:
     explicit Service(std::function<Round()> chores) : chores_(std::move(chores)) {}
     Service(const Service&) = delete;
     Service& operator=(const Service&) = delete;
-    ~Service();
+    ~Service() { stop(); }
 
     // Has the chores done about every millisecond until they are finished.
     void call();
 
     // From now on the chores are also done a few times a second without a call.
     void keep_watch();
+
+    // For good.
+    void stop();
 
 private:
     enum State : uint32_t { asleep, working, called, stopping };

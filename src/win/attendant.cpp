@@ -61,7 +61,8 @@ void Attendant::park() {
     node_.fence().heavy();
     const Report report = duty_.serve(true);
     if (!report.moved && netmod::sleep_on(doorbell_.descriptor(), std::array{duty_.watch()},
-                                          report.unfinished ? nap : longest_sleep).rung) {
+                                          report.unfinished ? nap : longest_sleep)
+                             .rung) {
         doorbell_.drain();
     }
     armed.store(0);

@@ -165,12 +165,14 @@ void Window::operate(const methane_operation& operation) {
         transfer.op == METHANE_NO_OP
             ? 0
             : transfer.left - std::min(transfer.left, operation.origin.size);
+    const auto update = suits_netmod(operation.op, *transfer.reducer) ? &Window::update_by_netmod
+                                                                      : &Window::update_by_cpu;
     transfer.left -= only_fetched;
-    update(transfer);
+    (this->*update)(transfer);
     if (only_fetched != 0) {
         transfer.left = only_fetched;
         transfer.op = METHANE_NO_OP;
-        update(transfer);
+        (this->*update)(transfer);
     }
 }
 
@@ -227,19 +229,23 @@ void Window::copy_singly(Transfer& transfer) {
 }
 
 // In the network domain, whether the netmod or a processor updates an element depends only on its
-// type and place, so none sees both. Emulated atomics are the exception: they run under the
-// target's courier, as packets do, so a long update can safely go the faster way. So can an
-// operation that the netmod lacks, if no other ever meets it.
-void Window::update(Transfer& transfer) {
+// type and place, so none sees both. An operation that the netmod lacks can be left to processors
+// if no other ever meets it. `op` is the one that the program named, even where it only fetches.
+bool Window::suits_netmod(Op op, const Reducer& reducer) const {
+    return hints_.atomicity == Atomicity::network && (reducer.size == 4 || reducer.size == 8) &&
+           (!hints_.operations_apart || Native::has_operation(op, reducer));
+}
+
+// Emulated atomics run under the target's courier, as packets do, so a long update can safely go
+// the faster way.
+void Window::update_by_netmod(Transfer& transfer) {
     const size_t size = transfer.reducer->size;
-    const bool fits_netmod = hints_.atomicity == Atomicity::network && (size == 4 || size == 8) &&
-                             (!hints_.operations_apart || Native::has_operation(transfer));
-    if (fits_netmod && native_->emulated() && transfer.left > Native::batch_size * size) {
+    if (native_->emulated() && transfer.left > Native::batch_size * size) {
         streams_.transfer(transfer);
-    } else if (fits_netmod && all_aligned(transfer, target(transfer.rank).address)) {
+    } else if (all_aligned(transfer, target(transfer.rank).address)) {
         hints_.ordered ? streams_.settle(transfer.rank, true) : streams_.pass_gate(transfer.rank);
         native_->update(transfer);
-    } else if (fits_netmod && transfer.left > size) {
+    } else if (transfer.left > size) {
         update_each_element(transfer);
     } else {
         update_by_cpu(transfer);
@@ -267,7 +273,7 @@ void Window::update_each_element(Transfer& transfer) {
         const int64_t offset = transfer.next(size).offset;
         one.left = size;
         one.bounds = {offset, offset + static_cast<int64_t>(size)};
-        update(one);
+        update_by_netmod(one);
         transfer.origin.walk.skip(transfer.operand_size(size));
         transfer.result.walk.skip(transfer.reads() ? size : 0);
     }

@@ -45,8 +45,8 @@ Native::Native(Roster& roster, Streams& streams, uint64_t window_id)
       channel_(*network_.one_sided()),
       abilities_(channel_.abilities()) {}
 
-bool Native::has_operation(const Transfer& transfer) {
-    return native_form(transfer.op, *transfer.reducer).has_value();
+bool Native::has_operation(Op op, const Reducer& reducer) {
+    return native_form(op, reducer).has_value();
 }
 
 // A link that breaks is reported as a loss, which ends these waits.

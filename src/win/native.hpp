@@ -21,7 +21,7 @@ public:
     [[nodiscard]] bool emulated() const { return abilities_.emulated; }
 
     // Whether the update is one atomic for each element, and no loop.
-    static bool has_operation(const Transfer& transfer);
+    static bool has_operation(Op op, const Reducer& reducer);
 
     // A put or a get whose buffer here is contiguous. It ends in `settle`.
     void move(Transfer& transfer);

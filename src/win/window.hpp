@@ -193,7 +193,8 @@ private:
     [[nodiscard]] Transfer plan(const methane_operation& operation) const;
     void move(Transfer& transfer);
     void copy_singly(Transfer& transfer);
-    void update(Transfer& transfer);
+    [[nodiscard]] bool suits_netmod(Op op, const Reducer& reducer) const;
+    void update_by_netmod(Transfer& transfer);
     void update_by_cpu(Transfer& transfer);
     void update_each_element(Transfer& transfer);
     void transfer_directly(Transfer& transfer);

@@ -208,8 +208,12 @@ static void count_additions(bool promised) {
         MPI_Accumulate(&one, 1, MPI_DOUBLE, CELL_AT(&window, i % world_size(), 0), 1, MPI_DOUBLE,
                        MPI_SUM, window.win);
     }
+    double untouched = 1;
+    MPI_Get_accumulate(&one, 0, MPI_DOUBLE, &untouched, 1, MPI_DOUBLE, CELL_AT(&window, 0, 1), 1,
+                       MPI_DOUBLE, MPI_SUM, window.win);
     MPI_Win_fence(0, window.win);
     read_counters(after);
+    CHECK_EQUAL((long)untouched, 0);
     CHECK_EQUAL((long)*(double*)window.memory, 10L * world_size());
     CHECK_EQUAL(after[ATOMICS] > before[ATOMICS], network_domain() && !promised);
     window_close(&window);
@@ -378,8 +382,8 @@ static void operations(void) { ON_EACH_KIND(misuse_operations, BYTES); }
 
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
-        {"hints", hints},   {"paths", paths},   {"refused-windows", refused_windows},
-        {"epochs", epochs}, {"ranges", ranges}, {"operations", operations},
+        {"hints", hints},     {"paths", paths},   {"refused-windows", refused_windows},
+        {"epochs", epochs},   {"ranges", ranges}, {"operations", operations},
         {"same-op", same_op},
     };
     return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);

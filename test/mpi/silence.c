@@ -149,12 +149,9 @@ static void busy(void) {
 
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
-        {"dead-sender", dead_sender},
-        {"dead-threaded", dead_threaded},
-        {"dead-member", dead_member},
-        {"cut-fatal", cut_fatal},
-        {"cut-survived", cut_survived},
-        {"busy", busy},
+        {"dead-sender", dead_sender},   {"dead-threaded", dead_threaded},
+        {"dead-member", dead_member},   {"cut-fatal", cut_fatal},
+        {"cut-survived", cut_survived}, {"busy", busy},
     };
     CHECK_EQUAL(argc, 2);
     const bool threaded = strstr(argv[1], "threaded") != NULL;

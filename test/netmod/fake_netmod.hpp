@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <deque>
 #include <mutex>
@@ -52,6 +53,8 @@ public:
             remove(name);
         }
     }
+
+    std::atomic<bool> refuse_a_channel = false;
 
 private:
     friend FakeChannel;
@@ -354,7 +357,11 @@ public:
 
     [[nodiscard]] Limits limits() const noexcept override { return fabric_.behaviour().limits; }
     [[nodiscard]] const Text& description() const noexcept override { return description_; }
-    Channel* open_channel(Purpose purpose, Text&) noexcept override {
+    Channel* open_channel(Purpose purpose, Text& error) noexcept override {
+        if (fabric_.refuse_a_channel.exchange(false)) {
+            error = {"the fake netmod has no channel to spare"};
+            return nullptr;
+        }
         return new (std::nothrow) FakeChannel(fabric_, purpose);
     }
 

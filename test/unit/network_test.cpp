@@ -186,6 +186,28 @@ TEST(Network, TheServiceThreadAloneFinishesABurst) {
     EXPECT_EQ(last->bytes, pattern(8, sent - 1));
 }
 
+TEST(Network, TheServiceThreadStaysForALongReceiveThoughTheProgramPolls) {
+    World world(prompt);
+    Process& receiver = world.ranks[0];
+    world.ranks[1].send(0, pattern(8));
+    receiver.send(1, pattern(8));
+    world.ranks[1].send(0, pattern(100'000));
+    Transfer& first = receiver.receive(1, 8);
+    world.pass(1s, 2);
+    ASSERT_TRUE(first.done());
+    ASSERT_FALSE(receiver.network.serve().unfinished);
+    const int calls = receiver.service_calls;
+    Transfer& in = receiver.receive(1, 100'000);
+    EXPECT_GT(receiver.service_calls, calls);
+    for (int rounds = 0; rounds < 10; ++rounds) {
+        receiver.poll();
+        EXPECT_TRUE(receiver.network.serve().unfinished);
+    }
+    ASSERT_TRUE(world.poll_until([&] { return in.done(); }));
+    receiver.network.serve();
+    EXPECT_FALSE(receiver.network.serve().unfinished);
+}
+
 TEST(Network, AMillionPeersThatAreNeverContactedCostUnderAByteEach) {
     constexpr uint32_t million = 1'000'000;
     const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
@@ -242,6 +264,21 @@ TEST(Network, APeerThatVanishesFailsWhatWaitsForIt) {
     EXPECT_EQ(in.outcome.error, METHANE_PEER_LOST);
     EXPECT_NE(world.ranks[0].directory.describe_loss(1).find("over fake (in memory)"),
               std::string::npos);
+}
+
+TEST(Network, GivingUpOnAPeerKeepsWhatItHasSent) {
+    World world(prompt);
+    Transfer* last = nullptr;
+    for (int sent = 0; sent < 100; ++sent) {
+        ASSERT_TRUE(world.ranks[1].send(0, pattern(8, sent)).done());
+        world.ranks[1].poll();
+        last = &world.ranks[0].receive(1, 8);
+    }
+    Transfer& unsent = world.ranks[0].receive(1, 8);
+    world.ranks[0].network.give_up_on(1);
+    ASSERT_TRUE(world.poll_until([&] { return unsent.done(); }));
+    EXPECT_EQ(last->bytes, pattern(8, 99));
+    EXPECT_EQ(unsent.outcome.error, METHANE_PEER_LOST);
 }
 
 TEST(Network, AFirstContactThatIsNeverAnsweredTimesOut) {

@@ -72,7 +72,7 @@ TEST(VciNetworks, AreNoMoreThanTheSettingsAndTheThreadLevelAllow) {
     EXPECT_EQ(count(true, {.net_vcis = 6, .vcis = 3}), 3U);
 }
 
-TEST(VciNetworks, AFirstMessageLeavesBeforeItsReceiverHasTheCommunicator) {
+void send_before_the_receiver_has_the_communicator(bool refused_once) {
     FakeFabric fabric;
     std::latch left(1);
     run_job(across(fabric), [&](Rank& rank) {
@@ -82,6 +82,7 @@ TEST(VciNetworks, AFirstMessageLeavesBeforeItsReceiverHasTheCommunicator) {
             return;
         }
         const Communicator early = rank.duplicate_world(2, 1);
+        fabric.refuse_a_channel = refused_once;
         EXPECT_EQ(rank.send(early, pattern(8), 1).error, METHANE_OK);
         // With no poll, so that both ranks' service threads have to do it all.
         while (!early.out.vci->network()->drained()) {
@@ -89,6 +90,14 @@ TEST(VciNetworks, AFirstMessageLeavesBeforeItsReceiverHasTheCommunicator) {
         }
         left.count_down();
     });
+}
+
+TEST(VciNetworks, AFirstMessageLeavesBeforeItsReceiverHasTheCommunicator) {
+    send_before_the_receiver_has_the_communicator(false);
+}
+
+TEST(VciNetworks, AReferralOutlastsAChannelThatCannotBeOpened) {
+    send_before_the_receiver_has_the_communicator(true);
 }
 
 TEST(VciNetworks, AllLoseAPeerThatOneHasLost) {

@@ -2,8 +2,8 @@
 //
 // A frame is a header and then records, each a 4-byte size and that many bytes, padded to 4. A
 // link's first frame holds the sender's card, and a frame with no record is its last. One with a
-// single byte after its header belongs to the roll call, and one with a single byte after its record
-// is a referral.
+// single byte after its header belongs to the roll call, and one with a single byte after its
+// record is a referral.
 #pragma once
 
 #include <map>

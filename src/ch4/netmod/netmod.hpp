@@ -12,7 +12,7 @@
 namespace methane::netmod {
 
 // Raised with every change to this file. The loader refuses a module of another version.
-inline constexpr uint32_t interface_version = 3;
+inline constexpr uint32_t interface_version = 4;
 
 // A sentence for the user, ended by a zero. A failure names the provider, the interface, the
 // setting that is to blame, and what there is to choose from.

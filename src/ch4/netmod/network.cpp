@@ -107,6 +107,10 @@ void Network::break_link(PeerLink& link, std::string_view cause) {
 
 void Network::give_up_on(PeerId peer) {
     const Guard guard(lock_);
+    // What the peer sent before it died is still delivered.
+    constexpr int most_polls = 4096;
+    for (int polls = 0; polls < most_polls && channel_->poll(*this); ++polls) {
+    }
     if (PeerLink& link = link_to(peer); !link.broken) {
         break_link(link, "another of its connections has broken");
         link.unreachable &= link.introduced;

@@ -77,6 +77,7 @@ public:
     // How the networks of later VCIs find their peers: network_referral.cpp.
 
     std::vector<Referral> take_referrals();
+    void keep_referral(Referral referral);
     void answer_referral(const Card& card);
 
     // Sending: network_send.cpp. The lock is held from `reserve` to `commit`.
@@ -208,7 +209,8 @@ private:
     [[nodiscard]] bool only_roll_called() const {
         return traffic_ == roll_traffic && news_.empty();
     }
-    bool receiving_bulk();
+    void mind_bulk();
+    bool still_minds_bulk();
     bool program_attends();
     void collect_bulks();
     void tell_frames(TransportSink& sink);
@@ -248,6 +250,7 @@ private:
     uint8_t traffic_ = 0;  // Since this poll or service began.
     bool leaving_ = false;
     std::atomic<bool> service_called_{false};  // Also read without the lock.
+    std::atomic<uint8_t> bulk_rounds_{0};      // Likewise. Of service, before it may rest.
     News news_;
 
     News telling_;       // Guarded by the VCI's lock, as are the next three.

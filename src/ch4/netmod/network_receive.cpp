@@ -114,7 +114,11 @@ Network::Service Network::serve() {
     }
     const std::unique_lock guard(lock_, std::try_to_lock);
     if (!guard) {
-        return {.unfinished = service_called_.load(std::memory_order_relaxed), .moved = false};
+        return {.unfinished = service_called_.load() || bulk_rounds_.load() != 0, .moved = false};
+    }
+    const bool minds_bulk = still_minds_bulk();
+    if (program_attends() && !still_needs_service()) {
+        return {.unfinished = minds_bulk, .moved = false};
     }
     bool moved = false;
     traffic_ = 0;
@@ -127,17 +131,28 @@ Network::Service Network::serve() {
         // The program's next poll meets it too, and can report it.
     }
     moved = moved && !only_roll_called();
-    // A netmod takes in only a socket's worth at each poll, and does not call that progress.
-    const bool helps = !program_attends() && (moved || receiving_bulk());
-    return {.unfinished = still_needs_service() || helps, .moved = moved};
+    return {.unfinished = still_needs_service() || moved || minds_bulk, .moved = moved};
 }
 
-bool Network::receiving_bulk() {
+// A netmod takes in only a socket's worth at each poll, and does not call that progress. So the
+// service thread stays while bulk receives are pending, and a little longer, for the next of a
+// series.
+void Network::mind_bulk() {
+    constexpr uint8_t rounds_after_bulk = 2;
+    if (bulk_rounds_.exchange(rounds_after_bulk) == 0) {
+        setup_.call_service();
+    }
+}
+
+bool Network::still_minds_bulk() {
     bool receiving = false;
     for (const Posting& posting : pending_) {
         receiving |= posting.kind == Posting::Kind::bulk_receive && !posting.link->broken;
     }
-    return receiving;
+    if (!receiving && bulk_rounds_.load() != 0) {
+        --bulk_rounds_;
+    }
+    return bulk_rounds_.load() != 0;
 }
 
 // Whether it has polled since a round of service that is only just past.

@@ -34,6 +34,11 @@ std::vector<Network::Referral> Network::take_referrals() {
     return std::exchange(referrals_, {});
 }
 
+void Network::keep_referral(Referral referral) {
+    const Guard guard(lock_);
+    referrals_.push_back(std::move(referral));
+}
+
 void Network::answer_referral(const Card& card) {
     const Guard guard(lock_);
     PeerLink& link = link_to(card.name.rank);

@@ -17,7 +17,7 @@ constexpr Duration between_rolls = 200ms;
 // perhaps the whole job, so it is not held against the peers.
 constexpr Duration longest_gap = 1100ms;
 
-// Even a rank with a link to every other one averages no more than 40 questions a second.
+// Even a rank with a link to every other one averages no more than 40 questions a second here.
 Duration silence_before_asking(size_t peers) {
     return std::max<Duration>(2s, static_cast<int64_t>(peers) * 25ms);
 }

@@ -309,6 +309,7 @@ std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t from, Byt
     }
     pending_.push_back(*posting);
     ++links_[peer]->bulks;
+    mind_bulk();
     return BulkTicket{tag, 0};
 }
 

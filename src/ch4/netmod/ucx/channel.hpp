@@ -56,7 +56,8 @@ private:
     };
 
     struct Reached;
-    enum class Role : uint8_t { transfer, head, chaser, access };
+    // A stump is a head whose rest could not be posted.
+    enum class Role : uint8_t { transfer, head, stump, chaser, access };
 
     // A post, which is always in one of the lists below. UCX may call back from inside any of its
     // functions, so a callback only moves it to `finished_`, and `poll` does the rest.
@@ -83,6 +84,7 @@ private:
 
     Post post(Peer* peer, Token token, Role role, const auto& start);
     Post post_send(Peer& peer, Token token, const auto& start);
+    [[gnu::cold]] Post fail_after_head(Token token);
     [[gnu::cold]] void spoil(Token token);
     [[nodiscard]] bool sockets_are_behind();
     [[nodiscard]] bool chase(Peer& peer, Token token);

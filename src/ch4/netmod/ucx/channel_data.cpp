@@ -141,7 +141,19 @@ Post WorkerChannel::bulk_send(Endpoint endpoint, ConstBytes from, uint64_t tag,
         post(&peer, token, Role::head, sending(from.first(head), head_mark)) == Post::failed) {
         return Post::failed;
     }
-    return post_send(peer, token, sending(from.subspan(head), 0));
+    const Post rest = post_send(peer, token, sending(from.subspan(head), 0));
+    return rest == Post::failed ? fail_after_head(token) : rest;
+}
+
+// The buffer is not free while UCX holds its head.
+Post WorkerChannel::fail_after_head(Token token) {
+    for (Operation& operation : sending_) {
+        if (operation.token == token && operation.role == Role::head) {
+            operation.role = Role::stump;
+            return Post::pending;
+        }
+    }
+    return Post::failed;
 }
 
 Post WorkerChannel::bulk_receive(Bytes to, uint64_t tag, Token token) noexcept {
@@ -293,6 +305,10 @@ void WorkerChannel::report_completion(const Operation& operation, Events& events
         --peer->pending_sends;
     }
     if (operation.role == Role::head) {
+        return;
+    }
+    if (operation.role == Role::stump) [[unlikely]] {
+        events.completed(operation.token, false);
         return;
     }
     // A chaser may fail because the peer had all that it wanted, and left.
