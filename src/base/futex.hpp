@@ -19,8 +19,9 @@ inline void futex_wait(const std::atomic<uint32_t>& word, uint32_t seen, Duratio
     syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, seen, &timeout, nullptr, 0);
 }
 
-inline void futex_wake_all(const std::atomic<uint32_t>& word) {
-    syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+// The word may be gone by now. At worst, whoever sleeps at its address then returns early.
+inline void futex_wake_all(const std::atomic<uint32_t>* word) {
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
 }
 
 }  // namespace methane

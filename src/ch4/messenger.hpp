@@ -97,6 +97,7 @@ public:
 
     // What has happened since the last call that a sleeping thread should see.
     News take_news() { return std::exchange(news_, 0); }
+    Wakeups& wakeups() { return wakeups_; }
 
 private:
     using Step = Request::Step;
@@ -164,6 +165,7 @@ private:
     bool unattended_ = false;
     CompletionCount completions_;
     News news_ = 0;
+    Wakeups wakeups_;
     uint64_t unexpected_limit_;
     Router& router_;
     IdTable<Request> in_rendezvous_;

@@ -16,7 +16,7 @@ inline void Messenger::finish(Request& request) {
     if (request.id != 0) [[unlikely]] {
         in_rendezvous_.remove(std::exchange(request.id, 0));
     }
-    request.complete();
+    request.complete(&wakeups_);
     count_completion();
 }
 

@@ -21,7 +21,7 @@ constexpr Duration longest_pause = 16ms;
 void Service::stop() {
     state_.store(stopping);
     if (thread_.joinable()) {
-        futex_wake_all(state_);
+        futex_wake_all(&state_);
         thread_.join();
     }
 }
@@ -35,7 +35,7 @@ void Service::call() {
         // If there can be no thread, what is left undone waits for the program's next call.
         std::call_once(started_,
                        [&] { thread_ = start_helper_thread("methane", [this] { run(); }); });
-        futex_wake_all(state_);
+        futex_wake_all(&state_);
     }
 }
 

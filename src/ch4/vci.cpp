@@ -34,8 +34,18 @@ void Vci::release() {
 
 void Vci::unlock() {
     const News news = messenger_.take_news();
-    lock_.unlock();
+    if (messenger_.wakeups().empty()) [[likely]] {
+        lock_.unlock();
+    } else {
+        unlock_and_wake();
+    }
     sleepers_.announce(news);
+}
+
+[[gnu::noinline]] void Vci::unlock_and_wake() {
+    const Wakeups wakeups = std::exchange(messenger_.wakeups(), {});
+    lock_.unlock();
+    wakeups.deliver();
 }
 
 Service::Round Vci::serve() {

@@ -112,6 +112,7 @@ private:
 
     void release();
     void unlock();
+    void unlock_and_wake();
 
     const bool threaded_;
     const uint32_t index_;

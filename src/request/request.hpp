@@ -51,7 +51,7 @@ struct Request : Link<>, Link<BinTag> {
     [[nodiscard]] bool done() const { return done_.load(std::memory_order_acquire); }
 
     // Hands the request back to its owner, who may reuse its memory at once.
-    void complete() {
+    void complete(Wakeups* later = nullptr) {
         step = Step::idle;
         // A waiter detaches under the VCI's lock before it goes.
         SyncObject* sync = waiter;
@@ -61,7 +61,7 @@ struct Request : Link<>, Link<BinTag> {
             done_.store(true, std::memory_order_release);
         }
         if (sync != nullptr) [[unlikely]] {
-            sync->count_down();
+            sync->count_down(later);
         }
     }
 

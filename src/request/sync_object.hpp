@@ -2,6 +2,7 @@
 // thread.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -18,6 +19,30 @@ protected:
     ~Doorbell() = default;
 };
 
+// Wake-ups that are put off until a lock is released. A thread that is woken may take its waker's
+// core, and would then wait for that lock, as would every other.
+class Wakeups {
+public:
+    [[nodiscard]] bool empty() const { return count_ == 0; }
+    // Returns false if there is no room.
+    [[nodiscard]] bool add(const std::atomic<uint32_t>* word) {
+        if (count_ == words_.size()) {
+            return false;
+        }
+        words_[count_++] = word;
+        return true;
+    }
+    void deliver() const {
+        for (size_t index = 0; index < count_; ++index) {
+            futex_wake_all(words_[index]);
+        }
+    }
+
+private:
+    size_t count_ = 0;
+    std::array<const std::atomic<uint32_t>*, 16> words_{};
+};
+
 // The owner resets it, looks once more at what it waits for, and lies down. Whoever fires it has
 // made the news visible first, so the owner either sees that or cannot lie down.
 class SyncObject {
@@ -29,16 +54,18 @@ public:
     // The count starts at one. For all of several requests, the owner adds one for each, and then
     // counts down the first itself.
     void add() { pending_.fetch_add(1); }
-    void count_down() {
+    void count_down(Wakeups* later = nullptr) {
         if (pending_.fetch_sub(1) == 1) {
-            fire();
+            fire(later);
         }
     }
 
-    void fire() {
+    void fire(Wakeups* later = nullptr) {
         const uint32_t state = state_.exchange(fired);
         if (state == static_cast<uint32_t>(Bed::futex)) {
-            futex_wake_all(state_);
+            if (later == nullptr || !later->add(&state_)) {
+                futex_wake_all(&state_);
+            }
         } else if (state == static_cast<uint32_t>(Bed::doorbell)) {
             doorbell_.ring();
         }
