@@ -16,6 +16,8 @@ constexpr Duration longest_nap = 1ms;
 // Time-outs only back the doorbell up, and look for the dead.
 constexpr Duration first_sleep = 1ms;
 constexpr Duration longest_sleep = 500ms;
+// A time-out that comes before the kernel's next tick makes it set a timer, which is slow.
+constexpr Duration shortest_sleep_off_watch = 16ms;
 
 // A poll can run one of the program's callbacks, which may block in MPI.
 thread_local bool dozing = false;
@@ -170,7 +172,7 @@ Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<boo
         const Duration limit = std::exchange(vigil.sleep, std::min(2 * vigil.sleep, longest_sleep));
         vigil.nap = first_nap;
         if (!armed) {
-            stay.sync.sleep(limit);
+            stay.sync.sleep(std::max(limit, shortest_sleep_off_watch));
         } else if (stay.sync.lie_down(SyncObject::Bed::doorbell)) {
             waking = wait_for_doorbell(limit);
         }
