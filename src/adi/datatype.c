@@ -65,8 +65,3 @@ void methane_adi_release_type(MPI_Datatype type) {
         MPIR_Datatype_ptr_release(object);
     }
 }
-
-/* The device keeps nothing of its own about operations. */
-
-int MPID_Op_commit_hook(MPIR_Op* op ATTRIBUTE((unused))) { return MPI_SUCCESS; }
-int MPID_Op_free_hook(MPIR_Op* op ATTRIBUTE((unused))) { return MPI_SUCCESS; }

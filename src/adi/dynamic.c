@@ -1,6 +1,8 @@
 /* Ports, connect and accept, spawn and disconnect. */
 #include "adi/dynamic.h"
 
+#include <locale.h>
+
 #include "adi/errors.h"
 
 static const char parent_port_key[] = "methane-parent-port";
@@ -40,7 +42,15 @@ static int read_timeout(MPIR_Info* info, double* seconds) {
         return MPI_SUCCESS;
     }
     char* end = NULL;
+    /* The program's locale may have a decimal comma. */
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (plain == (locale_t)0) {
+        return methane_adi_translate(METHANE_NO_MEMORY);
+    }
+    const locale_t own = uselocale(plain);
     *seconds = strtod(text, &end);
+    uselocale(own);
+    freelocale(plain);
     if (end == text || end[strspn(end, " ")] != '\0' || !(*seconds >= 0)) {
         return methane_adi_fail(MPI_ERR_INFO_VALUE, "the timeout \"%s\" is no number of seconds",
                                 text);
@@ -58,6 +68,9 @@ static int build_bridge(const char* port, bool accepting, double seconds, MPIR_C
         .our_word = MPIR_CONTEXT_DYNAMIC_PROC_MASK |
                     (number << MPIR_CONTEXT_PREFIX_SHIFT & MPIR_CONTEXT_PREFIX_MASK)};
     int mpi_errno = methane_adi_check(methane_meet(port, accepting, &meeting));
+    if (mpi_errno == MPI_SUCCESS && (int)meeting.peer == MPIR_Process.rank) {
+        return methane_adi_fail(MPI_ERR_PORT, "a process cannot connect to itself");
+    }
     /* A program that uses only sessions may not have it yet. */
     if (mpi_errno == MPI_SUCCESS && MPIR_Process.comm_self == NULL) {
         mpi_errno = MPIR_init_comm_self();

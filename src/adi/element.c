@@ -76,3 +76,8 @@ methane_element methane_adi_element(MPI_Datatype type) {
     }
     return METHANE_OPAQUE8;
 }
+
+/* The device keeps nothing of its own about operations. */
+
+int MPID_Op_commit_hook(MPIR_Op* op ATTRIBUTE((unused))) { return MPI_SUCCESS; }
+int MPID_Op_free_hook(MPIR_Op* op ATTRIBUTE((unused))) { return MPI_SUCCESS; }

@@ -21,7 +21,7 @@ static __attribute__((noinline)) int send_and_wait(const void* data, MPI_Aint co
     methane_adi_hold_type(buffer.packer != NULL ? type : MPI_DATATYPE_NULL);
     methane_send(&to, &buffer, synchronous, &outcome);
     methane_adi_release_type(buffer.packer != NULL ? type : MPI_DATATYPE_NULL);
-    return methane_adi_outcome_error(&outcome, 0);
+    return outcome.error == METHANE_OK ? MPI_SUCCESS : methane_adi_outcome_error(&outcome, 0);
 }
 
 static __attribute__((noinline)) int start_send(const void* data, MPI_Aint count, MPI_Datatype type,

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 namespace methane {
 
@@ -101,5 +102,13 @@ template <class Plain>
     from = from.subspan(sizeof value);
     return true;
 }
+
+inline void append(std::vector<std::byte>& to, ConstBytes bytes) {
+    const size_t size = to.size();
+    to.resize(size + bytes.size());
+    copy_bytes(to.data() + size, bytes);
+}
+
+constexpr size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
 }  // namespace methane

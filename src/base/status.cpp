@@ -17,8 +17,12 @@ Status Status::from_errno(std::string_view purpose, std::string_view call) {
 
 void refuse(Error code, std::string message) { throw Refusal{{code, std::move(message)}}; }
 
-void fatal(std::string_view message) {
+void say(std::string_view message) {
     (void)std::fprintf(stderr, "Methane: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+void fatal(std::string_view message) {
+    say(message);
     (void)std::fflush(nullptr);
     std::_Exit(EXIT_FAILURE);
 }

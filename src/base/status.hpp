@@ -41,6 +41,9 @@ inline void require(Status status) {
     }
 }
 
+// Prints one line for the user.
+void say(std::string_view message);
+
 // Ends the process, for the few failures that no call is left to report.
 [[noreturn]] void fatal(std::string_view message);
 

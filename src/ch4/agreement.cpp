@@ -40,7 +40,7 @@ Status Agreement::check(const Configuration& mine, int rank, bool one_node) cons
     if (rank == 0 || Agreement(mine).warnings != warnings) {
         const std::string who = rank == 0 ? "" : "rank " + std::to_string(rank) + ": ";
         for (const std::string& warning : mine.warnings) {
-            (void)std::fprintf(stderr, "Methane: %s%s\n", who.c_str(), warning.c_str());
+            say(who + warning);
         }
     }
     size_t count = 0;

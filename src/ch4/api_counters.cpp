@@ -36,12 +36,13 @@ methane_counts methane_count() {
     Progress& progress = device->progress();
     counts.sleeps = progress.sleeps();
     for (const auto& vci : progress.vcis()) {
-        const Vci::Access access(*vci);
-        add(counts.shm, access.shm().traffic);
-        counts.shm_packets_received += access.shm().packets_received();
-        counts.packets_dropped += access->dropped_packets();
-        add(counts.posted, access->posted());
-        add(counts.unexpected, access->unexpected());
+        vci->inspect([&](Messenger& messenger, const shm::Channel& shm) {
+            add(counts.shm, shm.traffic);
+            counts.shm_packets_received += shm.packets_received();
+            counts.packets_dropped += messenger.dropped_packets();
+            add(counts.posted, messenger.posted());
+            add(counts.unexpected, messenger.unexpected());
+        });
         if (const netmod::Network* network = vci->network()) {
             add(counts.net, network->traffic);
             counts.net_packets_received += network->packets_received();

@@ -18,7 +18,7 @@ std::shared_ptr<const Group> group_of(const methane_members& members) {
         return members.like_remote ? members.like->remote : members.like->local;
     }
     if (members.peers == nullptr) {
-        return std::make_shared<const Group>(0, members.size);
+        return std::make_shared<const Group>(members.size);
     }
     return std::make_shared<const Group>(std::vector(members.peers, members.peers + members.size));
 }
@@ -100,5 +100,5 @@ uint32_t methane_comm_peer(const methane_comm* comm, int rank, bool remote) {
 int methane_node_of(uint32_t peer) { return device->node_of(peer); }
 
 int methane_comm_vci(const methane_comm* comm, bool sending) {
-    return static_cast<int>((sending ? comm->out : comm->in).vci->index());
+    return static_cast<int>(comm->vci(sending).index());
 }

@@ -46,9 +46,11 @@ bool methane_try_send(const methane_comm* comm, int rank, int tag, uint32_t offs
 
 void methane_send(const methane_address* to, const methane_buffer* buffer, bool synchronous,
                   methane_outcome* outcome) {
+    // Once the message has left, another thread may free the communicator.
+    Vci& vci = *to->comm->out.vci;
     Request request;
     begin_send(*to, *buffer, synchronous, request);
-    conclude(*to->comm->out.vci, request, *outcome);
+    conclude(vci, request, *outcome);
 }
 
 [[gnu::flatten]] void methane_receive(const methane_address* from, const methane_buffer* buffer,
@@ -82,9 +84,7 @@ void methane_start_claimed_receive(const methane_comm* comm, methane_message* me
 }
 
 methane_error methane_cancel(const methane_comm* comm, bool sending, methane_request* request) {
-    return guarded([&] {
-        Vci::Access(*(sending ? comm->out : comm->in).vci)->cancel(Request::stored_in(request));
-    });
+    return guarded([&] { Vci::Access(comm->vci(sending))->cancel(Request::stored_in(request)); });
 }
 
 bool methane_probe(const methane_address* from, bool block, methane_message** claimed,

@@ -1,5 +1,4 @@
 // The C functions for testing and waiting.
-#include "base/thread.hpp"
 #include "ch4/api.hpp"
 #include "ch4/stall_report.hpp"
 #include "request/request_set.hpp"
@@ -10,9 +9,7 @@ namespace {
 
 using Describe = methane_awaited (*)(void* requests, int index);
 
-Vci& vci_of(const methane_awaited& awaited) {
-    return *(awaited.sending ? awaited.comm->out : awaited.comm->in).vci;
-}
+Vci& vci_of(const methane_awaited& awaited) { return awaited.comm->vci(awaited.sending); }
 
 // For a request that cannot count a sync object down.
 News news_for(const methane_awaited& awaited) {
@@ -88,19 +85,6 @@ Progress::Interest interest_of(const RequestSet& set, Describe describe, Vci* ho
             .explain = [&set, describe](StallReport& report) { explain(set, describe, report); }};
 }
 
-// Not destroyed at exit, where a thread that still runs would end the process.
-std::thread* async_thread;
-std::atomic<bool> async_stopping;
-
-// An error belongs to an operation of the program's, whose own wait will meet it.
-void progress_asynchronously() {
-    const auto stopping = [] { return async_stopping.load(); };
-    const auto interest = [] { return Progress::Interest{.news = news::other, .idle = true}; };
-    while (device->progress().wait(stopping, nullptr, true, interest) != METHANE_OK) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-}
-
 }  // namespace
 
 methane_error methane_poll() { return device->progress().test(); }
@@ -146,25 +130,6 @@ methane_error methane_wait_for_completion(uint64_t* completions) {
                                       news::completion | news::host);
     *completions = progress.completions();
     return error;
-}
-
-methane_error methane_start_async_progress() {
-    return guarded([] {
-        async_stopping.store(false);
-        auto thread = std::make_unique<std::thread>();
-        *thread = start_helper_thread("methane-async", progress_asynchronously);
-        if (!thread->joinable()) {
-            refuse(METHANE_SYSTEM, "cannot start the thread for MPIR_CVAR_ASYNC_PROGRESS");
-        }
-        async_thread = thread.release();
-    });
-}
-
-void methane_stop_async_progress() {
-    async_stopping.store(true);
-    device->progress().announce(news::other);
-    async_thread->join();
-    delete async_thread;
 }
 
 // MPICH may free requests after the device has gone.

@@ -1,7 +1,6 @@
 // Who a process is among all jobs, and what it takes to reach it.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -36,14 +35,5 @@ struct Card {
 
 // This machine's, or nothing if it has none.
 std::string host_name();
-
-// What MPI_Open_port gives out.
-struct PortName {
-    uint32_t port;
-    Card owner;
-
-    [[nodiscard]] std::string format() const;
-    static std::optional<PortName> parse(std::string_view text);
-};
 
 }  // namespace methane

@@ -23,6 +23,7 @@ struct Communicator {
         Vci* vci;
     };
 
+    [[nodiscard]] Vci& vci(bool sending) const { return *(sending ? out : in).vci; }
     // `offset` is the host's 0 or 1 for point-to-point and collective traffic, or a space's.
     [[nodiscard]] Envelope outgoing(int tag, uint32_t offset) const {
         return {out.context + offset, rank, tag};

@@ -81,9 +81,12 @@ std::string Directory::describe_loss(PeerId peer) const {
                 card.address.empty() ? "ended without finalizing" : "has died or is cut off";
         }
     }
+    return describe(peer) + (loss.host.empty() ? "" : " on host " + loss.host) + " " + loss.cause;
+}
+
+std::string Directory::describe(PeerId peer) const {
     return "rank " + std::to_string(name_of(peer).rank) +
-           (foreign(peer) ? " of a connected job " : " of MPI_COMM_WORLD ") +
-           (loss.host.empty() ? "" : "on host " + loss.host + " ") + loss.cause;
+           (foreign(peer) ? " of a connected job" : " of MPI_COMM_WORLD");
 }
 
 }  // namespace methane

@@ -35,6 +35,8 @@ public:
     [[nodiscard]] bool foreign(PeerId peer) const { return peer >= world_size_; }
 
     [[nodiscard]] Name name_of(PeerId peer) const;
+    // As in "rank 3 of MPI_COMM_WORLD".
+    [[nodiscard]] std::string describe(PeerId peer) const;
     // Gives a process of another world a number if it has none. No rank of this world that does not
     // exist has one.
     PeerId number(const Name& name);

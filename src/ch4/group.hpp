@@ -11,7 +11,7 @@ namespace methane {
 // Evenly spaced peers, the usual case, need no table.
 class Group {
 public:
-    Group(PeerId first, int size) : first_(first), size_(size) {}
+    explicit Group(int size) : size_(size) {}  // The first peers.
     explicit Group(std::vector<PeerId> peers);
 
     [[nodiscard]] int size() const { return size_; }

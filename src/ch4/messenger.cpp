@@ -3,8 +3,6 @@
 
 #include <algorithm>
 
-#include "ch4/group.hpp"
-
 namespace methane {
 namespace {
 

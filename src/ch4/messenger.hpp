@@ -40,6 +40,8 @@ public:
     [[nodiscard]] bool has_backlog() const { return !backlog_.empty() || !sent_.empty(); }
     [[nodiscard]] bool has_unsent() const { return !backlog_.empty(); }
     void wake_on_room();
+    // Whether any send or answer is still under way to a peer that `matters`.
+    bool sending_to(const std::function<bool(PeerId)>& matters);
 
     // Receiving: receive.cpp. A request comes with its envelope, buffer, and peer or senders.
 
@@ -78,8 +80,6 @@ public:
     // Takes the route to a peer, or to all that receives name, so that their loss is noticed.
     void expect(PeerId peer) { connection(peer); }
     void expect_named_senders();
-    // Whether any send or answer is still under way to a peer that `matters`.
-    bool sending_to(const std::function<bool(PeerId)>& matters);
     // The lost peer, if any, that a receive from `peer`, or else from any of `senders`, could need.
     [[nodiscard]] PeerId lost_among(PeerId peer, const Group* senders) const;
     [[nodiscard]] bool has_lost_any() const { return !lost_.empty(); }
@@ -105,10 +105,17 @@ private:
     // Flow control counts a message as its payload and what it takes to keep one.
     static uint64_t cost_of(uint64_t size) { return size + sizeof(Message); }
 
-    // messenger.cpp
+    // messenger_short.hpp, which also has `try_send`, and the common cases of `receive` and
+    // `deliver`.
     Connection& connection(PeerId peer);
-    Connection& connect(PeerId peer);
+    template <class Via>
+    bool send_short(Via& via, Connection& to, const Envelope& envelope, ConstBytes payload);
+    static void bind(Request& request, PeerId sender, const Envelope& envelope, uint64_t size);
+    void repay(Connection& to, uint64_t cost);
     void finish(Request& request);
+
+    // messenger.cpp
+    Connection& connect(PeerId peer);
     void fail(Request& request, Error error);
     void prepare_answer();
     template <class Packet>
@@ -117,12 +124,9 @@ private:
     }
     void notify_bytes(Connection& to, ConstBytes packet);
     static bool transmit(Connection& to, ConstBytes header, ConstBytes payload = {});
-    void repay(Connection& to, uint64_t cost);
     void return_credit(Connection& to);
 
     // send.cpp
-    template <class Via>
-    bool send_short(Via& via, Connection& to, const Envelope& envelope, ConstBytes payload);
     bool flush_backlog();
     bool finish_sent();
     bool flush(Connection& to);
@@ -140,7 +144,6 @@ private:
     static bool handle(Connection& from, const packet::Credit& packet, ConstBytes rest);
     Message& keep(Connection& from, const Envelope& envelope, uint64_t size, bool with_data);
     void hand_over(Message& message, Request& request);
-    static void bind(Request& request, PeerId sender, const Envelope& envelope, uint64_t size);
     bool fill(Request& request, ConstBytes piece, bool damaged);
 
     // rendezvous.cpp

@@ -1,8 +1,6 @@
 // The path of a short message through the messenger, inline so that it compiles into its callers.
 #pragma once
 
-#include <algorithm>
-
 #include "ch4/messenger.hpp"
 
 namespace methane {

@@ -16,12 +16,10 @@ uint64_t divide_up(uint64_t number, uint64_t by) { return (number + by - 1) / by
 }  // namespace
 
 Partitioned::Partitioned(const Communicator& communicator, const Plan& plan)
-    : communicator_(communicator),
-      plan_(plan),
-      vci_(*(plan.sending ? communicator.out : communicator.in).vci) {
+    : communicator_(communicator), plan_(plan), vci_(communicator.vci(plan.sending)) {
     if (plan.sending && plan.partitions > 0) {
         partitions_per_batch_ = static_cast<int>(divide_up(plan.partitions, max_batches));
-        cut_ = {plan.buffer.size, plan.buffer.size / plan.partitions * partitions_per_batch_,
+        cut_ = {plan.buffer.size / plan.partitions * partitions_per_batch_,
                 static_cast<uint32_t>(divide_up(plan.partitions, partitions_per_batch_)),
                 take_tags(max_batches)};
         ready_.resize(plan.partitions);

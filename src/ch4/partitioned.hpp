@@ -40,7 +40,6 @@ private:
     static constexpr uint32_t max_batches = 64;
 
     struct Cut {
-        uint64_t size;
         uint64_t batch_size;
         uint32_t batches;
         int32_t first_tag;

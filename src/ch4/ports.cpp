@@ -1,14 +1,15 @@
 #include "ch4/ports.hpp"
 
 #include "base/random.hpp"
+#include "base/text.hpp"
 #include "ch4/communicator.hpp"
+#include "ch4/port_name.hpp"
 
 namespace methane {
 namespace {
 
 Status malformed(std::string_view name) {
-    return {METHANE_BAD_PORT,
-            "\"" + std::string(name.substr(0, 60)) + "\" is not a name that MPI_Open_port gave"};
+    return {METHANE_BAD_PORT, in_quotes(name) + " is not a name that MPI_Open_port gave"};
 }
 
 }  // namespace
@@ -77,10 +78,12 @@ bool Ports::receive(PeerId& peer, const Envelope& envelope, Clock::time_point de
     // Even a deadline that has passed gets one look.
     vci.expect_network();
     (void)progress_.test();
-    (void)progress_.wait([&] { return request.done() || Clock::now() > deadline; });
-    if (Vci::Access(vci)->withdraw(request) || progress_.await(vci, request) != METHANE_OK) {
+    const Error error = progress_.wait([&] { return request.done() || Clock::now() > deadline; });
+    if (Vci::Access(vci)->withdraw(request)) {
+        require({error, ""});
         return false;
     }
+    require({progress_.await(vci, request), ""});
     peer = request.peer;
     return request.outcome.error == METHANE_OK && request.outcome.size == sizeof note;
 }

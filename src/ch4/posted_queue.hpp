@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include "ch4/bins.hpp"
 #include "request/request.hpp"

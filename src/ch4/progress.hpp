@@ -83,9 +83,8 @@ public:
         return wait_long(std::ref(done), interest(), spun.tired);
     }
     template <class Done>
-    [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done, News news = news::any,
-                                                    Vci* home = nullptr, bool spin_first = true) {
-        return wait(done, home, spin_first, [&] { return Interest{news, home, spin_first}; });
+    [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done, News news = news::any) {
+        return wait(done, nullptr, true, [&] { return Interest{news}; });
     }
     // `explain(StallReport&)` runs only if the wait stalls, with no lock held.
     template <class Done>
@@ -131,7 +130,7 @@ private:
 
     struct Spin {
         bool over;
-        bool tired = false;  // It ran out of patience, rather than giving way to another poller.
+        bool tired = false;  // It ends for want of traffic, or to do chores, and keeps the watch.
         Error error = METHANE_OK;
     };
     struct Vigil;
@@ -169,6 +168,8 @@ private:
     [[gnu::always_inline]] Spin spin(Done& done, Vci* home, bool patient) {
         // A wake-up costs about as much as this many polls.
         constexpr uint32_t polls_for_itself = 128;
+        // Other traffic may go on for ever, while the peer that this waits for is dead.
+        constexpr uint32_t moves_between_chores = 2048;
         if (done()) {
             return {true};
         }
@@ -176,6 +177,7 @@ private:
         Role role(home);
         Patience patience(node_, patient ? awake_limit_ : Duration(), network() != nullptr);
         uint32_t polls = 0;
+        uint32_t moves = 0;
         do {
             const Pass pass = home == nullptr ? poll(Turn::if_free) : poll_from(*home, polls);
             if (pass.error != METHANE_OK) [[unlikely]] {
@@ -183,7 +185,8 @@ private:
             }
             if (pass.moved) {
                 patience.renew();
-            } else if (!patience.endure()) [[unlikely]] {
+            }
+            if (pass.moved ? ++moves == moves_between_chores : !patience.endure()) [[unlikely]] {
                 return {false, true};
             }
             if (home != nullptr && ++polls > polls_for_itself && !role.keep()) [[unlikely]] {
@@ -198,6 +201,8 @@ private:
     Pass poll_from(Vci& home, uint32_t polls_in_wait);
     Pass poll_host(Pass pass);
     void add_rivals_to_networks() const;
+
+    // progress_chores.cpp
     void keep_house();
     void expect_senders();
     void bury_the_dead();

@@ -44,11 +44,6 @@ StallReport::Pending::Pending(const Request& request)
       step(request.step),
       size(request.buffer.size) {}
 
-std::string StallReport::process(PeerId peer) const {
-    return "rank " + std::to_string(directory_.name_of(peer).rank) +
-           (directory_.foreign(peer) ? " of a connected job" : " of MPI_COMM_WORLD");
-}
-
 std::string StallReport::member(int rank, PeerId peer) const {
     const bool same = peer == static_cast<PeerId>(rank) && !directory_.foreign(peer);
     return "rank " + std::to_string(rank) + (same ? "" : " (" + process(peer) + ")");

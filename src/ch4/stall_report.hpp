@@ -24,7 +24,7 @@ public:
     // Of the communicator or window that receives in this context.
     [[nodiscard]] std::string name_of(uint32_t context) const { return names_.find(context).name; }
     // As in "rank 3 of MPI_COMM_WORLD".
-    [[nodiscard]] std::string process(PeerId peer) const;
+    [[nodiscard]] std::string process(PeerId peer) const { return directory_.describe(peer); }
     // As in "rank 1", followed by the process in brackets if that has another number.
     [[nodiscard]] std::string member(int rank, PeerId peer) const;
 

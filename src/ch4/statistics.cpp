@@ -74,8 +74,8 @@ void StatisticsFile::write(std::span<const methane_statistic> statistics) {
     }
     const std::string text = json::print(document(device_, statistics, rows));
     if (std::fputs(text.c_str(), file_.get()) < 0 || std::fclose(file_.release()) != 0) {
-        (void)std::fprintf(stderr, "Methane: METHANE_STATS=%s: %s\n", path_.c_str(),
-                           std::strerror(errno));
+        const char* cause = std::strerror(errno);
+        say("METHANE_STATS=" + path_ + ": " + cause);
     }
 }
 

@@ -13,8 +13,6 @@ bool wanted(const methane_host& host, const Settings& settings) {
     return settings.verbose != 0 && host.rank == 0;
 }
 
-void say(const std::string& line) { (void)std::fprintf(stderr, "Methane: %s\n", line.c_str()); }
-
 std::string single_copy(const Settings& settings, const shm::Node& node) {
     const shm::Identity& neighbour = node.rank(1).identity;
     std::string obstacle;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
+#include <utility>
 
 #include "base/lock.hpp"
 #include "ch4/messenger.hpp"
@@ -53,7 +55,6 @@ public:
         // has completed already.
         bool attach(Request& request, SyncObject* sync) const;
         void pass_abandoned_record() const { vci_.shm_.pass_abandoned_record(); }
-        [[nodiscard]] const shm::Channel& shm() const { return vci_.shm_; }
 
         // Returns whether anything moved.
         [[gnu::always_inline]] bool poll() const {
@@ -91,6 +92,16 @@ public:
     // Makes sure that the next polls include the network.
     void expect_network() { network_pace_.hurry(); }
     void add_rival_to_network() { network_has_rival_.store(true, std::memory_order_relaxed); }
+
+    // Calls `look(messenger, shm)`, which may only read counters. MPI_T has a thread level of its
+    // own, so a tool's thread may come here in a process whose other calls take no lock.
+    void inspect(const auto& look) {
+        std::optional<Access> access;
+        if (threaded_) {
+            access.emplace(*this);
+        }
+        look(messenger_, std::as_const(shm_));
+    }
 
     // The service thread's chore.
     Service::Round serve();

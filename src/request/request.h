@@ -24,7 +24,7 @@ typedef struct methane_request {
     uint64_t opaque[28];
 } methane_request;
 
-/* Runs once, under a VCI's lock, so it may not call the core. */
+/* Runs once, under a VCI's lock, so it may call nothing that takes that lock or polls. */
 typedef void methane_completion(methane_request* request, const methane_outcome* outcome);
 
 typedef enum methane_request_state {

@@ -38,7 +38,7 @@ struct Request : Link<>, Link<BinTag> {
         receiving,
     };
 
-    // The create hook. Without a completion function, the caller watches `done`.
+    // Without a completion function, the caller watches `done`.
     explicit Request(methane_completion* completion = nullptr) : on_complete(completion) {}
 
     static Request& create_in(methane_request* storage, methane_completion* completion) {

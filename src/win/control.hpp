@@ -5,36 +5,12 @@
 
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cstdint>
 
 #include "ch4/shm/posix/node.hpp"
 #include "win/window_lock.hpp"
 
 namespace methane::win {
-
-// A set of ranks, by their numbers within the node.
-class RankSet {
-public:
-    void insert(uint32_t rank) { words_[rank / 64].fetch_or(bit(rank)); }
-    // Returns whether it was there.
-    bool erase(uint32_t rank) {
-        std::atomic<uint64_t>& word = words_[rank / 64];
-        return (word.load() & bit(rank)) != 0 && (word.fetch_and(~bit(rank)) & bit(rank)) != 0;
-    }
-    void wake_all(const shm::Node& node) const {
-        for (size_t first = 0; first < node.peers().size(); first += 64) {
-            for (uint64_t bits = words_[first / 64].load(); bits != 0; bits &= bits - 1) {
-                node.wake(node.rank(first + std::countr_zero(bits)));
-            }
-        }
-    }
-
-private:
-    static uint64_t bit(uint32_t rank) { return uint64_t{1} << rank % 64; }
-
-    std::array<std::atomic<uint64_t>, shm::max_ranks / 64> words_;
-};
 
 struct Control {
     // Guards the elements that begin in every `stripe_count`th piece of `stripe_size` bytes.
@@ -53,6 +29,15 @@ struct Control {
         taker.store({rank, static_cast<int32_t>(hold)}, std::memory_order_relaxed);
     }
 
+    // Is called until it has returned true.
+    [[gnu::always_inline]] bool try_lock(WindowLock::Claim& claim, const shm::Node& node,
+                                         uint32_t owner) {
+        const bool taken = lock.try_take(claim);
+        if (!taken && std::exchange(claim.stepped_back, false)) {
+            wake_waiters(node, owner);
+        }
+        return taken;
+    }
     // A waiter counts itself and then looks at the lock; this releases it and then looks for them.
     [[gnu::always_inline]] void unlock(Hold hold, const shm::Node& node, uint32_t owner) {
         lock.release(hold);
@@ -61,7 +46,7 @@ struct Control {
         }
     }
     [[gnu::noinline]] void wake_waiters(const shm::Node& node, uint32_t owner) const {
-        waiters.wake_all(node);
+        waiters.each(node.peers().size(), [&](uint32_t rank) { node.wake(node.rank(rank)); });
         if (queued.load() != 0) {
             node.wake(node.rank(owner));
             node.summon(node.rank(owner));
@@ -79,8 +64,8 @@ struct Control {
     std::atomic<uint64_t> released;
 
     alignas(shm::apart) std::atomic<uint64_t> completes;  // Access epochs that have ended here.
-    alignas(shm::apart) RankSet posts;                    // Targets that have posted for the owner.
-    RankSet waiters;
+    alignas(shm::apart) shm::RankSet posts;               // Targets that have posted for the owner.
+    shm::RankSet waiters;
     std::array<Stripe, stripe_count> stripes;
 };
 

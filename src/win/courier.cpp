@@ -1,8 +1,6 @@
 // The courier's set-up, and how it sends.
 #include "win/courier.hpp"
 
-#include <algorithm>
-
 namespace methane::win {
 
 Courier& Courier::of(Device& device) {

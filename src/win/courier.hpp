@@ -31,7 +31,7 @@ protected:
 };
 
 // The lock is real at every thread level, since the attendant works here too. It also guards all
-// that recipients touch. Apart from `Access` and set-up, every function needs it.
+// that recipients touch. The comments below say which functions need it.
 class Courier final : public SideChannel, TransportSink, Attendant::Duty {
 public:
     class Access {
@@ -118,7 +118,7 @@ public:
         return counters_[counter].load(std::memory_order_relaxed);
     }
 
-    // Polling: courier_poll.cpp.
+    // Polling: courier_poll.cpp. These take the lock themselves.
 
     bool poll(bool thorough) override;
     void wake_on_room() override;

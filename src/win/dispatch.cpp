@@ -65,43 +65,8 @@ bool all_aligned(Transfer transfer, uint64_t address) {
 
 }  // namespace
 
-// Makes good what the epoch has put off until the target's first use.
-void Window::admit(int rank) {
-    Target& member = roster_.targets[rank];
-    State found = State::closed;
-    Epoch epoch = Epoch::none;
-    {
-        const Guard guard(*this);
-        epoch = epoch_.load(std::memory_order_relaxed);
-        if (epoch == Epoch::after_fence || epoch == Epoch::fence) {
-            epoch_.store(Epoch::fence, std::memory_order_relaxed);
-            open_to_all_.store(true, std::memory_order_release);
-            return;
-        }
-        found = member.state.load(std::memory_order_acquire);
-        if (found == State::closed && epoch == Epoch::lock_all) {
-            touched_.push_back(rank);
-            found = State::wanted;
-        }
-        if (found == State::closed) {
-            refuse(METHANE_RMA_SYNC, "no access epoch includes rank " + std::to_string(rank) +
-                                         ": lock it, or call MPI_Win_fence or MPI_Win_start");
-        }
-        if (found == State::wanted) {
-            member.state.store(State::admitting, std::memory_order_relaxed);
-        }
-    }
-    if (found != State::wanted) {
-        roster_.wait([&] { return member.state.load() != State::admitting; });
-        return;
-    }
-    epoch == Epoch::start ? await_post(member) : lock_one_of_all(rank);
-    member.state.store(State::open);
-    roster_.device.progress().announce(news::other);
-}
-
 [[gnu::always_inline]] inline Transfer Window::plan(const methane_operation& operation) const {
-    const bool plain = operation.verb == METHANE_PUT || operation.verb == METHANE_GET;
+    const bool plain = is_plain(operation.verb);
     const Element element = plain ? METHANE_BYTE : operation.element;
     Op op =
         plain ? (operation.verb == METHANE_PUT ? METHANE_REPLACE : METHANE_NO_OP) : operation.op;
@@ -156,7 +121,7 @@ void Window::operate(const methane_operation& operation) {
     if (transfer.left == 0) {
         return;
     }
-    if (transfer.verb == METHANE_PUT || transfer.verb == METHANE_GET) {
+    if (is_plain(transfer.verb)) {
         move(transfer);
         return;
     }
@@ -207,7 +172,9 @@ void Window::move(Transfer& transfer) {
             copy_singly(transfer);
         }
     }
-    streams_.transfer(transfer);
+    if (transfer.left != 0) {
+        streams_.transfer(transfer);
+    }
 }
 
 // Leaves in the transfer whatever the kernel refuses.

@@ -17,7 +17,7 @@ Status Exposure::attach(int64_t offset, uint64_t size, netmod::Network* network)
     }
     Region region{offset, nullptr};
     if (network != nullptr) {
-        region.registration.reset(network->expose({base_ + offset, size}));
+        region.registration = network->expose({base_ + offset, size});
         if (region.registration == nullptr) {
             return {base_ == nullptr ? METHANE_RMA_ATTACH : METHANE_SYSTEM,
                     "the netmod cannot register the window's memory: " + network->last_error()};

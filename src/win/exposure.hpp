@@ -40,7 +40,7 @@ public:
 private:
     struct Region {
         int64_t begin;
-        std::unique_ptr<netmod::Region> registration;
+        netmod::Network::Registration registration;
     };
 
     [[nodiscard]] bool search(Bounds bounds) const;

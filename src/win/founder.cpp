@@ -137,10 +137,10 @@ void Founder::open_network() {
     }
     // Emulated operations are slower than batched packets, and in a dynamic window each would have
     // to ask for its key.
-    mine_.emulated = channel == nullptr || channel->abilities().emulated;
+    emulated_ = channel == nullptr || channel->abilities().emulated;
     window.registers_ =
         needs_atomics || mine_.path == RmaPath::native ||
-        (mine_.path == RmaPath::automatic && !mine_.emulated && plan_.flavor != METHANE_DYNAMIC);
+        (mine_.path == RmaPath::automatic && !emulated_ && plan_.flavor != METHANE_DYNAMIC);
     if (window.registers_) {
         window.native_ = std::make_unique<Native>(window.roster_, window.streams_, window.id_);
     }
@@ -213,9 +213,9 @@ void Founder::choose_path(int rank) {
     target.window = offer.window;
     const auto node_rank = device_.node().rank_of((*comm_.local)[rank]);
     if (!node_rank) {
-        const bool native = window.native_ != nullptr && offer.registered &&
-                            (mine_.path == RmaPath::native ||
-                             (mine_.path == RmaPath::automatic && !mine_.emulated));
+        const bool native =
+            window.native_ != nullptr && offer.registered &&
+            (mine_.path == RmaPath::native || (mine_.path == RmaPath::automatic && !emulated_));
         target.path = native ? Path::native : Path::network;
         return;
     }

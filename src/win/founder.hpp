@@ -30,7 +30,6 @@ private:
         bool leader;  // The first member on its node.
         bool lacks_cards;
         bool registered;
-        bool emulated;
     };
 
     void together(const std::function<void()>& step) const;
@@ -55,6 +54,7 @@ private:
     std::vector<int> neighbours_;
     std::vector<std::byte> card_;
     Offer mine_{};
+    bool emulated_ = false;  // Whether the netmod lacks one-sided operations of the network's own.
     std::vector<Offer> offers_;
     std::byte* next_contiguous_ = nullptr;
 };

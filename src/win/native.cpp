@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "win/direct.hpp"
-
 namespace methane::win {
 namespace {
 

@@ -32,8 +32,8 @@ thread_local struct {
     if (member.control == nullptr) {
         streams_.notify(rank, Kind::lock, static_cast<uint8_t>(hold));
     } else {
-        if (auto claim = member.control->lock.request(hold); !member.control->lock.try_take(claim))
-            [[unlikely]] {
+        WindowLock::Claim claim = member.control->lock.request(hold);
+        if (!member.control->try_lock(claim, roster_.node, member.node_rank)) [[unlikely]] {
             await_lock(rank, claim);
         }
         member.control->note_taker(roster_.self, hold);
@@ -50,7 +50,10 @@ void Window::lock_one_of_all(int rank) {
     Control& control = *target(rank).control;
     control.waiters.insert(roster_.node.self());
     control.waiting.fetch_add(1);
-    roster_.wait_on(control, [&] { return control.lock.try_take(claim); }, {Awaited::lock, rank});
+    const auto taken = [&] {
+        return control.try_lock(claim, roster_.node, target(rank).node_rank);
+    };
+    roster_.wait_on(control, taken, {Awaited::lock, rank});
     control.waiting.fetch_sub(1);
     control.waiters.erase(roster_.node.self());
 }

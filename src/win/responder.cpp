@@ -119,7 +119,7 @@ bool Responder::lock(const Header& header) {
     Waiter& waiter = queue_[header.rank];
     Control& control = roster_.control();
     waiter.claim = control.lock.request(hold = wanted);
-    if (control.lock.try_take(waiter.claim)) {
+    if (control.try_lock(waiter.claim, roster_.node, roster_.node.self())) {
         control.note_taker(header.rank, wanted);
         queue_.erase(header.rank);
     } else {
@@ -154,7 +154,7 @@ bool Responder::resume() {
     bool moved = false;
     for (auto waiter = queue_.begin(); waiter != queue_.end();) {
         auto& [claim, granted, packets] = waiter->second;
-        if (!granted && control.lock.try_take(claim)) {
+        if (!granted && control.try_lock(claim, roster_.node, roster_.node.self())) {
             granted = true;
             control.note_taker(waiter->first, claim.hold);
         }

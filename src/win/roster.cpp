@@ -23,9 +23,13 @@ void Roster::give_up(Error error) {
         const Courier::Access access(courier);
         fail(error, 0);
     }
-    refuse(error_, error_ == METHANE_PEER_LOST
-                       ? "the window has lost a member: " + device.directory().describe_loss(lost_)
-                       : "the window is unusable: memory ran out during one of its waits");
+    if (error_ == METHANE_PEER_LOST) {
+        refuse(error_, "the window has lost a member: " + device.directory().describe_loss(lost_));
+    }
+    refuse(error_,
+           std::string("the window is unusable: ") +
+               (error_ == METHANE_HOST ? "a nonblocking collective failed" : "memory ran out") +
+               " during one of its waits");
 }
 
 }  // namespace methane::win

@@ -1,6 +1,8 @@
 // One operation on its way: what is left of it, and where each of its three sides has got to.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <optional>
 
 #include "base/layout.hpp"
@@ -8,6 +10,9 @@
 #include "win/api.h"
 
 namespace methane::win {
+
+// Whether it moves bytes, with no regard for elements.
+constexpr bool is_plain(methane_verb verb) { return verb == METHANE_PUT || verb == METHANE_GET; }
 
 // One of the origin's buffers.
 struct Side {
@@ -85,5 +90,13 @@ struct Transfer {
     Side origin;
     Side result;
 };
+
+// Small enough for the first-level cache.
+using Staging = std::array<std::byte, 8192>;
+
+// Calls `step(operands, results, size)` for one piece of an update after the other, with both
+// packed. A piece has at most `most` elements.
+void in_packed_pieces(Transfer& transfer, uint64_t most,
+                      const std::function<void(const std::byte*, std::byte*, uint64_t)>& step);
 
 }  // namespace methane::win

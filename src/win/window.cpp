@@ -73,6 +73,41 @@ void Window::set_info(const methane_info& info) {
 
 void Window::poll() { require({roster_.device.progress().test(), "cannot make progress"}); }
 
+// Makes good what the epoch has put off until the target's first use.
+void Window::admit(int rank) {
+    Target& member = roster_.targets[rank];
+    State found = State::closed;
+    Epoch epoch = Epoch::none;
+    {
+        const Guard guard(*this);
+        epoch = epoch_.load(std::memory_order_relaxed);
+        if (epoch == Epoch::after_fence || epoch == Epoch::fence) {
+            epoch_.store(Epoch::fence, std::memory_order_relaxed);
+            open_to_all_.store(true, std::memory_order_release);
+            return;
+        }
+        found = member.state.load(std::memory_order_acquire);
+        if (found == State::closed && epoch == Epoch::lock_all) {
+            touched_.push_back(rank);
+            found = State::wanted;
+        }
+        if (found == State::closed) {
+            refuse(METHANE_RMA_SYNC, "no access epoch includes rank " + std::to_string(rank) +
+                                         ": lock it, or call MPI_Win_fence or MPI_Win_start");
+        }
+        if (found == State::wanted) {
+            member.state.store(State::admitting, std::memory_order_relaxed);
+        }
+    }
+    if (found != State::wanted) {
+        roster_.wait([&] { return member.state.load() != State::admitting; });
+        return;
+    }
+    epoch == Epoch::start ? await_post(member) : lock_one_of_all(rank);
+    member.state.store(State::open);
+    roster_.device.progress().announce(news::other);
+}
+
 // Under the guard.
 void Window::begin_epoch(Epoch epoch, const char* call) {
     if (epoch_.load(std::memory_order_relaxed) > Epoch::after_fence) {

@@ -134,7 +134,7 @@ private:
     // Negative unless the operation is valid, in range, in an open epoch, and for processors.
     [[nodiscard, gnu::always_inline]] int64_t offset_of(const Short& operation) const {
         const Target& to = target(operation.rank);
-        const bool plain = operation.verb == METHANE_PUT || operation.verb == METHANE_GET;
+        const bool plain = is_plain(operation.verb);
         uint64_t offset = 0;
         uint64_t end = 0;
         const bool fit = !__builtin_mul_overflow(static_cast<uint64_t>(operation.displacement),
@@ -160,6 +160,7 @@ private:
 
     // window.cpp
     void poll();
+    void admit(int rank);
     void begin_epoch(Epoch epoch, const char* call);
     void end_epoch();
     [[noreturn]] void refuse_in_epoch(const char* call) const;
@@ -189,7 +190,6 @@ private:
     void start_release(int rank);
 
     // dispatch.cpp
-    void admit(int rank);
     [[nodiscard]] Transfer plan(const methane_operation& operation) const;
     void move(Transfer& transfer);
     void copy_singly(Transfer& transfer);

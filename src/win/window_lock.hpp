@@ -25,6 +25,7 @@ public:
         uint64_t ahead;                // The ticket of any but a guest.
         Clock::time_point deadline{};  // A guest's.
         bool counted = false;          // Among the guests.
+        bool stepped_back = false;     // A writer's, from a guest that may be asleep over it.
     };
 
     Claim request(Hold hold) {
@@ -47,6 +48,7 @@ public:
         writing_.store(true);
         if (guests_.load() != 0) {
             writing_.store(false);
+            claim.stepped_back = true;
             return false;
         }
         overtakings_.store(0, std::memory_order_relaxed);

@@ -34,21 +34,6 @@ static int write_number(const char* name, unsigned long long value) {
     return MPI_T_cvar_write(control(name), &value);
 }
 
-static long level(const char* name) {
-    int index = -1;
-    int count = 0;
-    unsigned long long value = 0;
-    MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
-    MPI_T_pvar_handle handle = MPI_T_PVAR_HANDLE_NULL;
-    start_tools();
-    MPI_T_pvar_session_create(&session);
-    CHECK_EQUAL(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_LEVEL, &index), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_read(session, handle, &value), MPI_SUCCESS);
-    MPI_T_pvar_session_free(&session);
-    return (long)value;
-}
-
 static void pass(int count, MPI_Datatype type) {
     if (world_rank() == 0) {
         MPI_Send(bytes, count, type, 1, 0, MPI_COMM_WORLD);
@@ -155,24 +140,24 @@ static void pressure(void) {
     const long throttled = read_counter("methane_shm_throttled_messages");
     CHECK(throttled >= MESSAGES - MIB / SIZE && throttled < MESSAGES / 2);
     MPI_Probe(0, MESSAGES - 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
-    CHECK(level("methane_unexpected_depth") >= MESSAGES);
+    CHECK(read_level("methane_unexpected_depth") >= MESSAGES);
     for (int i = 0; i < MESSAGES; i++) {
         MPI_Recv(bytes + MIB, SIZE, MPI_BYTE, 0, i, MPI_COMM_SELF, MPI_STATUS_IGNORE);
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
     }
-    CHECK_EQUAL(level("methane_unexpected_depth"), 0);
-    CHECK(level("methane_unexpected_peak") >= MESSAGES);
+    CHECK_EQUAL(read_level("methane_unexpected_depth"), 0);
+    CHECK(read_level("methane_unexpected_peak") >= MESSAGES);
 
     for (int i = 0; i < RECEIVES; i++) {
         MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &requests[i]);
     }
-    CHECK_EQUAL(level("methane_posted_depth"), RECEIVES);
+    CHECK_EQUAL(read_level("methane_posted_depth"), RECEIVES);
     for (int i = 0; i < RECEIVES; i++) {
         MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF);
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
     }
-    CHECK_EQUAL(level("methane_posted_depth"), 0);
-    CHECK_EQUAL(level("methane_posted_peak"), RECEIVES);
+    CHECK_EQUAL(read_level("methane_posted_depth"), 0);
+    CHECK_EQUAL(read_level("methane_posted_peak"), RECEIVES);
 }
 
 static void* wake_once_asleep(void* sleeps_before) {

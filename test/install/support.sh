@@ -13,7 +13,10 @@ trap 'rm -rf "$outside"' EXIT
 
 need_privilege() {
     mkdir -p "$outside/probe"
-    (cd "$outside/probe" && "$here/as-user" true) || skip "there is no privilege to hide a folder"
+    local status=0
+    (cd "$outside/probe" && "$here/as-user" true) || status=$?
+    ((status != skipped)) || skip "there is no privilege to hide a folder"
+    return $status
 }
 
 # Leaves the result of `make dist` in the working folder, as methane.tar.gz.

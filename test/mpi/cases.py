@@ -46,6 +46,11 @@ def placed(cases: list[Case], *placements: str) -> list[Case]:
     return [replace(case, placement=placement) for placement in placements for case in cases]
 
 
+def survived(case: Case, output: str = "(?m)^survived$") -> Case:
+    """For a job that goes on after one of its ranks has died."""
+    return replace(case, options=("-disable-auto-cleanup",), statuses=ANY_STATUS, output=output)
+
+
 def on_one_node(cases: list[Case]) -> list[Case]:
     """For cases that use a netmod even there."""
     return [replace(case, label=f"shm-{netmod}", environment={"METHANE_NETMOD": netmod})
@@ -98,7 +103,7 @@ CALLS = [
 ERRORS = [
     Case("unsupported"),
     Case("truncation fatal", statuses=FAILURE, output="(?s)Waitall.*sent 8 bytes with tag 2"),
-    *(Case(f"exhaustion {kind}") for kind in ("receives", "sends", "persistent")),
+    *(Case(f"many_requests {kind}") for kind in ("receives", "sends", "persistent")),
     *(Case("finalize", label=f"bad-{setting}", placement=netmod, environment={setting: "banana"},
            seconds=5, statuses=FAILURE, output=setting)
       for netmod, setting in (("ofi", "FI_PROVIDER"), ("ucx", "UCX_TLS"),
@@ -110,6 +115,7 @@ ERRORS = [
 LOAD = [
     Case("footprint one-node", ranks=4),
     Case("flood"),
+    Case("flood sampled"),
     Case("deep_queues"),
     Case("huge", seconds=120),
     Case("huge", label="pipeline", environment=PATHS["pipeline"], seconds=120),
@@ -135,11 +141,9 @@ ENDINGS = [
     *(Case(f"endings wait {when}", ranks=8, label=sent.name, seconds=10, interrupt=sent,
            statuses=ANY_STATUS, output="ready")
       for when in ("", "in-init") for sent in (signal.SIGINT, signal.SIGKILL)),
-    *(Case(f"dead_peer {role}", seconds=10, statuses=FAILURE, output="")
+    *(Case(f"dead_peer {role}", seconds=10, statuses=FAILURE, output="dying")
       for role in ("send", "receive")),
-    *(Case(f"dead_peer {role} survive", options=("-disable-auto-cleanup",), seconds=10,
-           statuses=ANY_STATUS, output="(?m)^survived$")
-      for role in ("send", "receive")),
+    *(survived(Case(f"dead_peer {role} survive", seconds=10)) for role in ("send", "receive")),
 ]
 
 # With each rank on a node of its own.
@@ -153,7 +157,7 @@ APART = [
     Case("finalize", ranks=4, repeat=5),
     Case("finalize 1", ranks=4),
     Case("leftovers"),
-    *(Case(f"dead_peer {role}", seconds=10, statuses=FAILURE, output="")
+    *(Case(f"dead_peer {role}", seconds=10, statuses=FAILURE, output="dying")
       for role in ("send", "receive")),
     Case("random 1 10", hosts="loopback", seconds=30),
 ]
@@ -172,6 +176,7 @@ TWO_NODES = [
 DYNAMIC = [
     *(Case(f"spawn {how}") for how in ("again", "busy-parent", "outlive-children", "leftovers")),
     Case("ports"),
+    Case("ports itself", ranks=1),
     Case("two_jobs accept", partner="connect", ranks=0, output=BOTH_PASS),
     Case("two_jobs listen", partner="dial", ranks=1, output=BOTH_PASS),
 ]

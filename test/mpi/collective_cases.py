@@ -1,6 +1,6 @@
 """The table of MPI jobs for collectives and datatypes."""
 
-from cases import ANY_STATUS, PATHS, Case, placed
+from cases import PATHS, Case, placed, survived
 
 CASES = [
     Case("collectives"),
@@ -13,8 +13,7 @@ CASES = [
     *placed([Case("collectives anywhere", ranks=5)], "mixed-ofi"),
     *placed([Case("collectives operations", ranks=5)], "mixed-ucx"),
     Case("collective_mishaps"),
-    Case("collective_mishaps death", ranks=3, options=("-disable-auto-cleanup",), seconds=10,
-         statuses=ANY_STATUS, output=r"(?s)survived.*survived"),
+    survived(Case("collective_mishaps death", ranks=3, seconds=10), r"(?s)survived.*survived"),
     Case("datatypes"),
     *placed([Case("datatypes")], "ofi"),
 ]

@@ -15,18 +15,10 @@ static MPI_Comm new_team(void) {
     return comm;
 }
 
-static bool says(int error, const char* words) {
-    char text[MPI_MAX_ERROR_STRING];
-    int length = 0;
-    MPI_Error_string(error, text, &length);
-    describe("%s", text);
-    return strstr(text, words) != NULL;
-}
-
 // The communicator is of no use afterwards, and says so.
 static void check_disagreement(MPI_Comm comm, int error, const char* words) {
-    CHECK(says(error, words));
-    CHECK(says(MPI_Barrier(comm), "collectives have failed"));
+    CHECK(error_says(error, words));
+    CHECK(error_says(MPI_Barrier(comm), "collectives have failed"));
     MPI_Comm_free(&comm);
 }
 
@@ -82,7 +74,7 @@ static void bcast_sizes(void) {
         const int error = MPI_Bcast(values, world_rank() == 0 ? 2 : room, MPI_INT, 0, comm);
         if (world_rank() == 1) {
             CHECK_EQUAL(error_class(error), room == 1 ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER);
-            CHECK(says(error, "sent 8 bytes") && values[1] == (room == 1 ? 0 : 6));
+            CHECK(error_says(error, "sent 8 bytes") && values[1] == (room == 1 ? 0 : 6));
         }
         CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
     }
@@ -106,7 +98,7 @@ static _Noreturn void death(void) {
         (void)raise(SIGKILL);
     }
     const int error = MPI_Barrier(comm);
-    CHECK(error_class(error) == MPIX_ERR_PROC_FAILED && says(error, "rank 1"));
+    CHECK(error_class(error) == MPIX_ERR_PROC_FAILED && error_says(error, "rank 1"));
     say("survived");
     _Exit(0);
 }

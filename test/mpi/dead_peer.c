@@ -18,11 +18,13 @@ int main(int argc, char** argv) {
     const bool sends = (strcmp(argv[1], "send") == 0) == (world_rank() == 0);
     Buffer buffer = buffer_filled(MIB, CONTIGUOUS, 0);
     int started = 0;
-    for (int error = MPI_SUCCESS; error == MPI_SUCCESS; started++) {
+    int error = MPI_SUCCESS;
+    for (; error == MPI_SUCCESS; started++) {
         MPI_Request request = MPI_REQUEST_NULL;
         error = sends ? MPI_Isend_c(CONTENTS(buffer), peer, 0, MPI_COMM_WORLD, &request)
                       : MPI_Irecv_c(CONTENTS(buffer), peer, 0, MPI_COMM_WORLD, &request);
         if (world_rank() == 1 && started == LAST_MESSAGE) {
+            say("dying");
             (void)raise(SIGKILL);
         }
         if (error == MPI_SUCCESS) {
@@ -30,6 +32,7 @@ int main(int argc, char** argv) {
         }
     }
     CHECK(started >= LAST_MESSAGE);
+    CHECK_EQUAL(error_class(error), MPIX_ERR_PROC_FAILED);
     say("survived");
     _Exit(0);
 }

@@ -2,15 +2,10 @@
 
 from dataclasses import replace
 
-from cases import ANY_STATUS, FAILURE, Case, placed
+from cases import FAILURE, Case, placed, survived
 from placements import NETMODS
 
 IMPATIENT = {"METHANE_PEER_TIMEOUT": "3", "METHANE_CONNECT_TIMEOUT": "3"}
-
-
-def survived(case: Case) -> Case:
-    return replace(case, options=("-disable-auto-cleanup",), seconds=20, statuses=ANY_STATUS,
-                   output="(?m)^survived$")
 
 
 def on_hosts(case: Case, layout: str, netmod: str) -> Case:
@@ -21,10 +16,11 @@ def on_hosts(case: Case, layout: str, netmod: str) -> Case:
 def silences(netmod: str) -> list[Case]:
     """These spend seconds asleep."""
     return [
-        *placed([survived(Case(f"silence dead-{who}", ranks=6))
+        *placed([survived(Case(f"silence dead-{who}", ranks=6, seconds=20))
                  for who in ("sender", "threaded", "member")], netmod),
         Case("silence busy", placement=netmod, environment=IMPATIENT),
-        on_hosts(survived(Case("silence cut-survived", environment=IMPATIENT)), "veth", netmod),
+        on_hosts(survived(Case("silence cut-survived", environment=IMPATIENT, seconds=20)),
+                 "veth", netmod),
         on_hosts(Case("silence cut-fatal", environment=IMPATIENT, seconds=20, statuses=FAILURE,
                       output="rank 1 of MPI_COMM_WORLD on host beta"), "veth", netmod),
         on_hosts(Case("two_hosts", ranks=4), "lossy", netmod),
@@ -60,7 +56,7 @@ ONE_NODE = [
 APART = [
     *(short_of_descriptors(left) for left in (6, 18)),
     *CONFINED,
-    *(survived(Case(f"dead_peer {role} survive")) for role in ("send", "receive")),
+    *(survived(Case(f"dead_peer {role} survive", seconds=20)) for role in ("send", "receive")),
     Case("collapse"),
 ]
 

@@ -1,6 +1,7 @@
 // Connections that cannot be made fail with MPI_ERR_PORT on every rank, and MPI carries on.
 #include <string.h>
 
+#include "support/threads.h"
 #include "support/traffic.h"
 
 typedef int Meeting(const char* port, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* other);
@@ -105,7 +106,20 @@ static void polling(void) {
     close_at_rank_0(port);
 }
 
+static char own_port[MPI_MAX_PORT_NAME];
+
+static void meet_oneself(int thread, MPI_Comm comm) {
+    check_fails(thread == 0 ? MPI_Comm_accept : MPI_Comm_connect, own_port, "30", comm);
+}
+
 int main(int argc, char** argv) {
+    if (argc > 1 && strcmp(argv[1], "itself") == 0) {
+        start(MPI_THREAD_MULTIPLE);
+        open_at_rank_0(own_port);
+        in_threads(2, meet_oneself);
+        close_at_rank_0(own_port);
+        return finish();
+    }
     static const Scenario scenarios[] = {
         {"malformed", malformed},
         {"closed", closed},

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cases import ANY_STATUS, FAILURE, Case, on_one_node, placed
+from cases import FAILURE, Case, on_one_node, placed, survived
 from placements import NATIVE, NETMODS
 
 MIXED = [f"mixed-{netmod}" for netmod in NETMODS]
@@ -52,8 +52,7 @@ DEAD_HOLDER = Case("rma_mishaps dead-holder", seconds=10, statuses=FAILURE, outp
 
 
 def outlived(who: str) -> Case:
-    return Case(f"rma_mishaps dead-{who}", label="survive", options=("-disable-auto-cleanup",),
-                seconds=10, statuses=ANY_STATUS, output="(?m)^survived$")
+    return survived(Case(f"rma_mishaps dead-{who}", label="survive", seconds=10))
 
 
 # With each rank on a node of its own.

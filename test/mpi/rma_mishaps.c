@@ -23,7 +23,8 @@ static void fill_and_close(Window* window, long size) {
     window_close(window);
 }
 
-// /dev/shm has 64 MiB. That limits windows if, and only if, METHANE_SHM_DIR puts them there.
+// /dev/shm has 64 MiB. That limits only shared windows, and only if METHANE_SHM_DIR puts them
+// there.
 static void small_shm(void) {
     const bool limited = getenv("METHANE_SHM_DIR") != NULL;
     const long too_much = 128 * MIB / world_size();
@@ -35,7 +36,7 @@ static void small_shm(void) {
         describe("too much, %s", kind_name(kind));
         const int outcome =
             agreed_class(window_try(&window, MPI_COMM_WORLD, kind, too_much, MPI_INFO_NULL));
-        CHECK(outcome == MPI_SUCCESS ? !limited || kind != SHARED : outcome == MPI_ERR_NO_MEM);
+        CHECK_EQUAL(outcome, limited && kind == SHARED ? MPI_ERR_NO_MEM : MPI_SUCCESS);
         if (outcome == MPI_SUCCESS) {
             fill_and_close(&window, too_much);
         }

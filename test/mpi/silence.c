@@ -11,14 +11,10 @@
 #include "support/window.h"
 
 static void check_loss(int error, int rank, const char* host) {
-    char text[MPI_MAX_ERROR_STRING] = "";
     char words[MPI_MAX_ERROR_STRING] = "";
-    int length = 0;
-    MPI_Error_string(error, text, &length);
-    describe("%s", text);
-    CHECK_EQUAL(error_class(error), MPIX_ERR_PROC_FAILED);
     (void)snprintf(words, sizeof words, "rank %d of MPI_COMM_WORLD on host %s ", rank, host);
-    CHECK(strstr(text, words) != NULL);
+    CHECK(error_says(error, words));
+    CHECK_EQUAL(error_class(error), MPIX_ERR_PROC_FAILED);
 }
 
 static _Noreturn void end_as_survivor(void) {

@@ -54,6 +54,15 @@ static void every_size(void) {
 }
 
 // MPI_Waitall reports it in the status, for a message from a peer and for one from the rank itself.
+// An abort must still name the cause of an earlier failure.
+static void succeed_meanwhile(void) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Irecv(NULL, 0, MPI_BYTE, world_rank(), 3, MPI_COMM_WORLD, &request);
+    MPI_Ssend(NULL, 0, MPI_BYTE, world_rank(), 3, MPI_COMM_WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void wait_for_all(void) {
     const int sent[2] = {1, 2};
     for (int sender = 0; sender < 2; sender++) {
@@ -64,6 +73,7 @@ static void wait_for_all(void) {
         for (int rank = 0; rank < 2 && world_rank() == sender; rank++) {
             CHECK_EQUAL(MPI_Send(sent, 2, MPI_INT, rank, 2, MPI_COMM_WORLD), MPI_SUCCESS);
         }
+        succeed_meanwhile();
         CHECK_EQUAL(error_class(MPI_Waitall(1, &request, &status)), MPI_ERR_IN_STATUS);
         CHECK_EQUAL(error_class(status.MPI_ERROR), MPI_ERR_TRUNCATE);
         CHECK_EQUAL(received[1], 0);

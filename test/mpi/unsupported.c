@@ -1,15 +1,10 @@
 // Recovery from failed ranks is refused with an error that says who refused, and MPI carries on.
-#include <string.h>
-
 #include "support/traffic.h"
 
 static void check_refused(const char* call, int error) {
-    char text[MPI_MAX_ERROR_STRING] = "";
-    int length = 0;
-    MPI_Error_string(error, text, &length);
-    describe("%s gave: %s", call, text);
+    describe("%s", call);
     CHECK_EQUAL(error_class(error), MPI_ERR_UNSUPPORTED_OPERATION);
-    CHECK(strstr(text, "Methane") != NULL);
+    CHECK(error_says(error, "Methane"));
 }
 
 #define CHECK_REFUSED(call) check_refused(#call, (call))

@@ -149,7 +149,7 @@ TEST_F(Closing, DropsPendingPostsWithoutWaitingForThePeer) {
     }
     const auto start = Clock::now();
     alice.close();
-    EXPECT_LT(Clock::now() - start, patience);
+    EXPECT_LT(Clock::now() - start, 5s);
     EXPECT_FALSE(receive.finished());
     poll_for(20ms);
 }

@@ -2,7 +2,7 @@
 // aborts when its caller does not comply. This file gets between the two; the ledger has the rules.
 //
 // OFI_SHIM_MODES lists what to demand, with commas: local, allocated, virt_addr, prov_key,
-// endpoint, context, context2. The default is all of them.
+// endpoint, context, context2. The default is all but context, which context2 includes.
 #include <dlfcn.h>
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_endpoint.h>

@@ -8,16 +8,20 @@ namespace methane::test {
 namespace {
 
 thread_local int allocations_left = AllocationFailure::never;
+thread_local size_t allocated = 0;
 
 void* allocate(size_t size) {
     if (allocations_left == 0) {
         return nullptr;
     }
     allocations_left -= allocations_left > 0 ? 1 : 0;
+    allocated += size;
     return std::malloc(size == 0 ? 1 : size);
 }
 
 }  // namespace
+
+size_t bytes_allocated() { return allocated; }
 
 AllocationFailure::AllocationFailure(int granted)
     : outer_(std::exchange(allocations_left, granted)) {}

@@ -68,15 +68,5 @@ TEST(Cursor, MovesOnWhenThePackerFails) {
     EXPECT_EQ(writing.offset(), 24U);
 }
 
-TEST(CopyBytes, CopiesEverySmallSizeAndNoMore) {
-    for (size_t size = 0; size <= 70; ++size) {
-        ByteVector to(80);
-        ByteVector expected = pattern(size);
-        copy_bytes(to.data(), expected);
-        expected.resize(to.size());
-        EXPECT_EQ(to, expected);
-    }
-}
-
 }  // namespace
 }  // namespace methane::test

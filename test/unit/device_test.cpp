@@ -140,5 +140,25 @@ TEST(Progress, RunsTheHostOnlyWhileItHasWorkAndPassesOnItsError) {
     });
 }
 
+TEST(Progress, AWaitDoesItsChoresAmidEndlessTraffic) {
+    const auto busy = [](bool* moved) {
+        *moved = true;
+        return METHANE_OK;
+    };
+    for (const bool threaded : {false, true}) {
+        run_job({.ranks = 1, .threaded = threaded, .host_progress = busy}, [](Rank& rank) {
+            Progress& progress = rank.device.progress();
+            int chores = 0;
+            int polls = 0;
+            progress.set_housekeeping([&] { ++chores; });
+            progress.add_host_work(1);
+            rank.wait_until([&] { return ++polls > 20'000; });
+            progress.add_host_work(-1);
+            progress.set_housekeeping([] {});
+            EXPECT_GT(chores, 2);
+        });
+    }
+}
+
 }  // namespace
 }  // namespace methane::test

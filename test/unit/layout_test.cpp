@@ -1,4 +1,4 @@
-// Copying bytes, and walking a layout against the plain list of its bytes.
+// Walking a layout against the plain list of its bytes.
 #include "base/layout.hpp"
 
 #include <gtest/gtest.h>
@@ -31,17 +31,48 @@ std::vector<size_t> add_random_blocks(Layout& layout, Random& random) {
     return offsets;
 }
 
-TEST(Bytes, CopyTakesAnyAlignmentAndTouchesNothingElse) {
-    const ByteVector from = pattern(5000);
-    for (const size_t size : {0, 3, 31, 33, 4095, 4096, 4097, 4352, 4400}) {
-        for (size_t shift = 0; shift < 130; ++shift) {
-            ByteVector actual(from.size());
-            ByteVector expected(from.size());
-            copy_bytes(&actual[shift], std::span(from).subspan(shift / 2, size));
-            std::copy_n(&from[shift / 2], size, &expected[shift]);
-            ASSERT_TRUE(actual == expected) << size << " bytes at " << shift;
+TEST(Layout, WalkVisitsEveryByteInOrderHoweverItIsCut) {
+    Random random(1);
+    for (int round = 0; round < 300; ++round) {
+        const int64_t extent = static_cast<int64_t>(random.below(400)) - 100;
+        Layout layout(extent);
+        std::vector<int64_t> bytes;
+        int64_t offset = -20;
+        for (uint32_t runs = 1 + random.below(3); runs > 0; --runs) {
+            const uint64_t length = 1 + random.below(6);
+            const int64_t step =
+                random.percent(30) ? length : static_cast<int64_t>(random.below(30)) - 10;
+            for (uint32_t blocks = 1 + random.below(4); blocks > 0; --blocks, offset += step) {
+                layout.add(offset, length);
+                for (uint64_t byte = 0; byte < length; ++byte) {
+                    bytes.push_back(offset + byte);
+                }
+            }
+        }
+        ASSERT_EQ(layout.size(), bytes.size());
+        ASSERT_EQ(layout.low(), std::ranges::min(bytes));
+        ASSERT_EQ(layout.high(), std::ranges::max(bytes) + 1);
+        Walk walk(&layout, 1000);
+        for (size_t passed = 0; passed < 5 * bytes.size();) {
+            const uint64_t most = 1 + random.below(40);
+            const Stride part = walk.next(most);
+            ASSERT_TRUE(part.size() > 0 && part.size() <= most);
+            for (uint64_t byte = 0; byte < part.size(); ++byte, ++passed) {
+                ASSERT_EQ(part.block(byte / part.length) + byte % part.length,
+                          1000 + passed / bytes.size() * extent + bytes[passed % bytes.size()]);
+            }
         }
     }
+}
+
+TEST(Layout, RegularBlocksTakeOneStride) {
+    Layout layout(0);
+    for (int64_t block = 0; block < 1000; ++block) {
+        layout.add(32 * block, 4);
+        layout.add(32 * block + 4, 4);
+    }
+    EXPECT_EQ(layout.strides().size(), 1U);
+    EXPECT_EQ(layout.blocks(), 1000U);
 }
 
 TEST(Layout, AnyMixOfSkipsAndCopiesKeepsItsPlace) {

@@ -1,8 +1,8 @@
 // The network transport under real messengers, over a netmod that retries, delays and reorders.
 #include <gtest/gtest.h>
-#include <malloc.h>
 
 #include "../netmod/fake_netmod.hpp"
+#include "allocation_failure.hpp"
 #include "ch4/messenger.hpp"
 #include "ch4/netmod/network.hpp"
 #include "data.hpp"
@@ -210,15 +210,15 @@ TEST(Network, TheServiceThreadStaysForALongReceiveThoughTheProgramPolls) {
 
 TEST(Network, AMillionPeersThatAreNeverContactedCostUnderAByteEach) {
     constexpr uint32_t million = 1'000'000;
-    const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
-    const size_t before = heap();
+    const size_t before = bytes_allocated();
     World world(prompt, million);
-    const Group everyone(0, million);
+    const Group everyone(million);
     // The highest number makes every table that is indexed by peer as long as it can get.
     world.ranks[0].send(everyone[million - 1], pattern(8));
     world.ranks[0].send(1, pattern(8));
     EXPECT_EQ(world.lookups, 2);
-    EXPECT_LT(heap() - before, million);
+    EXPECT_GT(bytes_allocated(), before);
+    EXPECT_LT(bytes_allocated() - before, million);
 }
 
 TEST(Network, FramesWithoutTheKeyOrWithABadSenderAreDropped) {
@@ -392,23 +392,6 @@ TEST(Network, AReceiverThatComputesIsSentOnlyPartOfAStream) {
     EXPECT_FALSE(out.done());
     ASSERT_TRUE(world.poll_until([&] { return out.done() && in.done(); }));
     EXPECT_TRUE(in.bytes == out.bytes);
-}
-
-TEST(PortName, SurvivesPaddingButNoOtherChange) {
-    const PortName port{5, {{7, 3}, 42, "ofi", pattern(150), "a host's name"}};
-    const std::string text = port.format();
-    EXPECT_LT(text.size(), 256U);
-    const auto parsed = PortName::parse(text + "  \n");
-    ASSERT_TRUE(parsed);
-    EXPECT_EQ(parsed->format(), text);
-    EXPECT_EQ(parsed->owner.address, port.owner.address);
-    // The last digit has bits to spare.
-    for (size_t index = 0; index + 1 < text.size(); ++index) {
-        std::string changed = text;
-        changed[index] = changed[index] == 'A' ? 'B' : 'A';
-        EXPECT_FALSE(PortName::parse(changed)) << changed;
-        EXPECT_FALSE(PortName::parse(text.substr(0, index))) << index;
-    }
 }
 
 }  // namespace

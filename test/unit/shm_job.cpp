@@ -107,7 +107,7 @@ std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, uint32_t rings,
 }
 
 Communicator Rank::duplicate_world(uint32_t context_id, uint32_t lane) {
-    const auto everyone = std::make_shared<const Group>(0, size);
+    const auto everyone = std::make_shared<const Group>(size);
     const Device::Label label{context_id, lane};
     return device.make_communicator(everyone, everyone, self, label, label, nullptr);
 }

@@ -1,4 +1,4 @@
-// The parts of a window that need no MPI: layouts, the heap, the lock, regions and packet checks.
+// The parts of a window that need no MPI: the lock, regions and packet checks.
 #include <gtest/gtest.h>
 
 #include "random.hpp"
@@ -9,100 +9,6 @@ namespace methane::test {
 namespace {
 
 using namespace win;
-
-TEST(Layout, WalkVisitsEveryByteInOrderHoweverItIsCut) {
-    Random random(1);
-    for (int round = 0; round < 300; ++round) {
-        const int64_t extent = static_cast<int64_t>(random.below(400)) - 100;
-        Layout layout(extent);
-        std::vector<int64_t> bytes;
-        int64_t offset = -20;
-        for (uint32_t runs = 1 + random.below(3); runs > 0; --runs) {
-            const uint64_t length = 1 + random.below(6);
-            const int64_t step =
-                random.percent(30) ? length : static_cast<int64_t>(random.below(30)) - 10;
-            for (uint32_t blocks = 1 + random.below(4); blocks > 0; --blocks, offset += step) {
-                layout.add(offset, length);
-                for (uint64_t byte = 0; byte < length; ++byte) {
-                    bytes.push_back(offset + byte);
-                }
-            }
-        }
-        ASSERT_EQ(layout.size(), bytes.size());
-        ASSERT_EQ(layout.low(), std::ranges::min(bytes));
-        ASSERT_EQ(layout.high(), std::ranges::max(bytes) + 1);
-        Walk walk(&layout, 1000);
-        for (size_t passed = 0; passed < 5 * bytes.size();) {
-            const uint64_t most = 1 + random.below(40);
-            const Stride part = walk.next(most);
-            ASSERT_TRUE(part.size() > 0 && part.size() <= most);
-            for (uint64_t byte = 0; byte < part.size(); ++byte, ++passed) {
-                ASSERT_EQ(part.block(byte / part.length) + byte % part.length,
-                          1000 + passed / bytes.size() * extent + bytes[passed % bytes.size()]);
-            }
-        }
-    }
-}
-
-TEST(Layout, RegularBlocksTakeOneStride) {
-    Layout layout(0);
-    for (int64_t block = 0; block < 1000; ++block) {
-        layout.add(32 * block, 4);
-        layout.add(32 * block + 4, 4);
-    }
-    EXPECT_EQ(layout.strides().size(), 1U);
-    EXPECT_EQ(layout.blocks(), 1000U);
-}
-
-TEST(Heap, BlocksAreApartAlignedAndSeenByAnotherRank) {
-    const auto ranks = join_ranks(2);
-    shm::Heap owner(ranks[0]->node);
-    shm::Heap other(ranks[1]->node);
-    Random random(1);
-    std::map<std::byte*, ByteVector> blocks;
-    for (int round = 0; round < 400; ++round) {
-        const size_t size = round % 100 == 0 ? 5 << 20 : random.below(20000);
-        const size_t alignment = size_t{1} << random.below(15);
-        std::byte* block = nullptr;
-        ASSERT_TRUE(owner.allocate(size, alignment, block).ok());
-        ASSERT_EQ(reinterpret_cast<uintptr_t>(block) % alignment, 0U);
-        ASSERT_FALSE(blocks.contains(block));
-        copy_bytes(block, blocks[block] = pattern(size, round));
-        if (random.percent(50)) {
-            const auto victim = std::next(blocks.begin(), random.below(blocks.size()));
-            ASSERT_TRUE(owner.release(victim->first));
-            blocks.erase(victim);
-        }
-    }
-    for (const auto& [block, contents] : blocks) {
-        std::shared_ptr<std::byte> mapped;
-        ASSERT_TRUE(other.map(owner.place_of({block, contents.size()}), mapped).ok());
-        EXPECT_TRUE(std::equal(contents.begin(), contents.end(), mapped.get()));
-        EXPECT_TRUE(owner.release(block));
-    }
-    ByteVector foreign(8);
-    EXPECT_FALSE(owner.place_of(foreign).exists());
-    EXPECT_FALSE(owner.release(foreign.data()));
-    std::byte* block = nullptr;
-    const uint64_t end = ranks[0]->node.claim_heap(0);
-    EXPECT_EQ(owner.allocate(SIZE_MAX, 64, block).code(), METHANE_NO_MEMORY);
-    EXPECT_EQ(ranks[0]->node.claim_heap(0), end);
-}
-
-TEST(Heap, FreedNeighboursMakeRoomForALargerBlock) {
-    const auto ranks = join_ranks(1);
-    shm::Heap heap(ranks[0]->node);
-    std::array<std::byte*, 4> blocks{};
-    for (std::byte*& block : blocks) {
-        ASSERT_TRUE(heap.allocate(1024, 64, block).ok());
-    }
-    for (const int index : {0, 2, 1}) {
-        heap.release(blocks[index]);
-    }
-    std::byte* joined = nullptr;
-    ASSERT_TRUE(heap.allocate(3072, 64, joined).ok());
-    EXPECT_EQ(joined, blocks[0]);
-}
 
 TEST(WindowLock, GrantsInOrderAlsoWhenItsCountsWrap) {
     for (const uint64_t start : {uint64_t{0}, uint64_t{UINT32_MAX}, UINT64_MAX, UINT64_MAX << 32}) {

@@ -30,7 +30,7 @@ inline constexpr size_t call_frame_size = sizeof(FrameHeader) + sizeof(Call);
 using RecordSize = uint32_t;
 using VciIndex = uint8_t;
 
-constexpr size_t record_span(size_t size) { return sizeof(RecordSize) + (size + 3) / 4 * 4; }
+constexpr size_t record_span(size_t size) { return sizeof(RecordSize) + round_up(size, 4); }
 
 using Storage = std::unique_ptr<std::byte[]>;  // NOLINT(modernize-avoid-c-arrays)
 
@@ -58,7 +58,7 @@ using Leads = std::array<Lead, 8>;
 
 // Linked into the transport's list while it has something to post.
 struct PeerLink : Link<> {
-    // A link that only one-sided operations use never does.
+    // A link that only one-sided operations use has not, until the roll call asks.
     [[nodiscard]] bool has_talked() const { return introduced || heard_card; }
 
     PeerId peer;

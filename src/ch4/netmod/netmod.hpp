@@ -36,7 +36,7 @@ enum class Post {
     failed,   // Nothing happened, and the peer cannot be reached: see `Channel::last_error`.
 };
 
-// What `poll` reports to. None of these calls the channel.
+// What `poll` reports to. None of these calls the channel, except for `last_error`.
 class Events {
 public:
     // The frame may lie at any alignment, and is valid only during the call.
@@ -119,7 +119,7 @@ protected:
 
 // An endpoint or a worker. Calls on one channel never overlap, though they come from different
 // threads. Calls on different channels may overlap. A peer that vanishes, at any time, makes a
-// channel neither print, nor abort, nor block.
+// channel neither print, nor abort, nor block. docs/netmods.md says where UCX falls short of that.
 class Channel {
 public:
     enum class Rest {

@@ -51,6 +51,16 @@ public:
         bool unfinished;
         bool moved;
     };
+    struct Withdrawal {
+        void operator()(Region* region) const {
+            *exposed -= size;
+            delete region;
+        }
+
+        std::atomic<size_t>* exposed;
+        size_t size;
+    };
+    using Registration = std::unique_ptr<Region, Withdrawal>;
 
     // Set-up and shut-down: network.cpp.
 
@@ -85,13 +95,16 @@ public:
     std::byte* reserve(Address peer, size_t size) override;
     void commit(Address peer) override;
     void wake_on_room(Address /*peer*/) override {}
+    // Sends whatever waits for company.
+    void push();
+
+    // Bulk transfers: network_bulk.cpp.
+
     std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,
                                            uint64_t token) override;
     void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
                    uint64_t token) override;
     void abandon(Address peer) override;
-    // Sends whatever waits for company.
-    void push();
 
     // Bulk sends that lead their receive: network_lead.cpp.
 
@@ -100,15 +113,12 @@ public:
     void bulk_decline(Address peer, uint64_t address) override;
     void bulk_forget(Address peer, uint64_t token) override;
 
-    // One-sided operations: network_send.cpp. Their user keeps all other threads out of this class
+    // One-sided operations: network_bulk.cpp. Their user keeps all other threads out of this class
     // while it calls the channel.
 
     [[nodiscard]] OneSided* one_sided() const { return channel_->one_sided(); }
     // Null if the netmod cannot register the memory.
-    Region* expose(Bytes memory) {
-        largest_exposed_.store(std::max(largest_exposed_.load(), memory.size()));
-        return one_sided()->expose(memory);
-    }
+    Registration expose(Bytes memory);
     [[nodiscard]] std::string last_error() const { return channel_->last_error().data(); }
     // Nothing if the link is broken.
     std::optional<Endpoint> endpoint_of(Address peer);
@@ -183,9 +193,13 @@ private:
     void connect(PeerLink& link);
     bool post_all();
     void conclude(Posting& posting, bool succeeded);
-    void queue_bulk_send(Posting& posting, ConstBytes from);
     void need_service();
     bool still_needs_service();
+
+    // network_bulk.cpp
+    void queue_bulk_send(Posting& posting, ConstBytes from);
+    void mind_bulk();
+    bool still_minds_bulk();
 
     // network_lead.cpp
     static Lead* hear_verdict(PeerLink& link, uint64_t token);
@@ -209,8 +223,6 @@ private:
     [[nodiscard]] bool only_roll_called() const {
         return traffic_ == roll_traffic && news_.empty();
     }
-    void mind_bulk();
-    bool still_minds_bulk();
     bool program_attends();
     void collect_bulks();
     void tell_frames(TransportSink& sink);
@@ -228,14 +240,13 @@ private:
     const Setup setup_;
     Card card_;
     Clock::time_point last_roll_;
-    std::atomic<size_t> largest_exposed_{0};
+    std::atomic<size_t> exposed_{0};  // Bytes that peers can put to.
 
     Lock lock_;  // Guards all from here to `news_`.
     SparseTable<PeerLink> links_by_peer_;
     std::vector<PeerLink*> links_;  // By address.
     List<PeerLink> busy_;
-    std::vector<PeerLink*>
-        unsettled_;  // Links that are being called, are broken, or owe an answer.
+    std::vector<PeerLink*> unsettled_;  // Being called, broken, or owing an answer.
     std::vector<Referral> referrals_;
     std::deque<Posting> postings_;
     List<Posting> free_postings_;
@@ -249,17 +260,18 @@ private:
     size_t reserved_ = 0;
     uint8_t traffic_ = 0;  // Since this poll or service began.
     bool leaving_ = false;
+    bool refused_ = false;                     // A one-sided post, since the last `arm`.
     std::atomic<bool> service_called_{false};  // Also read without the lock.
     std::atomic<uint8_t> bulk_rounds_{0};      // Likewise. Of service, before it may rest.
     News news_;
 
-    News telling_;       // Guarded by the VCI's lock, as are the next three.
+    News telling_;       // Guarded by the lock of whoever polls, as are the next three.
     size_t told_ = 0;    // Bytes of its frames.
     Arrival current_{};  // With the bytes that are left of it.
     uint64_t packets_received_ = 0;
     std::atomic<uint64_t> frames_dropped_{0};
-    std::unique_ptr<Channel>
-        channel_;  // Last, so that it closes before the buffers that it uses go.
+    // Last, so that it closes before the buffers that it uses go.
+    std::unique_ptr<Channel> channel_;
 };
 
 }  // namespace methane::netmod

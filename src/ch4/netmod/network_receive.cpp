@@ -1,6 +1,4 @@
 // Polling the channel: frames are checked, put in order, and handed to the sink as packets.
-#include <algorithm>
-
 #include "base/status.hpp"
 #include "ch4/netmod/network.hpp"
 
@@ -134,27 +132,6 @@ Network::Service Network::serve() {
     return {.unfinished = still_needs_service() || moved || minds_bulk, .moved = moved};
 }
 
-// A netmod takes in only a socket's worth at each poll, and does not call that progress. So the
-// service thread stays while bulk receives are pending, and a little longer, for the next of a
-// series.
-void Network::mind_bulk() {
-    constexpr uint8_t rounds_after_bulk = 2;
-    if (bulk_rounds_.exchange(rounds_after_bulk) == 0) {
-        setup_.call_service();
-    }
-}
-
-bool Network::still_minds_bulk() {
-    bool receiving = false;
-    for (const Posting& posting : pending_) {
-        receiving |= posting.kind == Posting::Kind::bulk_receive && !posting.link->broken;
-    }
-    if (!receiving && bulk_rounds_.load() != 0) {
-        --bulk_rounds_;
-    }
-    return bulk_rounds_.load() != 0;
-}
-
 // Whether it has polled since a round of service that is only just past.
 bool Network::program_attends() {
     const Clock::time_point now = Clock::now();
@@ -169,7 +146,8 @@ Watch Network::arm() {
         return {rest};
     }
     // Nothing tells when a post that was refused may be tried again.
-    return {busy_.empty() ? rest : Channel::Rest::timed, channel_->descriptor(), !pending_.empty()};
+    const bool refused = std::exchange(refused_, false) || !busy_.empty();
+    return {refused ? Channel::Rest::timed : rest, channel_->descriptor(), !pending_.empty()};
 }
 
 void Network::received(ConstBytes frame) noexcept {

@@ -61,7 +61,7 @@ void Network::follow_silence(PeerLink& link, Duration gap) {
 // are over, and nothing at all if they are the peer's puts. A network is taken to move at least 1
 // MB a second.
 Duration Network::allowance_for_bulk(PeerLink& link) {
-    size_t bytes = largest_exposed_.load(std::memory_order_relaxed);
+    size_t bytes = exposed_.load(std::memory_order_relaxed);
     for (const Posting& posting : pending_) {
         if (posting.link == &link && posting.kind != Posting::Kind::frame) {
             bytes += posting.bytes.size();

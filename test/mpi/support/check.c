@@ -98,6 +98,14 @@ int run_scenarios(const char* only, int thread_level, const Scenario* scenarios,
     return finish();
 }
 
+bool error_says(int error, const char* words) {
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    MPI_Error_string(error, text, &length);
+    describe("%s", text);
+    return strstr(text, words) != NULL;
+}
+
 int error_class(int error) {
     int result = -1;
     MPI_Error_class(error, &result);
@@ -139,7 +147,7 @@ long hear(int rank) {
 }
 
 // MPI_T stays initialized, since MPICH forgets every counter in the last MPI_T_finalize.
-long read_counter(const char* name) {
+static long read_variable(const char* name, int kind) {
     int provided = 0;
     int index = -1;
     int count = 0;
@@ -148,13 +156,16 @@ long read_counter(const char* name) {
     MPI_T_pvar_handle handle = MPI_T_PVAR_HANDLE_NULL;
     CHECK_EQUAL(MPI_T_init_thread(MPI_THREAD_MULTIPLE, &provided), MPI_SUCCESS);
     CHECK_EQUAL(MPI_T_pvar_session_create(&session), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index), MPI_SUCCESS);
+    CHECK_EQUAL(MPI_T_pvar_get_index(name, kind, &index), MPI_SUCCESS);
     CHECK_EQUAL(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count), MPI_SUCCESS);
     CHECK_EQUAL(count, 1);
     CHECK_EQUAL(MPI_T_pvar_read(session, handle, &value), MPI_SUCCESS);
     MPI_T_pvar_session_free(&session);
     return (long)value;
 }
+
+long read_counter(const char* name) { return read_variable(name, MPI_T_PVAR_CLASS_COUNTER); }
+long read_level(const char* name) { return read_variable(name, MPI_T_PVAR_CLASS_LEVEL); }
 
 static double read_clock(clockid_t clock) {
     struct timespec now;

@@ -45,6 +45,8 @@ typedef struct {
 int run_scenarios(const char* only, int thread_level, const Scenario* scenarios, int count);
 
 int error_class(int error);
+// A check that fails next shows the error's text.
+bool error_says(int error, const char* words);
 long received_bytes(const MPI_Status* status);
 bool was_cancelled(const MPI_Status* status);
 bool test_request(MPI_Request* request);
@@ -56,6 +58,7 @@ long hear(int rank);
 
 // The value of one of the device's MPI_T counters.
 long read_counter(const char* name);
+long read_level(const char* name);
 
 double wall_seconds(void);
 double cpu_seconds(void);

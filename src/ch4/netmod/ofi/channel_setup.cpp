@@ -56,7 +56,7 @@ FabricChannel::FabricChannel(const Fabric& fabric, Purpose purpose)
     }
 
     // The extra cache line keeps short frames from all falling into one set of the cache.
-    const size_t stride = (sizes_.frame + 63) / 64 * 64 + 64;
+    const size_t stride = round_up(sizes_.frame, 64) + 64;
     const size_t size = stride * (sizes_.frame_receives + sizes_.staged_frames);
     buffers_ = std::make_unique_for_overwrite<std::byte[]>(size);
     std::byte* next = buffers_.get();

@@ -121,11 +121,13 @@ struct Candidate {
     [[nodiscard]] bool eligible() const {
         return (provider.grade() != Grade::on_request || place != not_requested) && capable();
     }
+    [[nodiscard]] bool unplugged() const {
+        return !provider.uses_sockets() && nic.standing == Nic::Standing::dead;
+    }
 
     // Lower is better. Among equals, libfabric's own order decides.
     [[nodiscard]] auto rank() const {
-        const bool unplugged = !provider.uses_sockets() && nic.standing == Nic::Standing::dead;
-        return std::tuple(place, unplugged, provider.grade(), provider.layered(), match,
+        return std::tuple(place, unplugged(), provider.grade(), provider.layered(), match,
                           nic.standing, -nic.megabits);
     }
 
@@ -138,6 +140,14 @@ struct Candidate {
     Match match;
     unsigned distance = 0;
 };
+
+std::vector<Candidate> candidates_in(const fi_info* offers) {
+    std::vector<Candidate> candidates;
+    for (const fi_info* offer = offers; offer != nullptr; offer = offer->next) {
+        candidates.emplace_back(*offer);
+    }
+    return candidates;
+}
 
 std::string list_of(std::vector<std::string> names) {
     std::ranges::sort(names);
@@ -247,6 +257,9 @@ std::string why_behind(const Candidate& loser, const Candidate& winner) {
     if (loser.place != winner.place) {
         return "FI_PROVIDER names another first";
     }
+    if (loser.unplugged() && !winner.unplugged()) {
+        return standings.back();
+    }
     if (loser.provider.grade() > winner.provider.grade()) {
         return loser.provider.grade() == Grade::tcp ? "a fabric is faster than TCP"
                                                     : "the provider is slow or deprecated";
@@ -290,12 +303,8 @@ std::pair<Verdict, std::string> judge(const Candidate& candidate,
 
 Handle<fi_info> choose_offer(const Options& options) {
     const Handle<fi_info> offers = query(needs().get(), 0);
-    std::vector<Candidate> candidates;
-    for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
-        if (Candidate candidate(*offer); candidate.eligible()) {
-            candidates.push_back(std::move(candidate));
-        }
-    }
+    std::vector<Candidate> candidates = candidates_in(offers.get());
+    std::erase_if(candidates, [](const Candidate& candidate) { return !candidate.eligible(); });
     if (candidates.empty()) {
         throw no_provider();
     }
@@ -319,10 +328,7 @@ void explain_choice(const Options& options, Survey& survey) {
         // Opening the netmod gives the reason.
     }
     const Handle<fi_info> offers = query(needs().get(), 0);
-    std::vector<Candidate> candidates;
-    for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
-        candidates.emplace_back(*offer);
-    }
+    std::vector<Candidate> candidates = candidates_in(offers.get());
     std::ranges::stable_sort(candidates, {}, [](const Candidate& candidate) {
         return std::pair(!candidate.capable(), candidate.rank());
     });

@@ -6,11 +6,11 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <fstream>
 #include <memory>
 
 #include "base/descriptor.hpp"
 #include "ch4/netmod/ofi/provider.hpp"
+#include "ch4/netmod/sysfs.hpp"
 
 namespace methane::netmod::ofi {
 namespace {
@@ -20,13 +20,7 @@ std::string attribute_path(const std::string& interface, const char* attribute) 
 }
 
 bool has_attribute(const std::string& interface, const char* attribute) {
-    return access(attribute_path(interface, attribute).c_str(), F_OK) == 0;
-}
-
-int64_t megabits_of(const std::string& interface) {
-    int64_t speed = 0;
-    std::ifstream(attribute_path(interface, "speed")) >> speed;
-    return std::max<int64_t>(speed, 0);
+    return exists(attribute_path(interface, attribute));
 }
 
 // An interface that cannot be asked gets the benefit of the doubt.
@@ -62,7 +56,7 @@ Nic::Standing standing_of(const std::string& interface, const fi_info& offer) {
 Nic::Nic(const fi_info& offer) : name(offer.domain_attr->name) {
     if (Provider(offer).uses_sockets()) {
         standing = standing_of(name, offer);
-        megabits = megabits_of(name);
+        megabits = number_in(attribute_path(name, "speed"));
     } else if (offer.nic != nullptr) {
         if (const auto* device = offer.nic->device_attr; device != nullptr && device->name) {
             name = device->name;

@@ -94,6 +94,7 @@ private:
     void report_lost_peers(Events& events);
     void abandon_overdue_receives();
     [[gnu::cold]] void blame(const char* what, const char* why);
+    [[gnu::cold]] void blame_loss(const Peer& peer);
 
     [[nodiscard]] Abilities abilities() const noexcept override;
     Region* expose(Bytes memory) noexcept override;

@@ -81,7 +81,7 @@ ucs_status_ptr_t start_frame(ucp_ep_h endpoint, const void* data, size_t count,
 [[gnu::always_inline]] inline Post WorkerChannel::post_send(Peer& peer, Token token,
                                                             const auto& start) {
     if (peer.status != UCS_OK) [[unlikely]] {
-        blame("has lost the peer", ucs_status_string(peer.status));
+        blame_loss(peer);
         return Post::failed;
     }
     const Post answer = post(&peer, token, Role::transfer, start);
@@ -186,7 +186,7 @@ void WorkerChannel::spoil(Token token) {
 Post WorkerChannel::post_access(
     Peer& peer, Token token, const std::function<ucs_status_ptr_t(ucp_request_param_t&)>& start) {
     if (peer.status != UCS_OK) [[unlikely]] {
-        blame("has lost the peer", ucs_status_string(peer.status));
+        blame_loss(peer);
         return Post::failed;
     }
     return peer.pending_sends >= send_window ? Post::retry
@@ -324,10 +324,14 @@ void WorkerChannel::report_completion(const Operation& operation, Events& events
     events.completed(operation.token, succeeded);
 }
 
+void WorkerChannel::blame_loss(const Peer& peer) {
+    blame("has lost the peer", ucs_status_string(peer.status));
+}
+
 void WorkerChannel::report_lost_peers(Events& events) {
     for (Peer& peer : lost_) {
         peer.unlink();
-        blame("has lost the peer", ucs_status_string(peer.status));
+        blame_loss(peer);
         events.disconnected(reinterpret_cast<Endpoint>(&peer));
         abandon_accesses(peer);
     }

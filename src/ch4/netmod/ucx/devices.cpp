@@ -1,11 +1,10 @@
 #include "ch4/netmod/ucx/devices.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 #include <map>
 #include <tuple>
+
+#include "ch4/netmod/sysfs.hpp"
 
 namespace methane::netmod::ucx {
 namespace {
@@ -22,15 +21,6 @@ struct Quality {
         return std::tie(rdma, leaves_host, hardware, no_bridge, speed);
     }
 };
-
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
-// Zero if it is unknown.
-long number_in(const std::string& path) {
-    long number = 0;
-    std::ifstream(path) >> number;
-    return std::max(number, 0L);
-}
 
 // UCX appends the port to an RDMA device's name.
 std::string system_name(const std::string& device) { return device.substr(0, device.find(':')); }

@@ -1,6 +1,5 @@
 #include "ch4/shm/posix/channel.hpp"
 
-#include <bit>
 #include <utility>
 
 namespace methane::shm {
@@ -101,7 +100,7 @@ bool Channel::pass_abandoned_record() {
 
 void Channel::wake_on_room(Address peer) {
     Inbox& inbox = node_.inbox(peer, vci_);
-    inbox.waiting_for_room[self_ / 64].fetch_or(uint64_t{1} << self_ % 64);
+    inbox.waiting_for_room.insert(self_);
     inbox.room_wanted.store(1);
 }
 
@@ -112,12 +111,10 @@ void Channel::announce_room() {
         inbox_.room_wanted.exchange(0) == 0) {
         return;
     }
-    for (size_t first = 0; first < peers_.size(); first += 64) {
-        for (uint64_t bits = inbox_.waiting_for_room[first / 64].exchange(0); bits != 0;
-             bits &= bits - 1) {
-            node_.wake(node_.rank(first + std::countr_zero(bits)));
-        }
-    }
+    inbox_.waiting_for_room.each(peers_.size(), [&](uint32_t rank) {
+        inbox_.waiting_for_room.erase(rank);
+        node_.wake(node_.rank(rank));
+    });
 }
 
 }  // namespace methane::shm

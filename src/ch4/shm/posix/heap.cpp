@@ -10,8 +10,6 @@ constexpr size_t largest_carved = size_t{4} << 20;
 constexpr size_t largest_shared_chunk = size_t{16} << 20;
 constexpr size_t beyond_any_memory = size_t{1} << 56;
 
-size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
-
 }  // namespace
 
 Heap::~Heap() {

@@ -11,12 +11,13 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/bytes.hpp"
+#include "ch4/shm/posix/rank_set.hpp"
 #include "ch4/shm/posix/ring.hpp"
 #include "ch4/shm/posix/socket.hpp"
 
 namespace methane::shm {
 
-inline constexpr uint32_t max_ranks = 4096;
 inline constexpr size_t page_size = 4096;
 
 struct Geometry {
@@ -49,8 +50,8 @@ struct alignas(apart) RankState {
     std::atomic<uint32_t> armed;  // Whoever clears it rings the doorbell.
     std::atomic<Life> life;
     Identity identity;
-    // The doorbell of the thread that attends to the rank's windows. The name comes before the
-    // flag.
+    // The doorbell of the thread that attends to the rank's windows. The name is written before the
+    // flag is first set.
     std::atomic<uint32_t> attendant_armed;
     SocketName attendant;
 };
@@ -68,7 +69,7 @@ struct alignas(page_size) Inbox {
 
     alignas(apart) std::atomic<uint32_t> rings_taken;
     alignas(apart) std::atomic<uint32_t> room_wanted;  // Some bit below is set.
-    std::array<std::atomic<uint64_t>, max_ranks / 64> waiting_for_room;
+    RankSet waiting_for_room;
     std::array<CopySlot, 112> copies;
     alignas(apart) std::atomic<uint64_t> claim;  // The owner's, as a sender: see `Claim`.
 };
@@ -95,9 +96,7 @@ public:
     }
 
 private:
-    static size_t whole_pages(size_t size) {
-        return (size + page_size - 1) / page_size * page_size;
-    }
+    static size_t whole_pages(size_t size) { return round_up(size, page_size); }
 
     size_t ranks_;
     size_t first_inbox_;

@@ -33,7 +33,6 @@ public:
     Status map(const Descriptor& file, const Extent& extent);
 
     [[nodiscard]] std::byte* base() const { return base_; }
-    [[nodiscard]] size_t size() const { return size_; }
     // The mapping then outlives this object.
     void leave_mapped() { base_ = nullptr; }
 

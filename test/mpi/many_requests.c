@@ -1,9 +1,9 @@
-// More pending requests than a pool holds either work or give MPI_ERR_NO_MEM, and MPI carries on.
+// More requests can be pending than one of MPICH's pools holds.
 #include <stdlib.h>
 
 #include "support/traffic.h"
 
-enum { ATTEMPTS = 600000 };
+enum { REQUESTS = 600000 };
 
 static int post_receive(int tag, MPI_Request* request) {
     return MPI_Irecv(NULL, 0, MPI_BYTE, 1, tag, MPI_COMM_WORLD, request);
@@ -26,18 +26,14 @@ static void cancel(MPI_Request* request) {
 
 static void discard(MPI_Request* request) { CHECK_EQUAL(MPI_Request_free(request), MPI_SUCCESS); }
 
-static void exhaust(int (*make)(int, MPI_Request*), void (*end)(MPI_Request*)) {
+static void pile_up(int (*make)(int, MPI_Request*), void (*end)(MPI_Request*)) {
     if (world_rank() == 0) {
         MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-        MPI_Request* requests = allocate(ATTEMPTS, sizeof(MPI_Request));
-        int made = 0;
-        int error = MPI_SUCCESS;
-        while (made < ATTEMPTS && (error = make(made, &requests[made])) == MPI_SUCCESS) {
-            made++;
+        MPI_Request* requests = allocate(REQUESTS, sizeof(MPI_Request));
+        for (int i = 0; i < REQUESTS; i++) {
+            CHECK_EQUAL(make(i, &requests[i]), MPI_SUCCESS);
         }
-        CHECK(made >= 100000);
-        CHECK_EQUAL(error_class(error), made == ATTEMPTS ? MPI_SUCCESS : MPI_ERR_NO_MEM);
-        for (int i = 0; i < made; i++) {
+        for (int i = 0; i < REQUESTS; i++) {
             end(&requests[i]);
         }
         free(requests);
@@ -47,9 +43,9 @@ static void exhaust(int (*make)(int, MPI_Request*), void (*end)(MPI_Request*)) {
     random_traffic(MPI_COMM_WORLD, 1, 3);
 }
 
-static void receives(void) { exhaust(post_receive, cancel); }
-static void sends(void) { exhaust(start_send, cancel); }
-static void persistent(void) { exhaust(make_persistent, discard); }
+static void receives(void) { pile_up(post_receive, cancel); }
+static void sends(void) { pile_up(start_send, cancel); }
+static void persistent(void) { pile_up(make_persistent, discard); }
 
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {

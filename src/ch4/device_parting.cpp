@@ -1,0 +1,101 @@
+// What becomes of messages when a communicator goes, or the process finalizes.
+#include "ch4/device.hpp"
+#include "ch4/stall_report.hpp"
+
+namespace methane {
+namespace {
+
+bool is_the_devices(const Message& message) {
+    return (message.envelope.context & offset_of(Space::device)) == offset_of(Space::device);
+}
+
+}  // namespace
+
+Status Device::finish() {
+    const Networks& networks = progress_->networks();
+    netmod::Network* network = networks.first();
+    if (network != nullptr) {
+        // Other worlds take no part in the barrier, and may still be about to receive.
+        const auto connected = [&](PeerId peer) {
+            return directory_->foreign(peer) && !network->has_left(peer);
+        };
+        wait_while_finishing("connected jobs to receive what it has sent", [&] {
+            return !Vci::Access(progress_->vci(0))->sending_to(connected) && networks.drained();
+        });
+    }
+    barrier();
+    if (network != nullptr) {
+        // Sends to such a rank have completed and been lost, and it may wait for them for ever.
+        wait_while_finishing("its last frames to leave", [&] { return networks.drained(); });
+        if (const PeerId rank = networks.unreachable_rank(); rank != no_peer) {
+            return {METHANE_PEER_LOST, directory_->describe_loss(rank)};
+        }
+        // A peer that has gone without the netmod's noticing would never answer.
+        const Clock::time_point limit = Clock::now() + std::chrono::seconds(10);
+        networks.say_goodbye();
+        wait_while_finishing("its peers to close their connections", [&] {
+            const bool side_left = !side_channel_ || side_channel_->leave();
+            return (side_left && networks.all_said_goodbye()) || Clock::now() > limit;
+        });
+    }
+    node_.leave();
+    return {};
+}
+
+void Device::wait_while_finishing(const char* what, const std::function<bool()>& done) {
+    const auto explain = [&](StallReport& report) { report.waits_for(what); };
+    // Another world's sender may be finalizing too, and waiting for this one in its turn. Or it
+    // may be about to cancel, so its messages are kept for a while.
+    const Clock::time_point kept_until = Clock::now() + std::chrono::seconds(1);
+    const auto discard_and_check = [&] {
+        if (progress_->network() != nullptr && Clock::now() > kept_until) {
+            Vci::Access(progress_->vci(0))->discard([&](const Message& message) {
+                return directory_->foreign(message.sender) && !is_the_devices(message);
+            });
+        }
+        return done();
+    };
+    if (progress_->wait_explained(discard_and_check, explain) != METHANE_OK) {
+        fatal("ran out of memory while finalizing");
+    }
+}
+
+// Until all ranks are here, another may still need this one to answer, or to copy from its memory.
+// A lost peer ends only the steps that it was part of.
+void Device::barrier() {
+    const Communicator world = private_world();
+    Vci& vci = *world.in.vci;
+    const int64_t size = host_.size;
+    for (int64_t distance = 1; distance < size; distance *= 2) {
+        Request send;
+        Request receive;
+        world.aim_send(send, {}, static_cast<int>((host_.rank + distance) % size), 0,
+                       offset_of(Space::device));
+        world.aim_receive(receive, {}, static_cast<int>((host_.rank - distance + size) % size), 0,
+                          offset_of(Space::device));
+        Vci::Access(vci).send(send, false);
+        Vci::Access(vci)->receive(receive);
+        wait_while_finishing("the other ranks to finalize",
+                             [&] { return send.done() && receive.done(); });
+    }
+}
+
+void Device::retire(const Communicator& communicator) {
+    const uint32_t context = communicator.in.context;
+    Vci::Access(*communicator.in.vci)->discard([&](const Message& message) {
+        const uint32_t other = message.envelope.context & ~offset_of(Space::device);
+        return !is_the_devices(message) && (other | 1) == (context | 1);
+    });
+}
+
+Error Device::see_out_messages(const Communicator& communicator) {
+    netmod::Network* network = progress_->network();
+    const auto parting = [&](PeerId peer) {
+        return directory_->foreign(peer) && communicator.remote->rank_of(peer) >= 0;
+    };
+    const auto explain = [](StallReport& report) { report.waits_for("its messages to leave"); };
+    return progress_->wait_explained(
+        [&] { return network == nullptr || network->drained(parting); }, explain);
+}
+
+}  // namespace methane

@@ -1,0 +1,94 @@
+// UCX's settings, as the user's environment and files have them until they are changed here.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "ch4/netmod/ucx/context.hpp"
+
+namespace methane::netmod::ucx {
+
+inline std::string library() { return std::string("UCX ") + ucp_get_version_string(); }
+
+// The lines that `print` writes to a stream, which is the only way that UCP tells some things.
+std::vector<std::string> lines_from(const auto& print) {
+    char* buffer = nullptr;
+    size_t size = 0;
+    FILE* stream = open_memstream(&buffer, &size);
+    if (stream == nullptr) {
+        throw std::bad_alloc();
+    }
+    print(stream);
+    std::fclose(stream);
+    const std::unique_ptr<char, Releaser<std::free>> owner(buffer);
+
+    std::istringstream text(std::string(buffer, size));
+    std::vector<std::string> lines;
+    for (std::string line; std::getline(text, line);) {
+        lines.push_back(line);
+    }
+    return lines;
+}
+
+class Config {
+public:
+    Config() {
+        forget_complaints();
+        ucp_config_t* config = nullptr;
+        if (const ucs_status_t status = ucp_config_read(nullptr, nullptr, &config)) {
+            throw std::runtime_error(library() + " refuses a UCX_ setting: " + explain(status));
+        }
+        handle_.reset(config);
+        // Peers are on other nodes, even if the nodes are faked, and buffers are in host memory.
+        for (const char* kind : {"SHM_DEVICES", "SELF_DEVICES", "ACC_DEVICES"}) {
+            set(kind, "");
+        }
+    }
+
+    [[nodiscard]] const ucp_config_t* get() const { return handle_.get(); }
+
+    [[nodiscard]] std::string value_of(const std::string& name) const {
+        const std::string start = "UCX_" + name + "=";
+        const auto print = [&](FILE* to) {
+            ucp_config_print(get(), to, nullptr, UCS_CONFIG_PRINT_CONFIG);
+        };
+        for (const std::string& line : lines_from(print)) {
+            if (line.starts_with(start)) {
+                return line.substr(start.size());
+            }
+        }
+        return {};
+    }
+
+    // A version of UCX that lacks the setting does without.
+    void set(const std::string& name, const std::string& value) {
+        ucp_config_modify(handle_.get(), name.c_str(), value.c_str());
+    }
+
+    void suggest(const std::string& name, const std::string& value) {
+        if (!in_environment(name)) {
+            set(name, value);
+        }
+    }
+
+    // Older versions know a transport's settings only without the prefix, and newer ones only with.
+    void suggest_to_tcp(const std::string& name, const std::string& value) {
+        if (!in_environment("TCP_" + name)) {
+            suggest(name, value);
+            suggest("TCP_" + name, value);
+        }
+    }
+
+    static bool in_environment(const std::string& name) {
+        return std::getenv(("UCX_" + name).c_str()) != nullptr;
+    }
+
+private:
+    ConfigHandle handle_;
+};
+
+}  // namespace methane::netmod::ucx

@@ -1,0 +1,35 @@
+// Copying bytes, at each size that has a path of its own.
+#include "base/bytes.hpp"
+
+#include <gtest/gtest.h>
+
+#include "data.hpp"
+
+namespace methane::test {
+namespace {
+
+TEST(CopyBytes, CopiesEverySmallSizeAndNoMore) {
+    for (size_t size = 0; size <= 70; ++size) {
+        ByteVector to(80);
+        ByteVector expected = pattern(size);
+        copy_bytes(to.data(), expected);
+        expected.resize(to.size());
+        EXPECT_EQ(to, expected);
+    }
+}
+
+TEST(CopyBytes, TakesAnyAlignmentAndTouchesNothingElse) {
+    const ByteVector from = pattern(5000);
+    for (const size_t size : {0, 3, 31, 33, 4095, 4096, 4097, 4352, 4400}) {
+        for (size_t shift = 0; shift < 130; ++shift) {
+            ByteVector actual(from.size());
+            ByteVector expected(from.size());
+            copy_bytes(&actual[shift], std::span(from).subspan(shift / 2, size));
+            std::copy_n(&from[shift / 2], size, &expected[shift]);
+            ASSERT_TRUE(actual == expected) << size << " bytes at " << shift;
+        }
+    }
+}
+
+}  // namespace
+}  // namespace methane::test

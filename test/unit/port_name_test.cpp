@@ -1,0 +1,29 @@
+// The text that MPI_Open_port gives out.
+#include "ch4/port_name.hpp"
+
+#include <gtest/gtest.h>
+
+#include "data.hpp"
+
+namespace methane::test {
+namespace {
+
+TEST(PortName, SurvivesPaddingButNoOtherChange) {
+    const PortName port{5, {{7, 3}, 42, "ofi", pattern(150), "a host's name"}};
+    const std::string text = port.format();
+    EXPECT_LT(text.size(), 256U);
+    const auto parsed = PortName::parse(text + "  \n");
+    ASSERT_TRUE(parsed);
+    EXPECT_EQ(parsed->format(), text);
+    EXPECT_EQ(parsed->owner.address, port.owner.address);
+    // The last digit has bits to spare.
+    for (size_t index = 0; index + 1 < text.size(); ++index) {
+        std::string changed = text;
+        changed[index] = changed[index] == 'A' ? 'B' : 'A';
+        EXPECT_FALSE(PortName::parse(changed)) << changed;
+        EXPECT_FALSE(PortName::parse(text.substr(0, index))) << index;
+    }
+}
+
+}  // namespace
+}  // namespace methane::test
