@@ -5,6 +5,7 @@
 #include "ch4/netmod/ofi/channel.hpp"
 #include "ch4/netmod/ofi/choice.hpp"
 #include "ch4/netmod/ofi/failure.hpp"
+#include "ch4/netmod/ofi/offers.hpp"
 #include "ch4/netmod/ofi/settings.hpp"
 
 namespace methane::netmod::ofi {
