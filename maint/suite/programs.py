@@ -30,6 +30,15 @@ def check_installation() -> None:
         sys.exit(f"The MPI in {PREFIX} is not Methane")
 
 
+def configure_with_f08() -> Path:
+    """Returns a copy of the suite's configure, which as shipped enables f08 only inside MPICH."""
+    script = PROGRAMS / "configure"
+    script.write_text(re.sub(r'("\$enable_f08" = "yes") -a "\$FROM_MPICH" = "yes"', r"\1",
+                             (SOURCE / "configure").read_text()))
+    script.chmod(0o755)
+    return script
+
+
 def configure() -> None:
     """Generates the makefiles and test lists, and builds what all programs link. Runs once."""
     stamp = PROGRAMS / "configured.stamp"
@@ -41,10 +50,11 @@ def configure() -> None:
     tools = {"MPICC": "mpicc", "MPICXX": "mpicxx", "MPIF77": "mpif77", "MPIFC": "mpifort",
              "MPIEXEC": "mpiexec"}
     options = [f"{variable}={PREFIX}/bin/{tool}" for variable, tool in tools.items()]
-    options += ["--enable-threads=multiple", "--enable-large-tests", "--disable-collalgo-tests",
+    options += [f"--srcdir={SOURCE}", "--enable-fortran=all", "--enable-threads=multiple",
+                "--enable-large-tests", "--disable-collalgo-tests",
                 "--without-cuda", "--without-hip", "--without-ze", "--disable-shared",
                 "--disable-dependency-tracking", "--disable-maintainer-mode"]
-    if not (run_logged(SOURCE / "configure", *options) and make("dtpools") and make("util")):
+    if not (run_logged(configure_with_f08(), *options) and make("dtpools") and make("util")):
         sys.exit(f"The suite could not be set up: see {LOG}")
     stamp.touch()
 
