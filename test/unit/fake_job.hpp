@@ -69,7 +69,7 @@ public:
     FakeNetwork network;
 
 private:
-    Group everyone_{0, ranks};
+    Group everyone_{ranks};
     std::deque<Operation> operations_;
     std::deque<FakeTransport> transports_;
     std::deque<Messenger> messengers_;

@@ -357,7 +357,7 @@ TEST(Network, AnotherWorldThatFinalizesEndsWhatWaitsForItAlone) {
     Process& host = world.ranks[0];
     Process& guest = world.ranks.emplace_back(world.fabric, Directory::Job{8, 43}, 0, 1, nullptr);
     const PeerId peer = host.directory.add(guest.network.card());
-    const Group senders(0, static_cast<int>(peer) + 1);
+    const Group senders(static_cast<int>(peer) + 1);
     Transfer& named = host.receive(peer, 8);
     Transfer& wildcard = host.receive(no_peer, 8);
     wildcard.senders = &senders;
