@@ -3,7 +3,7 @@
 
 namespace methane::win {
 
-// Nobody leaves the barrier before all operations are over, so none ever comes early.
+// Without a tally, nobody leaves the barrier before all operations are over, so none comes early.
 void Window::fence(bool precedes, bool succeeds) {
     const Epoch epoch = epoch_.load(std::memory_order_relaxed);
     if (epoch > Epoch::fence || posted_) {
@@ -11,9 +11,11 @@ void Window::fence(bool precedes, bool succeeds) {
     }
     open_to_all_.store(false, std::memory_order_relaxed);
     epoch_.store(succeeds ? Epoch::after_fence : Epoch::none, std::memory_order_relaxed);
-    settle_all(true);
-    if (precedes || succeeds) {
-        barrier_.pass(!hints_.blocking_fence);
+    const bool meets = precedes || succeeds;
+    const bool spin = !hints_.blocking_fence;
+    meets&& tally_.in_use() ? tally_.pass(spin) : settle_all(true);
+    if (meets) {
+        barrier_.pass(spin);
     }
     streams_.report_refusal();
 }

@@ -9,7 +9,7 @@ class Barrier {
 public:
     Barrier(Roster& roster, Streams& streams) : roster_(roster), streams_(streams) {}
 
-    // The members on this node, and the first member of each node. Both are in ascending order.
+    // The members on this node, and the first member of each node that meets here. Both ascend.
     void arrange(std::vector<int> neighbours, std::vector<int> leaders);
     [[nodiscard]] const std::vector<int>& neighbours() const { return neighbours_; }
 

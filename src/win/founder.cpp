@@ -236,13 +236,29 @@ void Founder::choose_path(int rank) {
     target.path = self || (reachable && mine_.path != RmaPath::messages) ? Path::direct : Path::shm;
 }
 
+// A tally vouches only for packets, and brings back no refusal of an access to a dynamic window.
+void Founder::arrange_fences() {
+    const bool tallies = std::ssize(neighbours_) != size_ && size_ <= Tally::most_members &&
+                         plan_.flavor != METHANE_DYNAMIC &&
+                         std::ranges::none_of(offers_, &Offer::registered);
+    if (tallies) {
+        window_->tally_.start();
+    }
+    std::vector<int> leaders;
+    for (int rank = 0; rank < size_; ++rank) {
+        if (tallies ? rank == neighbours_.front() : offers_[rank].leader) {
+            leaders.push_back(rank);
+        }
+    }
+    window_->barrier_.arrange(std::move(neighbours_), std::move(leaders));
+}
+
 void Founder::connect() {
     Window& window = *window_;
     if (mine_.contiguous) {
         next_contiguous_ =
             window.memory_ ? window.memory_.get() : map(holder(), offers_[holder()].memory);
     }
-    std::vector<int> leaders;
     for (int rank = 0; rank < size_; ++rank) {
         choose_path(rank);
         if (mine_.path == RmaPath::direct && window.target(rank).path != Path::direct) {
@@ -250,9 +266,6 @@ void Founder::connect() {
                    "the direct path needs memory on this node from MPI_Alloc_mem, "
                    "MPI_Win_allocate or MPI_Win_allocate_shared, which rank " +
                        std::to_string(rank) + " has not");
-        }
-        if (offers_[rank].leader) {
-            leaders.push_back(rank);
         }
     }
     if (mine_.contiguous) {
@@ -265,7 +278,7 @@ void Founder::connect() {
     const bool mapped = (mine_.memory.exists() || mine_.size == 0 || mine_.contiguous) &&
                         plan_.flavor != METHANE_DYNAMIC && mine_.path != RmaPath::messages;
     window.gets_packets_ = !mapped && neighbours_.size() > 1;
-    window.barrier_.arrange(std::move(neighbours_), std::move(leaders));
+    arrange_fences();
     // Without locks, a neighbour waits for nothing that this rank's next call would not do.
     if (!card_.empty() || (window.gets_packets_ && !window.hints_.no_locks)) {
         window.roster_.courier.start_attendant();

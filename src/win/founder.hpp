@@ -43,6 +43,7 @@ private:
     void exchange_cards();
     void check_agreement() const;
     void connect();
+    void arrange_fences();
     std::byte* map(int rank, const shm::Heap::Place& place);
     void choose_path(int rank);
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "base/layout.hpp"
 #include "ch4/transport.hpp"
@@ -18,6 +19,7 @@ enum class Kind : uint8_t {
     check,  // Only tests that the blocks are in the window.
     lock,
     complete,
+    fence,  // For the tally instead, in its place among the others.
     // The same, but these are questions.
     get,
     fetch,
@@ -45,6 +47,12 @@ struct Header {
     int64_t offset = 0;  // Or, in an answer, the member that is lost.
 };
 static_assert(sizeof(Header) <= Transport::header_room);
+
+// One whose turn has not come.
+struct KeptPacket {
+    Header header;
+    std::vector<std::byte> body;
+};
 
 inline constexpr size_t largest_piece = size_t{64} << 10;
 

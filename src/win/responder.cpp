@@ -167,7 +167,7 @@ bool Responder::resume() {
         }
         for (; !packets.empty(); packets.pop_front()) {
             // The origin waits for the answer to its unlock, so no other lock can be in here.
-            if (const Packet& packet = packets.front(); packet.header.kind != Kind::lock) {
+            if (const KeptPacket& packet = packets.front(); packet.header.kind != Kind::lock) {
                 handle(packet.header, packet.body);
             }
         }

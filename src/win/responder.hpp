@@ -27,15 +27,11 @@ public:
     void meet_members();
 
 private:
-    struct Packet {
-        Header header;
-        std::vector<std::byte> body;
-    };
     // An origin sends only a little before it has had an answer, so few packets wait here.
     struct Waiter {
         WindowLock::Claim claim;
         bool granted = false;
-        std::deque<Packet> packets;
+        std::deque<KeptPacket> packets;
     };
 
     bool try_plain_put(const Header& header, ConstBytes body);

@@ -36,7 +36,7 @@ void Roster::explain(StallReport& report, Awaited awaited) const {
             return report.waits_for("the " + lock_on(report, *this, awaited.rank) + ", which " +
                                     holder_of(report, *this, *target.control));
         case Awaited::answer:
-            if (target.control == nullptr && target.stream.load()->gated()) {
+            if (target.control == nullptr && target.stream.load()->may_lack_lock()) {
                 return report.waits_for(who + " of " + window +
                                         " to answer, probably because the lock is not granted yet; "
                                         "its own report names the holder");
@@ -66,7 +66,7 @@ void Window::explain(StallReport& report) {
         const Target& locked = target(rank);
         if (const Hold hold = is_open(locked) ? locked.hold : Hold::none; hold != Hold::none) {
             // Another node grants a lock without a word.
-            const bool unheard = locked.control == nullptr && locked.stream.load()->gated();
+            const bool unheard = locked.control == nullptr && locked.stream.load()->may_lack_lock();
             report.note(std::string(unheard ? "It has asked for " : "It holds ") +
                         (hold == Hold::exclusive ? "an exclusive " : "a shared ") +
                         lock_on(report, roster_, rank) + ", and has not called MPI_Win_unlock");

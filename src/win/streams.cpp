@@ -5,13 +5,17 @@
 namespace methane::win {
 namespace {
 
-// What a target may have to keep for an origin whose lock it has not granted.
+// What a target may have to keep for an origin whose lock or epoch has not come.
 constexpr size_t most_before_gate = size_t{16} << 10;
 // Answers in flight: what a ring holds beside other packets, or what keeps a network busy.
 constexpr size_t shm_credit = size_t{80} << 10;
 constexpr size_t network_credit = size_t{512} << 10;
 
 size_t cost_of(size_t answer_size) { return answer_size + 2 * sizeof(Header); }
+
+bool closes_gate(Kind kind) {
+    return kind == Kind::lock || kind == Kind::complete || kind == Kind::fence;
+}
 
 Kind kind_of(methane_verb verb) {
     constexpr std::array kinds{Kind::put, Kind::get, Kind::update, Kind::fetch};
@@ -103,8 +107,9 @@ Stream& Streams::create(int rank) {
             if (!std::exchange(stream.listed, true)) {
                 unsettled_.push_back(&stream);
             }
-            if (header.kind == Kind::lock || header.kind == Kind::complete) {
+            if (closes_gate(header.kind)) {
                 stream.gate.store(asked + 1, std::memory_order_relaxed);
+                stream.gate_is_lock.store(header.kind == Kind::lock, std::memory_order_relaxed);
                 stream.sent_before_gate.store(0, std::memory_order_relaxed);
             }
         }

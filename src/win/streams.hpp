@@ -21,6 +21,7 @@ struct Stream {
     };
 
     [[nodiscard]] bool gated() const { return answered.load() < gate.load(); }
+    [[nodiscard]] bool may_lack_lock() const { return gated() && gate_is_lock.load(); }
 
     int rank;
     Route route;
@@ -36,6 +37,7 @@ struct Stream {
     // epoch.
     std::atomic<uint64_t> gate{0};
     std::atomic<size_t> sent_before_gate{0};
+    std::atomic<bool> gate_is_lock{false};
 
     List<Request> watchers;  // Each with the answer that it waits for as its `partner_id`.
 };
@@ -52,7 +54,7 @@ public:
     void check(Transfer transfer);
     Located locate(int rank, int64_t offset);
 
-    // For a lock, a completion, a post or a step of a barrier. Only a lock waits for company.
+    // For a lock, a completion, a fence, a post or a barrier's step. Only a lock waits for company.
     void notify(int rank, Kind kind, uint8_t detail = 0);
     // Starts to give a lock back. `settle` finishes it.
     void unlock(int rank);

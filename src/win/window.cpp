@@ -201,17 +201,23 @@ bool Window::receive(PeerId sender, const Header& header, ConstBytes body) {
         case Kind::barrier:
             return barrier_.hear(header.detail);
         default:
-            const bool taken = responder_.receive(header, body);
-            if (responder_.has_queue()) {
+            const bool early = tally_.hold_back(header, body);
+            const bool taken = early || respond(header, body);
+            if (early || responder_.has_queue()) {
                 roster_.courier.keep_resuming(*this);
             }
             return taken;
     }
 }
 
+bool Window::respond(const Header& header, ConstBytes body) {
+    return header.kind == Kind::fence ? tally_.hear(header.rank) : responder_.receive(header, body);
+}
+
 bool Window::resume() {
-    const bool moved = responder_.resume();
-    if (!responder_.has_queue()) {
+    bool moved = tally_.release([&](const KeptPacket& kept) { respond(kept.header, kept.body); });
+    moved |= responder_.resume();
+    if (!responder_.has_queue() && !tally_.holds_any()) {
         unlink();
     }
     return moved;

@@ -6,6 +6,7 @@
 #include "win/memory.hpp"
 #include "win/native.hpp"
 #include "win/responder.hpp"
+#include "win/tally.hpp"
 #include "win/updater.hpp"
 
 namespace methane::win {
@@ -169,6 +170,7 @@ private:
     void settle_all(bool remote);
     void finish_watcher(Request& request);
     bool receive(PeerId sender, const Header& header, ConstBytes body) override;
+    bool respond(const Header& header, ConstBytes body);
     bool resume() override;
     void post_finished() override;
     void lose(PeerId peer) override;
@@ -224,6 +226,7 @@ private:
     Exposure exposure_;
     Responder responder_{roster_, exposure_};
     Streams streams_{roster_};
+    Tally tally_{roster_, streams_};
     Barrier barrier_{roster_, streams_};
     std::unique_ptr<Native> native_;
 };

@@ -59,6 +59,9 @@ def outlived(who: str) -> Case:
 APART = [
     Case("rma_load 1 long-epoch"),
     Case("rma_load 1 idle"),
+    # The fences of the first count notices, and those of the second flush.
+    *(Case("rma_corners third-party", ranks=ranks, label=str(ranks)) for ranks in (3, 7)),
+    model(9, 12),
     DEAD_HOLDER,
     outlived("holder"),
     *forced("native", [Case("rma_load 100 many-windows")]),

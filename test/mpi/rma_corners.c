@@ -1,5 +1,6 @@
 // Legal programs that lazy locks or cached keys could break, and odd shapes of operations.
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "support/window.h"
 
@@ -168,6 +169,49 @@ static void use_short_origins(const Window* window) {
 
 static void short_origins(void) { ON_TWO_KINDS(use_short_origins, 2 * sizeof(long)); }
 
+enum { BLOCK_CELLS = 1 << 17 };
+
+// One rank's long put is still on its way to a second when the third has all that its own fence
+// needs. The third then reads the put's last cell, by a fence or under a lock, or adds to it.
+static void follow_long_put(const Window* window) {
+    long* block = calloc(BLOCK_CELLS, sizeof(long));
+    CHECK(block);
+    MPI_Win_fence(MPI_MODE_NOPRECEDE, window->win);
+    for (long round = 1; round <= 6L * world_size(); round++) {
+        const int writer = (int)(round / 3 % world_size());
+        const int target = (writer + world_size() - 1) % world_size();
+        const bool reads = world_rank() == (writer + 1) % world_size();
+        const bool locks = round % 3 == 0;
+        const bool adds = round % 3 == 1;
+        long seen = round;
+        if (world_rank() == writer) {
+            block[BLOCK_CELLS - 1] = round;
+            MPI_Put(block, BLOCK_CELLS, MPI_LONG, CELL_AT(window, target, 0), BLOCK_CELLS, MPI_LONG,
+                    window->win);
+        }
+        MPI_Win_fence(locks ? MPI_MODE_NOSUCCEED : 0, window->win);
+        if (reads && locks) {
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window->win);
+            get_cell(window, target, BLOCK_CELLS - 1, &seen);
+            MPI_Win_unlock(target, window->win);
+        } else if (reads && adds) {
+            add_to_cell(window, target, BLOCK_CELLS - 1, &one);
+        } else if (reads) {
+            get_cell(window, target, BLOCK_CELLS - 1, &seen);
+        }
+        MPI_Win_fence(0, window->win);
+        CHECK_EQUAL(seen, round);
+        if (world_rank() == target) {
+            CHECK_EQUAL(window->cells[BLOCK_CELLS - 1], round + adds);
+        }
+        MPI_Win_fence(MPI_MODE_NOPRECEDE, window->win);
+    }
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window->win);
+    free(block);
+}
+
+static void third_party(void) { ON_TWO_KINDS(follow_long_put, BLOCK_CELLS * sizeof(long)); }
+
 // In a contiguous window the hint is for the first rank that has any memory.
 static void aligned_after_empty(void) {
     if (kind_exists(SHARED)) {
@@ -190,6 +234,7 @@ int main(int argc, char** argv) {
         {"polling", polling},
         {"attach-again", attach_again},
         {"short-origins", short_origins},
+        {"third-party", third_party},
         {"aligned-after-empty", aligned_after_empty},
     };
     return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);

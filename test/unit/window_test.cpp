@@ -114,8 +114,9 @@ TEST(Window, BadPacketsAreDroppedOrRefusedAndWriteNothing) {
         for (const Header& header :
              {with(&Header::kind, Kind{200}), with(&Header::kind, Kind::put),
               with(&Header::kind, Kind::unlock), with(&Header::kind, Kind::answer),
-              with(&Header::op, 200), with(&Header::op, METHANE_MINLOC),
-              with(&Header::element, 200), with(&Header::rank, 1), with(&Header::rank, -1),
+              with(&Header::kind, Kind::fence), with(&Header::op, 200),
+              with(&Header::op, METHANE_MINLOC), with(&Header::element, 200),
+              with(&Header::rank, 1), with(&Header::rank, -1),
               with(&Header::window, good.window + 1), with(&Header::size, 12),
               with(&Header::strides, UINT32_MAX)}) {
             EXPECT_TRUE(dropped(header, 8));

@@ -1,0 +1,54 @@
+// The fence of a small window across nodes, which counts notices instead of flushing.
+//
+// Each member sends a notice behind its operations to each member on another node, so one that has
+// had all notices has had all operations. That is one hop, where a flush and a barrier take three
+// or more. A member may then be in the next epoch before its target is, and its packets wait there.
+#pragma once
+
+#include "win/streams.hpp"
+
+namespace methane::win {
+
+class Tally {
+public:
+    // With more, the notices would outnumber the packets of a flush and a barrier.
+    static constexpr int most_members = 6;
+
+    Tally(Roster& roster, Streams& streams) : roster_(roster), streams_(streams) {}
+
+    // All members call this or none, once their paths are chosen.
+    void start();
+    [[nodiscard]] bool in_use() const { return !members_.empty(); }
+
+    // One thread at a time. The node's members still have to meet afterwards.
+    void pass(bool spin);
+
+    // From here on the courier's lock is needed.
+
+    // Returns false if no notice is due from that rank.
+    bool hear(int rank);
+    // Keeps the packet, and returns true, if its origin is an epoch ahead.
+    bool hold_back(const Header& header, ConstBytes body);
+    [[nodiscard]] bool holds_any() const;
+    // Hands on the packets whose epoch has come. Returns whether there were any.
+    bool release(const std::function<void(const KeptPacket&)>& respond);
+
+private:
+    struct Member {
+        bool heard = false;           // In the round that is not yet complete.
+        std::deque<KeptPacket> held;  // Few, since a notice closes its stream's gate.
+    };
+
+    [[nodiscard]] bool is_remote(int rank) const {
+        return roster_.targets[rank].control == nullptr;
+    }
+
+    Roster& roster_;
+    Streams& streams_;
+    std::vector<Member> members_;
+    int64_t remote_members_ = 0;
+    uint64_t rounds_entered_ = 0;
+    std::atomic<uint64_t> rounds_heard_{0};
+};
+
+}  // namespace methane::win
