@@ -51,11 +51,21 @@ template <size_t Size>
 }
 #endif
 
-// For data that fits in a core's own caches, the C library's `rep movsb` is a fifth slower than
-// vectors. AVX-512 would lower the clock of some processors, for the program too.
+// AMD's `rep movsb` is slow to start, but then writes whole lines without fetching them first.
+inline bool favours_string_move([[maybe_unused]] size_t size) {
+#if defined(__x86_64__)
+    return size >= 8192 && __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
+// Elsewhere the C library's `rep movsb` is a fifth slower than vectors, for data that fits in a
+// core's own caches. AVX-512 would lower the clock of some processors, for the program too.
 [[gnu::noinline]] inline void copy_many(std::byte* to, const std::byte* from, size_t size) {
 #if defined(__x86_64__)
-    if (size >= 4096 && size < size_t{512} << 10 && __builtin_cpu_supports("avx2")) {
+    if (size >= 4096 && size < size_t{512} << 10 && !favours_string_move(size) &&
+        __builtin_cpu_supports("avx2")) {
         copy_lines(to, from, size);
         return;
     }

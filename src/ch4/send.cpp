@@ -10,10 +10,11 @@ namespace {
 constexpr int pieces_per_turn = 16;
 
 // A few pieces let the receiver copy one while the sender copies the next; more cost more headers.
-size_t piece_size(const Transport::Limits& limits, uint64_t message_size) {
+size_t piece_size(const Transport::Limits& limits, const Buffer& message) {
     constexpr uint64_t line = 64;
-    const uint64_t quarter = (message_size / 4 + line - 1) / line * line;
-    return std::clamp<uint64_t>(quarter, limits.whole, limits.piece);
+    const uint64_t quarter = (message.size / 4 + line - 1) / line * line;
+    return std::clamp<uint64_t>(quarter, contiguous(message) ? limits.whole : limits.whole_packed,
+                                limits.piece);
 }
 
 }  // namespace
@@ -157,7 +158,7 @@ bool Messenger::send_next(Connection& to, Request& request) {
 template <class Packet>
 bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
     Transport& transport = *to.route.transport;
-    const size_t size = std::min<uint64_t>(piece_size(transport.limits(), request.buffer.size),
+    const size_t size = std::min<uint64_t>(piece_size(transport.limits(), request.buffer),
                                            request.buffer.size - request.cursor.offset());
     if (unattended_ && !contiguous(request.buffer)) {
         return false;

@@ -50,6 +50,7 @@ public:
         size_t eager;  // Longer messages wait for their receive.
         // Bytes of accepted payloads that may be under way to a peer, if room does not bound them.
         size_t stream_window = INT64_MAX;
+        size_t whole_packed = whole;  // For data that is not contiguous, and so slower to copy.
     };
     static constexpr size_t header_room = 56;
     static constexpr size_t least_anticipated = 1024;  // Shorter messages gain nothing by it.

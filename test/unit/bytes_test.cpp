@@ -19,8 +19,8 @@ TEST(CopyBytes, CopiesEverySmallSizeAndNoMore) {
 }
 
 TEST(CopyBytes, TakesAnyAlignmentAndTouchesNothingElse) {
-    const ByteVector from = pattern(5000);
-    for (const size_t size : {0, 3, 31, 33, 4095, 4096, 4097, 4352, 4400}) {
+    const ByteVector from = pattern(9000);
+    for (const size_t size : {0, 3, 31, 33, 4095, 4096, 4097, 4352, 4400, 8191, 8192}) {
         for (size_t shift = 0; shift < 130; ++shift) {
             ByteVector actual(from.size());
             ByteVector expected(from.size());

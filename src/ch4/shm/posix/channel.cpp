@@ -9,12 +9,19 @@ constexpr size_t whole_limit = 4096;
 constexpr size_t piece_limit = 16384;
 static_assert(Transport::header_room + piece_limit <= Ring::max_size);
 
+Transport::Limits limits_for(size_t eager_limit) {
+    const size_t longest = std::clamp(eager_limit, line_size, piece_limit);
+    const size_t usual = std::min(whole_limit, longest);
+    return {.whole = favours_string_move(longest) ? longest : usual,
+            .piece = piece_limit,
+            .eager = eager_limit,
+            .whole_packed = usual};
+}
+
 }  // namespace
 
 Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy)
-    : Transport({.whole = std::min(whole_limit, std::max(eager_limit, line_size)),
-                 .piece = piece_limit,
-                 .eager = eager_limit}),
+    : Transport(limits_for(eager_limit)),
       node_(node),
       peers_(node.peers()),
       self_(static_cast<uint16_t>(node.self())),
@@ -33,7 +40,7 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
 // Only an idle poll does this, since in a stream it would just hold up the next message.
 void Channel::warm_ring() {
     const auto [peer, size] = std::exchange(anticipated_, {});
-    if (size <= 2 * piece_limit) {
+    if (size <= 2 * piece_limit && !favours_string_move(size)) {
         paths_[peer].writer.warm(size);
     }
 }
