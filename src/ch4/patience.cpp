@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 constexpr Duration spin_limit = 20us;
 constexpr Duration network_spin_limit = 100us;
 constexpr Duration crowded_awake_limit = 200us;
+constexpr uint64_t polls_for_a_reply = 16;
 
 // Whether this thread's last yield ran something else. That shows the competition that the node's
 // count of ranks cannot: threads, other jobs, and two ranks that have landed on one core.
@@ -34,6 +35,12 @@ bool Patience::look() {
     next_look_ = idle_polls_ + (network_ ? 8 : 64);
     // Most waits end before they have cost a look at the clock.
     if (first && !crowded && awake_limit_ > 0us) {
+        return true;
+    }
+    // Where only threads compete, the peer may well be running. A yield would part the two for
+    // long.
+    if (first && !network_ && !node_.crowded() && awake_limit_ > 0us) {
+        next_look_ = polls_for_a_reply;
         return true;
     }
     const Clock::time_point now = Clock::now();
