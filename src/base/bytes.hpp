@@ -8,6 +8,10 @@
 #include <type_traits>
 #include <vector>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace methane {
 
 using Bytes = std::span<std::byte>;
@@ -49,24 +53,33 @@ template <size_t Size>
     }
     move_lines<step>(to + size - step, from + size - step);
 }
+
+// The string move of AMD's Zen 5 is slow to start, and then twice as fast as vectors. That of its
+// forerunners is very slow at some alignments.
+inline const bool has_fast_string_move = [] {
+    constexpr unsigned zen5 = 0xb;  // The extended family.
+    unsigned signature = 0;
+    unsigned ignored = 0;
+    __builtin_cpu_init();
+    __get_cpuid(1, &signature, &ignored, &ignored, &ignored);
+    return __builtin_cpu_is("amd") && (signature >> 20 & 0xff) >= zen5;
+}();
+#else
+inline constexpr bool has_fast_string_move = false;
 #endif
 
-// AMD's `rep movsb` is slow to start, but then writes whole lines without fetching them first.
-inline bool favours_string_move([[maybe_unused]] size_t size) {
-#if defined(__x86_64__)
-    return size >= 8192 && __builtin_cpu_is("amd");
-#else
-    return false;
-#endif
-}
+inline bool favours_string_move(size_t size) { return size >= 8192 && has_fast_string_move; }
 
 // Elsewhere the C library's `rep movsb` is a fifth slower than vectors, for data that fits in a
 // core's own caches. AVX-512 would lower the clock of some processors, for the program too.
 [[gnu::noinline]] inline void copy_many(std::byte* to, const std::byte* from, size_t size) {
 #if defined(__x86_64__)
-    if (size >= 4096 && size < size_t{512} << 10 && !favours_string_move(size) &&
-        __builtin_cpu_supports("avx2")) {
-        copy_lines(to, from, size);
+    if (size >= 4096 && size < size_t{512} << 10 && __builtin_cpu_supports("avx2")) {
+        if (favours_string_move(size)) {
+            asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+        } else {
+            copy_lines(to, from, size);
+        }
         return;
     }
 #endif

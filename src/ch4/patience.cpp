@@ -37,8 +37,7 @@ bool Patience::look() {
     if (first && !crowded && awake_limit_ > 0us) {
         return true;
     }
-    // Where only threads compete, the peer may well be running. A yield would part the two for
-    // long.
+    // With a core for each rank the peer may well be running, and a yield would part the two.
     if (first && !network_ && !node_.crowded() && awake_limit_ > 0us) {
         next_look_ = polls_for_a_reply;
         return true;

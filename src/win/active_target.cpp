@@ -3,7 +3,6 @@
 
 namespace methane::win {
 
-// Without a tally, nobody leaves the barrier before all operations are over, so none comes early.
 void Window::fence(bool precedes, bool succeeds) {
     const Epoch epoch = epoch_.load(std::memory_order_relaxed);
     if (epoch > Epoch::fence || posted_) {
@@ -11,13 +10,28 @@ void Window::fence(bool precedes, bool succeeds) {
     }
     open_to_all_.store(false, std::memory_order_relaxed);
     epoch_.store(succeeds ? Epoch::after_fence : Epoch::none, std::memory_order_relaxed);
-    const bool meets = precedes || succeeds;
-    const bool spin = !hints_.blocking_fence;
-    meets&& tally_.in_use() ? tally_.pass(spin) : settle_all(true);
-    if (meets) {
-        barrier_.pass(spin);
+    if (precedes || succeeds) {
+        meet_members();
+    } else {
+        settle_all(true);
     }
     streams_.report_refusal();
+}
+
+// Without a tally, nobody leaves the barrier before all operations are over, so none comes early.
+// A meeting that has broken off cannot be repeated, since the others have counted its notices.
+void Window::meet_members() try {
+    const bool spin = !hints_.blocking_fence;
+    if (tally_.in_use()) {
+        tally_.pass(spin);
+    } else {
+        settle_all(true);
+    }
+    barrier_.pass(spin);
+} catch (const std::bad_alloc&) {
+    const Courier::Access access(roster_.courier);
+    roster_.fail(METHANE_NO_MEMORY, 0);
+    throw;
 }
 
 void Window::post(std::span<const int> origins, bool checked) {

@@ -19,8 +19,8 @@ enum class Kind : uint8_t {
     check,  // Only tests that the blocks are in the window.
     lock,
     complete,
-    fence,  // For the tally instead, in its place among the others.
-    // The same, but these are questions.
+    fence,  // The tally takes it, in its turn.
+    // For the responder too, which answers these questions.
     get,
     fetch,
     flush,

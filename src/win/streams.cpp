@@ -5,8 +5,9 @@
 namespace methane::win {
 namespace {
 
-// What a target may have to keep for an origin whose lock or epoch has not come.
-constexpr size_t most_before_gate = size_t{16} << 10;
+// What a target may have to keep for an origin whose lock or epoch has not come. A window with a
+// tally has few origins.
+size_t most_before_gate(Kind gate) { return size_t{gate == Kind::fence ? 1024U : 16U} << 10; }
 // Answers in flight: what a ring holds beside other packets, or what keeps a network busy.
 constexpr size_t shm_credit = size_t{80} << 10;
 constexpr size_t network_credit = size_t{512} << 10;
@@ -103,13 +104,14 @@ Stream& Streams::create(int rank) {
             const uint64_t asked = stream.asked.load(std::memory_order_relaxed);
             stream.asked.store(asked + (question ? 1 : 0), std::memory_order_relaxed);
             stream.credit -= cost;
-            stream.unconfirmed.store(!question, std::memory_order_release);
+            stream.unconfirmed.store(!question && header.kind != Kind::fence,
+                                     std::memory_order_release);
             if (!std::exchange(stream.listed, true)) {
                 unsettled_.push_back(&stream);
             }
             if (closes_gate(header.kind)) {
                 stream.gate.store(asked + 1, std::memory_order_relaxed);
-                stream.gate_is_lock.store(header.kind == Kind::lock, std::memory_order_relaxed);
+                stream.gate_kind.store(header.kind, std::memory_order_relaxed);
                 stream.sent_before_gate.store(0, std::memory_order_relaxed);
             }
         }
@@ -124,7 +126,8 @@ void Streams::send_bare(Stream& stream, const Header& header, const Stream::Expe
 
 [[gnu::always_inline]] inline void Streams::limit_before_gate(Stream& stream, size_t size) {
     size += sizeof(Header);
-    if (stream.gated() && stream.sent_before_gate.fetch_add(size) + size > most_before_gate) {
+    if (stream.gated() && stream.sent_before_gate.fetch_add(size) + size >
+                              most_before_gate(stream.gate_kind.load())) {
         pass_gate(stream.rank);
     }
 }
@@ -259,8 +262,11 @@ void Streams::settle_all(bool remote) {
 }
 
 void Streams::pass_gate(int rank) {
-    if (const Stream* stream = roster_.targets[rank].stream.load(std::memory_order_acquire);
+    if (Stream* stream = roster_.targets[rank].stream.load(std::memory_order_acquire);
         stream != nullptr && stream->gated()) {
+        if (stream->asked.load() < stream->gate.load()) {
+            send_bare(*stream, roster_.header(Kind::flush, rank));
+        }
         settle(rank, true);
     }
 }

@@ -21,7 +21,7 @@ struct Stream {
     };
 
     [[nodiscard]] bool gated() const { return answered.load() < gate.load(); }
-    [[nodiscard]] bool may_lack_lock() const { return gated() && gate_is_lock.load(); }
+    [[nodiscard]] bool may_lack_lock() const { return gated() && gate_kind.load() == Kind::lock; }
 
     int rank;
     Route route;
@@ -30,14 +30,14 @@ struct Stream {
     std::atomic<uint64_t> asked{0};
     std::atomic<uint64_t> answered{0};
     std::deque<Expected> expected;
-    std::atomic<bool> unconfirmed{false};  // No question has followed the last packet.
+    std::atomic<bool> unconfirmed{false};  // No question or fence has followed the last packet.
     bool listed = false;
 
     // Until this answer is in, the target may not have granted the lock, or finished the last
     // epoch.
     std::atomic<uint64_t> gate{0};
     std::atomic<size_t> sent_before_gate{0};
-    std::atomic<bool> gate_is_lock{false};
+    std::atomic<Kind> gate_kind{Kind::lock};
 
     List<Request> watchers;  // Each with the answer that it waits for as its `partner_id`.
 };

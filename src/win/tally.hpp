@@ -23,7 +23,7 @@ public:
     // One thread at a time. The node's members still have to meet afterwards.
     void pass(bool spin);
 
-    // From here on the courier's lock is needed.
+    // These four need the courier's lock.
 
     // Returns false if no notice is due from that rank.
     bool hear(int rank);
@@ -36,7 +36,7 @@ public:
 private:
     struct Member {
         bool heard = false;           // In the round that is not yet complete.
-        std::deque<KeptPacket> held;  // Few, since a notice closes its stream's gate.
+        std::deque<KeptPacket> held;  // Bounded by the gate of its stream.
     };
 
     [[nodiscard]] bool is_remote(int rank) const {
@@ -47,7 +47,7 @@ private:
     Streams& streams_;
     std::vector<Member> members_;
     int64_t remote_members_ = 0;
-    uint64_t rounds_entered_ = 0;
+    uint64_t rounds_entered_ = 0;  // Only `pass` uses it.
     std::atomic<uint64_t> rounds_heard_{0};
 };
 

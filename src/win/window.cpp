@@ -216,6 +216,9 @@ bool Window::respond(const Header& header, ConstBytes body) {
 
 bool Window::resume() {
     bool moved = tally_.release([&](const KeptPacket& kept) { respond(kept.header, kept.body); });
+    if (moved) {
+        roster_.courier.push();
+    }
     moved |= responder_.resume();
     if (!responder_.has_queue() && !tally_.holds_any()) {
         unlink();

@@ -181,6 +181,7 @@ private:
     void explain(StallReport& report) override;
 
     // active_target.cpp
+    void meet_members();
     void await_post(Target& target);
 
     // passive_target.cpp
