@@ -30,7 +30,7 @@ static counter counters[] = {
     {"methane_shm_rendezvous_bytes", AT(shm.rendezvous.bytes),
      "Bytes sent by rendezvous within the node"},
     {"methane_shm_streamed_messages", AT(shm.streamed.messages),
-     "Rendezvous messages that went through the rings instead of by single copy"},
+     "Rendezvous messages that went in packets instead of by a bulk transfer"},
     {"methane_shm_streamed_bytes", AT(shm.streamed.bytes), "Bytes streamed within the node"},
     {"methane_shm_throttled_messages", AT(shm.throttled),
      "Messages within the node that METHANE_UNEXPECTED_LIMIT turned into a rendezvous"},

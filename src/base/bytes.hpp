@@ -10,6 +10,7 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <immintrin.h>
 #endif
 
 namespace methane {
@@ -54,6 +55,22 @@ template <size_t Size>
     move_lines<step>(to + size - step, from + size - step);
 }
 
+// The same, but whole lines go straight to memory.
+[[gnu::target("avx2")]] inline void stream_lines(std::byte* to, const std::byte* from,
+                                                 size_t size) {
+    constexpr size_t line = 64;
+    const size_t head = -reinterpret_cast<uintptr_t>(to) % line;
+    const size_t end = head + (size - head) / line * line;
+    std::memcpy(to, from, head);
+#pragma GCC unroll 4
+    for (size_t at = head; at < end; at += sizeof(__m256i)) {
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at),
+                            _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at)));
+    }
+    std::memcpy(to + end, from + end, size - end);
+    _mm_sfence();
+}
+
 // The string move of AMD's Zen 5 is slow to start, and then twice as fast as vectors. That of its
 // forerunners is very slow at some alignments.
 inline const bool has_fast_string_move = [] {
@@ -70,6 +87,9 @@ inline constexpr bool has_fast_string_move = false;
 
 inline bool favours_string_move(size_t size) { return size >= 8192 && has_fast_string_move; }
 
+// Caches cannot hold a copy of this many bytes.
+inline constexpr size_t least_uncached = size_t{16} << 20;
+
 // Elsewhere the C library's `rep movsb` is a fifth slower than vectors, for data that fits in a
 // core's own caches. AVX-512 would lower the clock of some processors, for the program too.
 [[gnu::noinline]] inline void copy_many(std::byte* to, const std::byte* from, size_t size) {
@@ -80,6 +100,11 @@ inline bool favours_string_move(size_t size) { return size >= 8192 && has_fast_s
         } else {
             copy_lines(to, from, size);
         }
+        return;
+    }
+    // There, the C library keeps to the string move for too long.
+    if (size >= least_uncached && has_fast_string_move && __builtin_cpu_supports("avx2")) {
+        stream_lines(to, from, size);
         return;
     }
 #endif
@@ -102,6 +127,17 @@ inline bool favours_string_move(size_t size) { return size >= 8192 && has_fast_s
     } else if (size == 1) {
         *to = from[0];
     }
+}
+
+// Copies one part of `whole_size` bytes that are on their way to memory.
+inline void copy_part(std::byte* to, ConstBytes from, [[maybe_unused]] size_t whole_size) {
+#if defined(__x86_64__)
+    if (whole_size >= least_uncached && from.size() >= 4096 && __builtin_cpu_supports("avx2")) {
+        stream_lines(to, from.data(), from.size());
+        return;
+    }
+#endif
+    copy_bytes(to, from);
 }
 
 template <class Plain>

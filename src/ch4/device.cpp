@@ -87,13 +87,14 @@ Status Device::join_node(std::vector<PeerId> neighbours, Charter& charter) {
     const auto self =
         static_cast<uint32_t>(std::ranges::find(neighbours, host_.rank) - neighbours.begin());
     if (settings().single_copy != 0 && ranks > 1) {
-        shm::SingleCopy::admit_siblings();
+        shm::admit_siblings();
     }
     const shm::Geometry wanted{
         .ranks = ranks,
         .vcis = std::max(host_.threaded ? static_cast<uint32_t>(settings().vcis) : 1,
                          charter.network_vcis),
-        .rings = std::min(static_cast<uint32_t>(settings().shm_rings), ranks)};
+        .rings = std::min(static_cast<uint32_t>(settings().shm_rings), ranks),
+        .relays = settings().relays()};
     return node_.join(
         std::move(neighbours), self, wanted,
         [&](Bytes bytes) {

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 constexpr Duration spin_limit = 20us;
 constexpr Duration network_spin_limit = 100us;
 constexpr Duration crowded_awake_limit = 200us;
-constexpr uint64_t polls_for_a_reply = 16;
+constexpr uint64_t polls_for_a_reply = 100;  // As long as a switch to another thread.
 
 // Whether this thread's last yield ran something else. That shows the competition that the node's
 // count of ranks cannot: threads, other jobs, and two ranks that have landed on one core.
@@ -27,20 +27,16 @@ void yield(Clock::time_point now) {
 
 bool Patience::look() {
     const bool crowded = core_is_shared || node_.crowded();
-    const bool first = idle_polls_ == 1;
-    if (first) {
-        idle_since_ = {};
-    }
     // The clock is read every few microseconds.
     next_look_ = idle_polls_ + (network_ ? 8 : 64);
-    // Most waits end before they have cost a look at the clock.
-    if (first && !crowded && awake_limit_ > 0us) {
-        return true;
-    }
-    // With a core for each rank the peer may well be running, and a yield would part the two.
-    if (first && !network_ && !node_.crowded() && awake_limit_ > 0us) {
-        next_look_ = polls_for_a_reply;
-        return true;
+    if (idle_polls_ == 1) {
+        idle_since_ = {};
+        // Most waits end before they have cost a look at the clock. If only threads share the core,
+        // the peer may well be running, and a yield would part the two.
+        if (awake_limit_ > 0us && !(network_ ? crowded : node_.crowded())) {
+            next_look_ = crowded ? polls_for_a_reply : next_look_;
+            return true;
+        }
     }
     const Clock::time_point now = Clock::now();
     idle_since_ = idle_since_ == Clock::time_point() ? now : idle_since_;

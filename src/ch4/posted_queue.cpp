@@ -12,6 +12,10 @@ Request* PostedQueue::search(const Envelope& message) {
             return &receive;
         }
         if (++passed == longest_cheap_search && bins_.build(queue_, size_)) {
+            shapes_ = 0;
+            for (const Request& binned : queue_) {
+                shapes_ |= 1U << binned.envelope.shape();
+            }
             return search_bins(message);
         }
     }
@@ -21,7 +25,8 @@ Request* PostedQueue::search(const Envelope& message) {
 // A receive of each shape can match, each in a bin of its own. MPI wants the oldest of them.
 Request* PostedQueue::search_bins(const Envelope& message) {
     Request* oldest = nullptr;
-    for (Shape shape = 0; shape < shape_count; ++shape) {
+    for (unsigned shapes = shapes_; shapes != 0; shapes &= shapes - 1) {
+        const Shape shape = std::countr_zero(shapes);
         for (Request& receive : bins_.bin(message.hash(shape))) {
             if (oldest != nullptr && receive.posted_order >= oldest->posted_order) {
                 break;

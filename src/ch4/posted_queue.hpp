@@ -18,6 +18,9 @@ public:
     void push(Request& receive) {
         receive.posted_order = next_order_++;
         queue_.push_back(receive);
+        if (bins_.built()) [[unlikely]] {
+            shapes_ |= 1U << receive.envelope.shape();
+        }
         bins_.added(receive, queue_, ++size_);
         peak_ = std::max(peak_, size_);
     }
@@ -47,6 +50,7 @@ private:
     size_t size_ = 0;
     size_t peak_ = 0;
     uint64_t next_order_ = 0;
+    unsigned shapes_ = 0;  // A bit for each that the bins have held since they were built.
     Bins<Request, BinTag, hash_of> bins_;
 };
 

@@ -56,6 +56,7 @@ struct Progress::Vigil {
     Duration nap = first_nap;
     Duration sleep = first_sleep;
     uint64_t polls_seen = 0;
+    uint64_t host_completions_seen = 0;
     Clock::time_point last_look{};
 };
 
@@ -169,6 +170,11 @@ Progress::Pass Progress::doze(Vigil& vigil, bool firmly, const std::function<boo
     if (idle && watching && !armed) {
         stay.sync.sleep(std::exchange(vigil.nap, std::min(2 * vigil.nap, longest_nap)));
     } else if (idle) {
+        // The host tells of a schedule before it enqueues it, and is silent afterwards.
+        const uint64_t completions = host_completions_.read();
+        if (std::exchange(vigil.host_completions_seen, completions) != completions) {
+            vigil.sleep = first_sleep;
+        }
         const Duration limit = std::exchange(vigil.sleep, std::min(2 * vigil.sleep, longest_sleep));
         vigil.nap = first_nap;
         if (!armed) {

@@ -7,7 +7,8 @@ namespace methane {
 template <class Packet>
 bool Messenger::decode(Connection& from, ConstBytes packet) {
     Packet fields;
-    if (!take(packet, fields) || fields.header.unused > packet.size()) {
+    if (!take(packet, fields) ||
+        size_t{fields.header.margin} + fields.header.unused > packet.size()) {
         return false;
     }
     if constexpr (requires { fields.envelope; }) {
@@ -15,6 +16,7 @@ bool Messenger::decode(Connection& from, ConstBytes packet) {
             return false;
         }
     }
+    packet = packet.subspan(fields.header.margin);
     return handle(from, fields, packet.first(packet.size() - fields.header.unused));
 }
 

@@ -163,12 +163,17 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
     if (unattended_ && !contiguous(request.buffer)) {
         return false;
     }
-    std::byte* room = transport.reserve(to.route.address, sizeof packet + size);
+    if (contiguous(request.buffer)) {
+        const Bytes piece = contents(request.buffer).subspan(request.cursor.offset(), size);
+        packet.header.margin = transport.margin(sizeof packet, piece);
+    }
+    const size_t start = sizeof packet + packet.header.margin;
+    std::byte* room = transport.reserve(to.route.address, start + size);
     if (room == nullptr) {
         ++transport.traffic.retries;
         return false;
     }
-    if (const auto packed = request.cursor.read(request.buffer, {room + sizeof packet, size})) {
+    if (const auto packed = request.cursor.read(request.buffer, {room + start, size})) {
         packet.header.unused = static_cast<uint8_t>(size - *packed);
     } else {
         packet.header.damaged = 1;

@@ -81,6 +81,13 @@ constexpr auto table = std::to_array<Setting>({
      .value = &Settings::rma_path,
      .words = rma_path_words,
      .meaning = "How windows reach their targets, unless an info key says."},
+    {.name = "METHANE_SHM_BULK_PATH",
+     .kind = Kind::choice,
+     .scope = Scope::node,
+     .value = &Settings::shm_bulk_path,
+     .words = "auto kernel rings",
+     .meaning = "Whether long data within a node prefers the kernel's single copy, or two copies "
+                "through shared memory. With auto, the processor's make decides."},
     {.name = "METHANE_SHM_DIR",
      .kind = Kind::text,
      .scope = Scope::node,
@@ -91,7 +98,9 @@ constexpr auto table = std::to_array<Setting>({
      .scope = Scope::rank,
      .value = &Settings::shm_eager_limit,
      .most = max_eager_size,
-     .meaning = "Within a node, longer messages wait for their receive."},
+     .meaning =
+         "Within a node, longer messages wait for their receive. With auto it is 32K, or 96K "
+         "where the rings are preferred."},
     {.name = "METHANE_SHM_RINGS",
      .kind = Kind::number,
      .scope = Scope::node,
@@ -187,6 +196,16 @@ bool may_be_automatic(const Setting& setting) {
 }
 
 }  // namespace
+
+bool Settings::relays() const {
+    enum Path : uint8_t { by_processor, kernel, rings };
+    return shm_bulk_path == by_processor ? has_fast_string_move : shm_bulk_path == rings;
+}
+
+// The longer of the two still fits in an empty ring.
+uint64_t Settings::shm_eager_size() const {
+    return shm_eager_limit != automatic ? shm_eager_limit : uint64_t{relays() ? 96U : 32U} << 10;
+}
 
 std::span<const Setting> setting_table() { return table; }
 

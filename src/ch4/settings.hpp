@@ -23,6 +23,10 @@ struct Settings {
     // A size that users write as "auto".
     static constexpr uint64_t automatic = UINT64_MAX;
 
+    // What `shm_bulk_path` and `shm_eager_limit` come to on this processor.
+    [[nodiscard]] bool relays() const;
+    [[nodiscard]] uint64_t shm_eager_size() const;
+
     std::string config{};
     uint64_t connect_timeout = 25;
     uint64_t net_batch_limit = 4 << 10;
@@ -33,8 +37,9 @@ struct Settings {
     uint64_t peer_timeout = 60;
     uint64_t rma_atomicity = 0;
     uint64_t rma_path = 0;
+    uint64_t shm_bulk_path = 0;
     std::string shm_dir{};
-    uint64_t shm_eager_limit = 32 << 10;
+    uint64_t shm_eager_limit = automatic;
     uint64_t shm_rings = 16;
     uint64_t single_copy = 1;
     uint64_t spin_us = 1000;

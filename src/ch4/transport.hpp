@@ -65,6 +65,10 @@ public:
     // Room for a packet, or null for "retry later". The caller fills it and commits it at once.
     virtual std::byte* reserve(Address peer, size_t size) = 0;
     virtual void commit(Address peer) = 0;
+    // How long a gap between a packet's header and its payload speeds the copy: under 64 bytes.
+    [[nodiscard]] virtual size_t margin(size_t /*header_size*/, ConstBytes /*payload*/) const {
+        return 0;
+    }
     // A message of this size has gone, and another like it may follow.
     virtual void anticipate(Address /*peer*/, size_t /*size*/) {}
 

@@ -108,7 +108,7 @@ bool Courier::send_backlog() {
 }
 
 bool Courier::copy(Address peer, Bytes here, uint64_t there, bool reading) {
-    if (copies_refused_.load(std::memory_order_relaxed) || !shm_.single_copy().reachable(peer)) {
+    if (copies_refused_.load(std::memory_order_relaxed) || !shm_.bulk().reachable(peer)) {
         return false;
     }
     if (!shm::copy_with(node_, peer, here, there, reading)) {

@@ -66,6 +66,7 @@ test::ByteVector any_packet(Input& input) {
     const uint8_t kind = input.byte();
     const uint8_t flags = input.byte();
     const Header header{static_cast<Kind>(kind % 16), static_cast<uint8_t>(flags / 32),
+                        static_cast<uint8_t>(kind % 32 < 16 ? 0 : flags / 4 % 8),
                         static_cast<uint8_t>(flags & 1), static_cast<uint8_t>(flags & 2)};
     const Envelope envelope{0, 0, static_cast<int32_t>(number())};
     test::ByteVector bytes;

@@ -60,6 +60,8 @@ def on_one_node(cases: list[Case]) -> list[Case]:
 # Settings that put traffic on the device's other paths.
 PATHS = {
     "pipeline": {"METHANE_SINGLE_COPY": "0"},
+    "kernel": {"METHANE_SHM_BULK_PATH": "kernel"},
+    "relay": {"METHANE_SHM_BULK_PATH": "rings"},
     "no-rings": {"METHANE_SHM_RINGS": "0"},
     "one-ring": {"METHANE_SHM_RINGS": "1"},
     "no-eager": {"METHANE_UNEXPECTED_LIMIT": "0"},
@@ -120,8 +122,8 @@ LOAD = [
     Case("huge", seconds=120),
     Case("huge", label="pipeline", environment=PATHS["pipeline"], seconds=120),
     *(Case(f"stranded {call} {count}") for call in ("send", "isend") for count in (1, 64, 5000)),
-    *(Case(f"refused copy {when} {ranks}")
-      for when in ("start", "later") for ranks in ("0", "1", "01")),
+    *(Case(f"refused copy {when} {ranks}", label=path, environment=PATHS[path])
+      for when in ("start", "later") for ranks in ("0", "1", "01") for path in ("kernel", "relay")),
     *(Case(f"refused memfd {which}") for which in ("start 0", "start 1", "start 01", "later 01")),
     Case("idle", ranks=5),
     Case("idle threaded", ranks=5),

@@ -10,6 +10,8 @@ CASES = [
     Case("collectives threads", ranks=3),
     *(Case("collectives anywhere", ranks=3, label=label, environment=PATHS[label])
       for label in ("pipeline", "no-spin")),
+    *(Case(f"collectives {which}".strip(), label=label, environment=PATHS[label])
+      for which in ("", "rounding", "anywhere") for label in ("kernel", "relay")),
     *placed([Case("collectives anywhere", ranks=5)], "mixed-ofi"),
     *placed([Case("collectives operations", ranks=5)], "mixed-ucx"),
     Case("collective_mishaps"),

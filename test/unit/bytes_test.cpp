@@ -31,5 +31,19 @@ TEST(CopyBytes, TakesAnyAlignmentAndTouchesNothingElse) {
     }
 }
 
+TEST(CopyBytes, PartOfAWholeThatNoCacheHoldsTakesAnyAlignmentToo) {
+    const ByteVector from = pattern(4400);
+    for (const size_t size : {0, 4095, 4096, 4097, 4200}) {
+        for (size_t shift = 0; shift < 130; ++shift) {
+            ByteVector to(from.size());
+            copy_part(&to[shift], std::span(from).subspan(shift / 2, size), least_uncached);
+            ByteVector expected(shift);
+            append(expected, std::span(from).subspan(shift / 2, size));
+            expected.resize(to.size());
+            ASSERT_TRUE(to == expected) << size << " bytes at " << shift;
+        }
+    }
+}
+
 }  // namespace
 }  // namespace methane::test

@@ -43,7 +43,7 @@ TEST(Channel, KeepsOrderAcrossTheMoveToAnOwnRing) {
     constexpr uint64_t count = 600;
     for (uint32_t seed = 0; seed < 10; ++seed) {
         const uint32_t rings = seed % (senders + 1);
-        const auto ranks = join_ranks(senders, rings);
+        const auto ranks = join_ranks(senders, {.rings = rings});
         Random random(seed);
         std::array<uint64_t, senders> sent{};
         while (ranks[0]->got.packets.size() < senders * count) {
@@ -78,7 +78,7 @@ TEST(Channel, PutsOffTheMoveWhileTheSharedRingIsFull) {
 TEST(Channel, PollsNoMoreRingsThanItsCapWhenSendersRaceForThem) {
     constexpr Address senders = 5;
     constexpr uint64_t count = 1000;
-    const auto ranks = join_ranks(senders + 1, 2);
+    const auto ranks = join_ranks(senders + 1, {.rings = 2});
     ShmRank& receiver = *ranks[senders];
     in_threads(senders + 1, [&](unsigned self) {
         for (uint64_t index = 0; self != senders && index < count; ++index) {

@@ -24,9 +24,11 @@ void pass_round_a_ring(Rank& rank, const Communicator& on, int tag) {
 }
 
 TEST(Device, MovesEverySizeWhateverTheSettings) {
-    for (const JobPlan& plan : {JobPlan{.ranks = 1}, JobPlan{.ranks = 3},
-                                JobPlan{.settings = {.shm_eager_limit = 0, .shm_rings = 0}},
-                                JobPlan{.settings = {.single_copy = 0, .spin_us = 0}}}) {
+    for (const JobPlan& plan :
+         {JobPlan{.ranks = 1}, JobPlan{.ranks = 3},
+          JobPlan{.settings = {.shm_eager_limit = 0, .shm_rings = 0}},
+          JobPlan{.settings = {.shm_bulk_path = 1}}, JobPlan{.settings = {.shm_bulk_path = 2}},
+          JobPlan{.settings = {.single_copy = 0, .spin_us = 0}}}) {
         run_job(plan, [](Rank& rank) { pass_round_a_ring(rank, rank.world, 0); });
     }
 }

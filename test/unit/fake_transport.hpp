@@ -77,6 +77,10 @@ public:
         network_.wire(self_, peer).push_back(std::exchange(reserved_, {}));
     }
 
+    [[nodiscard]] size_t margin(size_t /*header_size*/, ConstBytes payload) const override {
+        return payload.size() % 5;
+    }
+
     bool poll(TransportSink& sink) override {
         bool moved = false;
         for (auto& [ends, wire] : network_.wires) {

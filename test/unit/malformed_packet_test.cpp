@@ -39,8 +39,11 @@ TEST_F(MalformedPacket, WithImpossibleFields) {
     EXPECT_TRUE(drops(packet::Eager{.envelope = envelope, .size = 8}, 9));
     EXPECT_TRUE(drops(packet::Eager{.envelope = envelope, .size = max_eager_size + 1}));
     EXPECT_TRUE(drops(packet::Eager{{packet::Kind::eager, 9}, envelope, 8}, 8));
+    EXPECT_TRUE(drops(packet::Eager{{.kind = packet::Kind::eager, .margin = 9}, envelope, 8}, 8));
+    EXPECT_TRUE(drops(packet::Eager{{packet::Kind::eager, 4, 5}, envelope, 8}, 8));
     EXPECT_TRUE(drops(packet::Offer{.envelope = envelope, .size = 8, .send_id = 0, .address = 0}));
-    EXPECT_TRUE(drops(packet::Offer{{packet::Kind::offer, 0, 0, 1}, envelope, 8, 1, 0}, 7));
+    EXPECT_TRUE(
+        drops(packet::Offer{{.kind = packet::Kind::offer, .with_data = 1}, envelope, 8, 1, 0}, 7));
     EXPECT_TRUE(drops(packet::Cancel{.envelope = envelope, .send_id = 0}));
     EXPECT_TRUE(drops(packet::Credit{.bytes = UINT64_MAX}));
     EXPECT_FALSE(drops(packet::Credit{.bytes = uint64_t{1} << 40}));

@@ -59,7 +59,7 @@ void compare_with_deque(uint64_t seed, uint64_t start) {
     const auto ring = ring_at(start);
     std::atomic<uint64_t> claim{0};
     RingWriter writer(*ring, {seed % 2 == 0 ? &claim : nullptr}, start);
-    RingReader reader(*ring, start);
+    RingReader reader(*ring, writer.shared(), start);
     std::deque<ByteVector> unread;
     const unsigned eagerness = 35 + seed % 3 * 15;  // Mostly empty, in between, or mostly full.
     for (uint64_t position = start; position < start + 12 * Ring::capacity;) {
@@ -94,10 +94,25 @@ TEST(Ring, SurvivesTheWrapOfItsStamps) {
     }
 }
 
+TEST(Ring, OldPayloadDeceivesNobodyThroughLapsOfShortRecords) {
+    // The second start makes the long record run on into the spare lines.
+    for (const uint64_t start : {uint64_t{0}, Ring::capacity - 10}) {
+        const auto ring = ring_at(start);
+        RingWriter writer(*ring, {}, start);
+        RingReader reader(*ring, false, start);
+        ASSERT_TRUE(put(writer, deceptive_record(Ring::max_size, start, 1)));
+        for (uint64_t count = 0; count < 3 * Ring::capacity; ++count) {
+            get(reader);
+            ASSERT_EQ(reader.peek(), nullptr) << count;
+            ASSERT_TRUE(put(writer, {}));
+        }
+    }
+}
+
 TEST(Ring, RefusesWhenFullUntilTheReaderSaysItHasMadeRoom) {
     const auto ring = std::make_unique<Ring>();
     RingWriter writer(*ring);
-    RingReader reader(*ring);
+    RingReader reader(*ring, false);
     for (uint64_t line = 0; line < Ring::capacity; ++line) {
         ASSERT_TRUE(put(writer, {}));
     }
@@ -113,7 +128,7 @@ TEST(Ring, HidesRecordsBehindOneThatIsNotCommitted) {
     std::array<std::atomic<uint64_t>, 2> claims{};
     RingWriter slow(*ring, {&claims[0]});
     RingWriter fast(*ring, {&claims[1]});
-    RingReader reader(*ring);
+    RingReader reader(*ring, true);
     ASSERT_NE(slow.reserve(0), nullptr);
     ASSERT_TRUE(put(fast, pattern(100)));
     EXPECT_EQ(reader.peek(), nullptr);
@@ -138,7 +153,7 @@ TEST(Ring, KeepsTheOrderOfEachOfSeveralWriters) {
                 std::this_thread::yield();
             }
         }
-        RingReader reader(*ring);
+        RingReader reader(*ring, true);
         std::array<uint64_t, writers> next{};
         for (uint64_t index = 0; self == writers && index < writers * records; ++index) {
             while (reader.peek() == nullptr) {

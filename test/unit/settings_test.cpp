@@ -72,7 +72,8 @@ TEST(Settings, EachTakesWhatItShows) {
             shown.*setting.value = value;
             Settings read;
             ASSERT_TRUE(read_one(setting.name, setting.show(shown).c_str(), read).ok());
-            EXPECT_EQ(read.*setting.value, value) << setting.name;
+            shown.shm_eager_limit = shown.shm_eager_size();  // Reading settles its `auto`.
+            EXPECT_EQ(read.*setting.value, shown.*setting.value) << setting.name;
         }
     }
 }

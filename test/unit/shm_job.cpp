@@ -88,7 +88,7 @@ bool ShmRank::rung() const {
     return poll(&doorbell, 1, 0) == 1;
 }
 
-std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, uint32_t rings, bool single_copy) {
+std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, const NodePlan& plan) {
     std::vector<PeerId> peers(ranks);
     for (Address address = 0; address < ranks; ++address) {
         peers[address] = ShmRank::peer_at(address);
@@ -97,11 +97,12 @@ std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, uint32_t rings,
     std::vector<std::unique_ptr<ShmRank>> joined(ranks);
     in_threads(ranks, [&](unsigned self) {
         ShmRank& rank = *(joined[self] = std::make_unique<ShmRank>());
-        insist(rank.node.join(peers, self, {ranks, 1, rings}, [&](Bytes bytes) {
-            launcher.share(self, bytes);
-            return Status();
-        }));
-        rank.channel.emplace(rank.node, 0, Settings().shm_eager_limit, single_copy);
+        insist(rank.node.join(peers, self, {ranks, 1, plan.rings, plan.relays, plan.relay_patience},
+                              [&](Bytes bytes) {
+                                  launcher.share(self, bytes);
+                                  return Status();
+                              }));
+        rank.channel.emplace(rank.node, 0, Settings().shm_eager_size(), plan.single_copy);
     });
     return joined;
 }

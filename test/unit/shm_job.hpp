@@ -45,8 +45,14 @@ struct ShmRank {
     Recorder got;
 };
 
-std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, uint32_t rings = 1,
-                                                 bool single_copy = true);
+struct NodePlan {
+    uint32_t rings = 1;
+    bool single_copy = true;
+    bool relays = false;
+    Duration relay_patience = shm::Geometry().relay_patience;
+};
+
+std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, const NodePlan& plan = {});
 
 // A rank with a whole device.
 struct Rank {

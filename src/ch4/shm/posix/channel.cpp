@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t whole_limit = 4096;
 constexpr size_t piece_limit = 16384;
-static_assert(Transport::header_room + piece_limit <= Ring::max_size);
+static_assert(Transport::header_room + line_size + piece_limit <= Ring::max_size);
 
 Transport::Limits limits_for(size_t eager_limit) {
     const size_t longest = std::clamp(eager_limit, line_size, piece_limit);
@@ -27,14 +27,14 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
       self_(static_cast<uint16_t>(node.self())),
       vci_(vci),
       inbox_(node.inbox(node.self(), vci)),
-      single_copy_(node, vci, single_copy) {
+      bulk_(node, vci, single_copy, *this) {
     paths_.reserve(peers_.size());
     for (Address peer = 0; peer < peers_.size(); ++peer) {
         paths_.push_back({RingWriter(node.inbox(peer, vci).ring(0), {&inbox_.claim, peer}),
                           &node.rank(peer), packets_before_own_ring});
     }
     readers_.reserve(node.geometry().rings + 1);
-    readers_.emplace_back(inbox_.ring(0));
+    readers_.emplace_back(inbox_.ring(0), true);
 }
 
 // Only an idle poll does this, since in a stream it would just hold up the next message.
@@ -75,7 +75,7 @@ void Channel::follow_move(ConstBytes record) {
     uint32_t index = 0;
     if (take(record, index) && index != 0 && index <= node_.geometry().rings &&
         readers_.size() < readers_.capacity()) {
-        readers_.emplace_back(inbox_.ring(index));
+        readers_.emplace_back(inbox_.ring(index), false);
     }
 }
 

@@ -6,14 +6,14 @@
 
 #include <vector>
 
+#include "ch4/shm/posix/bulk.hpp"
 #include "ch4/shm/posix/node.hpp"
-#include "ch4/shm/posix/single_copy.hpp"
 #include "ch4/transport.hpp"
 
 namespace methane::shm {
 
 // An address is a rank's number within the node.
-class Channel final : public Transport {
+class Channel final : public Transport, Bulk::Relay {
 public:
     static constexpr uint32_t packets_before_own_ring = 16;
 
@@ -27,10 +27,10 @@ public:
         return path.writer.reserve(size);
     }
 
-    [[gnu::always_inline]] void commit(Address peer) override {
-        Path& path = paths_[peer];
-        path.writer.commit(self_);
-        node_.wake(*path.receiver);
+    [[gnu::always_inline]] void commit(Address peer) override { commit_as(peer, self_); }
+
+    [[nodiscard]] size_t margin(size_t header_size, ConstBytes payload) const override {
+        return Ring::margin(header_size, payload);
     }
 
     void anticipate(Address peer, size_t size) override { anticipated_ = {peer, size}; }
@@ -54,7 +54,7 @@ public:
         if (anticipated_.size != 0 && !moved) [[unlikely]] {
             warm_ring();
         }
-        return single_copy_.poll(sink) || moved;
+        return bulk_.poll(sink) || moved;
     }
 
     // A rank that has died between `reserve` and `commit` holds up the shared ring until this is
@@ -65,15 +65,15 @@ public:
 
     std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,
                                            uint64_t token) override {
-        return single_copy_.receive(peer, from, to, token);
+        return bulk_.receive(peer, from, to, token);
     }
     void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
                    uint64_t token) override {
-        single_copy_.send(peer, ticket, from, token);
+        bulk_.send(peer, ticket, from, token);
     }
-    void abandon(Address peer) override { single_copy_.abandon(peer); }
+    void abandon(Address peer) override { bulk_.abandon(peer); }
 
-    [[nodiscard]] const SingleCopy& single_copy() const { return single_copy_; }
+    [[nodiscard]] const Bulk& bulk() const { return bulk_; }
     [[nodiscard]] uint64_t packets_received() const { return packets_received_; }
     [[nodiscard]] size_t rings_polled() const { return readers_.size(); }
 
@@ -84,8 +84,9 @@ private:
         uint32_t until_own_ring;  // Zero once that is settled.
     };
 
-    // A record's label is its sender's address, or this for a move to the ring that it names.
-    static constexpr uint16_t move_label = UINT16_MAX;
+    // A record's label is its sender's address, or one of these.
+    static constexpr uint16_t move_label = UINT16_MAX;  // To the ring that the record names.
+    static constexpr uint16_t relayed_label = UINT16_MAX - 1;
     // One ring does not keep the others waiting for longer than this.
     static constexpr int records_per_turn = 64;
 
@@ -103,6 +104,8 @@ private:
             if (label < peers_.size()) [[likely]] {
                 go_on = sink.deliver(peers_[label], record);
                 ++packets_received_;
+            } else if (label == relayed_label) {
+                bulk_.take_relayed(record);
             } else {
                 follow_move(record);
             }
@@ -111,6 +114,18 @@ private:
             }
         }
     }
+
+    [[gnu::always_inline]] void commit_as(Address peer, uint16_t label) {
+        Path& path = paths_[peer];
+        path.writer.commit(label);
+        node_.wake(*path.receiver);
+    }
+    // A packet must still find room after it, even if the receiver has left.
+    std::byte* reserve_relayed(Address peer, size_t size) override {
+        const bool roomy = paths_[peer].writer.can_take(Ring::lines_for(size) + Ring::longest);
+        return roomy ? reserve(peer, size) : nullptr;
+    }
+    void commit_relayed(Address peer) override { commit_as(peer, relayed_label); }
 
     void count_towards_own_ring(Address peer);
     void warm_ring();
@@ -129,7 +144,7 @@ private:
     uint16_t self_;
     uint32_t vci_;
     Inbox& inbox_;
-    SingleCopy single_copy_;
+    Bulk bulk_;
 };
 
 }  // namespace methane::shm

@@ -33,6 +33,9 @@ size_t bcast_piece(uint64_t size) {
 // Has the kernel copy a block from each other member's `in`: the only one, or if `personal` the one
 // for this member. Returns false on every member if any could not.
 bool fetch_blocks(Team& team, const std::byte* in, std::byte* out, uint64_t block, bool personal) {
+    if (team.prefers_trays()) {
+        return false;
+    }
     ExposedBuffers buffers(team, in, out);
     if (personal && buffers.any_in_place()) {
         return false;

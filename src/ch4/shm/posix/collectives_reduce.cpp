@@ -158,7 +158,8 @@ void reduce(Team& team, const Reduction& reduction) {
     constexpr uint64_t least_in_halves = uint64_t{128} << 10;
     constexpr uint64_t most_in_halves = uint64_t{8} << 20;  // Beyond, trays are as fast.
     if (team.size() == 2 && reduction.root == everyone && reduction.size >= least_in_halves &&
-        reduction.size <= most_in_halves && reduce_in_halves(team, reduction)) {
+        reduction.size <= most_in_halves && !team.prefers_trays() &&
+        reduce_in_halves(team, reduction)) {
         return;
     }
     if (worth_sharing(team, reduction)) {

@@ -12,6 +12,8 @@
 #include <cstdint>
 
 #include "base/bytes.hpp"
+#include "base/clock.hpp"
+#include "ch4/shm/posix/copy_slot.hpp"
 #include "ch4/shm/posix/rank_set.hpp"
 #include "ch4/shm/posix/ring.hpp"
 #include "ch4/shm/posix/socket.hpp"
@@ -23,7 +25,9 @@ inline constexpr size_t page_size = 4096;
 struct Geometry {
     uint32_t ranks;
     uint32_t vcis;
-    uint32_t rings;  // In each inbox, beside the one that all senders share.
+    uint32_t rings;       // In each inbox, beside the one that all senders share.
+    bool relays = false;  // Two copies through shared memory are preferred to the kernel's one.
+    Duration relay_patience = std::chrono::microseconds(20);
 };
 
 struct alignas(apart) NodeState {
@@ -54,13 +58,6 @@ struct alignas(apart) RankState {
     // flag is first set.
     std::atomic<uint32_t> attendant_armed;
     SocketName attendant;
-};
-
-// One payload that sender and receiver copy together, in chunks. Each word starts with the
-// generation of the transfer, so a sender that comes late cannot touch the next one.
-struct alignas(line_size) CopySlot {
-    std::atomic<uint64_t> unclaimed;  // Generation, first chunk, end of chunks: 32, 16, 16 bits.
-    std::atomic<uint64_t> unsettled;  // Generation, chunks failed, chunks to go: 32, 16, 16 bits.
 };
 
 // Where one VCI of one rank receives. Its rings follow it, the shared one first.

@@ -38,7 +38,23 @@ struct Ring {
     }
     static uint32_t stamp_for(uint64_t position) { return static_cast<uint32_t>(position + 1); }
     static std::byte* body_of(Header& header) { return reinterpret_cast<std::byte*>(&header + 1); }
+    // The gap after a record's first `header_size` bytes that aligns a payload as its source is.
+    // Otherwise the string move loses a fifth of its speed between cores that share no cache.
+    static size_t margin(size_t header_size, ConstBytes payload) {
+        const auto source = reinterpret_cast<uintptr_t>(payload.data());
+        return favours_string_move(payload.size())
+                   ? (source - sizeof(Header) - header_size) % line_size
+                   : 0;
+    }
     Header& header_at(uint64_t position) { return lines[position % capacity].header; }
+
+    // Old payload must not pass for the stamp that the reader awaits at `position`.
+    void disarm(uint64_t position) {
+        std::atomic<uint32_t>& word = header_at(position).stamp;
+        if (word.load(std::memory_order_relaxed) == stamp_for(position)) [[unlikely]] {
+            word.store(~stamp_for(position), std::memory_order_relaxed);
+        }
+    }
 
     alignas(apart) std::atomic<uint64_t> reserved;  // Only where there are many writers.
     alignas(apart) std::atomic<uint64_t> released;  // The reader is done with all before this.
@@ -75,6 +91,11 @@ public:
 
     [[nodiscard]] bool shared() const { return claim_.place != nullptr; }
 
+    [[nodiscard]] bool can_take(uint64_t lines) {
+        position_ = shared() ? ring_->reserved.load(std::memory_order_relaxed) : position_;
+        return has_room(lines);
+    }
+
     // Null if the ring is full. Until the commit, the reader sees no later record either.
     [[gnu::always_inline]] std::byte* reserve(size_t size) {
         const uint64_t lines = Ring::lines_for(size);
@@ -82,16 +103,23 @@ public:
             return nullptr;
         }
         size_ = static_cast<uint16_t>(size);
+        if (lines != 1) {
+            __builtin_prefetch(&ring_->header_at(position_ + lines));  // For `clear_way`.
+        }
         return Ring::body_of(ring_->header_at(position_));
     }
 
     [[gnu::always_inline]] void commit(uint16_t label) {
         Ring::Header& header = ring_->header_at(position_);
+        const uint64_t next = position_ + Ring::lines_for(size_);
+        if (next != position_ + 1 || next < payload_until_) {
+            clear_way(next);
+        }
         header.size = size_;
         header.label = label;
         // Pairs with the reader's load in `peek`.
         header.stamp.store(Ring::stamp_for(position_), std::memory_order_release);
-        position_ += Ring::lines_for(size_);
+        position_ = next;
     }
 
     // Takes the lines of the next `size` bytes away from the reader's cache now, so that writing
@@ -106,6 +134,15 @@ public:
     }
 
 private:
+    // A sole writer disarms just the line that the reader will poll next. If the ring is full, that
+    // one still holds the stamp of an unread record, which is left alone.
+    [[gnu::always_inline]] void clear_way(uint64_t next) {
+        if (!shared()) {
+            payload_until_ = next != position_ + 1 ? next + Ring::capacity : payload_until_;
+            ring_->disarm(next);
+        }
+    }
+
     bool has_room(uint64_t lines) {
         if (position_ + lines > limit_) [[unlikely]] {
             // Pairs with the store in `release`: the reader has finished with those lines.
@@ -134,14 +171,15 @@ private:
     Ring* ring_ = nullptr;
     uint64_t position_ = 0;
     uint64_t limit_ = 0;
+    uint64_t payload_until_ = 0;  // The lines of later positions hold old stamps.
     uint16_t size_ = 0;
     Claim claim_;
 };
 
 class RingReader {
 public:
-    explicit RingReader(Ring& ring, uint64_t position = 0)
-        : ring_(&ring), position_(position), released_(position) {}
+    RingReader(Ring& ring, bool shared, uint64_t position = 0)
+        : ring_(&ring), position_(position), released_(position), shared_(shared) {}
 
     [[nodiscard]] uint64_t position() const { return position_; }
 
@@ -172,14 +210,10 @@ private:
     }
 
     [[gnu::noinline]] void release() {
-        // Old payload must not pass for the stamp that its line will need in the next lap.
+        // Where writers race, none can disarm a line for the next, so the reader does them all.
         Ring& ring = *ring_;
-        for (uint64_t line = released_, end = position_; line < end; ++line) {
-            std::atomic<uint32_t>& word = ring.header_at(line).stamp;
-            const uint32_t next_lap = Ring::stamp_for(line + Ring::capacity);
-            if (word.load(std::memory_order_relaxed) == next_lap) [[unlikely]] {
-                word.store(~next_lap, std::memory_order_relaxed);
-            }
+        for (uint64_t line = released_, end = shared_ ? position_ : 0; line < end; ++line) {
+            ring.disarm(line + Ring::capacity);
         }
         released_ = position_;
         ring.released.store(position_, std::memory_order_release);
@@ -188,6 +222,7 @@ private:
     Ring* ring_;
     uint64_t position_;
     uint64_t released_;
+    bool shared_;
 };
 
 }  // namespace methane::shm

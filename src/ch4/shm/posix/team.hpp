@@ -60,6 +60,10 @@ public:
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(members_.size()); }
     [[nodiscard]] uint32_t self() const { return self_; }
     [[nodiscard]] uint32_t node_rank(uint32_t member) const { return members_[member].node_rank; }
+    // To the kernel's single copy. All members agree.
+    [[nodiscard]] bool prefers_trays() const {
+        return node_.geometry().relays && node_.geometry().ranks <= node_.cores();
+    }
     // This member's own view.
     [[nodiscard]] bool copies_singly() const { return single_copy_; }
     void stop_copying_singly() { single_copy_ = false; }

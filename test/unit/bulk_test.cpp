@@ -1,46 +1,16 @@
 // Payloads that both sides copy, straight between their buffers.
 #include <gtest/gtest.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 
-#include "shm_job.hpp"
+#include "bulk_pair.hpp"
 #include "threads.hpp"
 
 namespace methane::test {
 namespace {
 
-class SingleCopy : public testing::Test {
-protected:
-    static constexpr size_t several_chunks = (3 << 20) + 5;
-    static constexpr uint64_t receive_token = 1;
-    static constexpr uint64_t send_token = 2;
+constexpr size_t several_chunks = (3 << 20) + 5;
 
-    void SetUp() override {
-        char byte = 0;
-        const iovec place{&byte, 1};
-        if (process_vm_readv(getpid(), &place, 1, &place, 1, 0) != 1) {
-            GTEST_SKIP() << "this system forbids process_vm_readv";
-        }
-    }
-
-    std::optional<BulkTicket> ask(ConstBytes from, Bytes to) {
-        return receiver.channel->bulk_receive(0, reinterpret_cast<uint64_t>(from.data()), to,
-                                              receive_token);
-    }
-    void start(ConstBytes from, Bytes to) {
-        sender.channel->bulk_send(1, ask(from, to).value(), from, send_token);
-    }
-    bool both_report(bool succeeded) {
-        sender.drain();
-        receiver.drain();
-        return std::exchange(sender.got.bulks, {}) == Recorder::Bulks{{send_token, succeeded}} &&
-               std::exchange(receiver.got.bulks, {}) == Recorder::Bulks{{receive_token, succeeded}};
-    }
-
-    std::vector<std::unique_ptr<ShmRank>> ranks = join_ranks(2);
-    ShmRank& sender = *ranks[0];
-    ShmRank& receiver = *ranks[1];
-};
+using SingleCopy = BulkPair;
 
 TEST_F(SingleCopy, EitherSideCanDoItAloneAndWakesTheOther) {
     for (const size_t size : {size_t{1}, size_t{4096}, size_t{4097}, several_chunks}) {
@@ -127,7 +97,8 @@ TEST_F(SingleCopy, AbandonedTransfersGiveTheirSlotsBack) {
 
 TEST_F(SingleCopy, DeclinesWhenTurnedOff) {
     ByteVector to(8);
-    EXPECT_FALSE(join_ranks(2, 1, false)[1]->channel->bulk_receive(0, 1, to, 1).has_value());
+    EXPECT_FALSE(
+        join_ranks(2, {.single_copy = false})[1]->channel->bulk_receive(0, 1, to, 1).has_value());
 }
 
 }  // namespace

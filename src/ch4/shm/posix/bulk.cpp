@@ -1,0 +1,246 @@
+#include "ch4/shm/posix/bulk.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace methane::shm {
+namespace {
+
+constexpr size_t longest_chunk = size_t{512} << 10;
+constexpr size_t relayed_unit = size_t{16} << 10;
+
+// A side that has turned to the kernel must be back before the other loses its patience too.
+constexpr size_t chunk_in_relay = size_t{128} << 10;
+// A program that only tests now and then would get just a ringful each time.
+constexpr int patiences_between_polls = 10;
+
+// Begins a record that ends with the unit's bytes.
+struct Relayed {
+    uint32_t generation;
+    uint16_t slot_index;
+    uint16_t unit;
+};
+static_assert(sizeof(Relayed) + line_size + relayed_unit <= Ring::max_size);
+
+// A ticket's second word.
+struct Stub {
+    uint32_t generation;
+    uint16_t slot_index;
+    uint16_t way;
+};
+
+}  // namespace
+
+Bulk::Bulk(const Node& node, uint32_t vci, bool enabled, Relay& relay)
+    : node_(node),
+      relay_(relay),
+      vci_(vci),
+      enabled_(enabled),
+      stalled_since_(node.peers().size()) {
+    for (size_t index = 0; index < node.inbox(node.self(), vci).copies.size(); ++index) {
+        free_slots_.push_back(static_cast<uint16_t>(index));
+    }
+}
+
+Bulk::Way Bulk::way_for(Address peer, size_t size) const {
+    // A relay needs both sides to run at once.
+    if (node_.geometry().relays && peer != node_.self() && !node_.crowded() &&
+        size <= CopySlot::most_units * relayed_unit) {
+        return Way::relay;
+    }
+    // When there are several transfers, the two sides can share those instead of each one's bytes.
+    return !transfers_.empty() && size <= longest_chunk / 4 ? Way::whole : Way::chunks;
+}
+
+size_t Bulk::unit_size(Way way, size_t size) {
+    if (way != Way::chunks) {
+        return way == Way::relay ? relayed_unit : size;
+    }
+    // An even number of chunks, each long enough to hide the system call's cost.
+    const size_t pairs = std::min(size / (2 * longest_chunk) + 1, CopySlot::most_units / 2);
+    const size_t pages = (size + page_size - 1) / page_size;
+    return (pages + 2 * pairs - 1) / (2 * pairs) * page_size;
+}
+
+// Empty if the units lie past the end.
+Bytes Bulk::part_of(const Transfer& transfer, CopySlot::Units units) {
+    const size_t size = transfer.local.size();
+    const size_t unit = unit_size(transfer.way, size);
+    const size_t offset = std::min(units.first * unit, size);
+    return transfer.local.subspan(offset, std::min(units.count * unit, size - offset));
+}
+
+std::optional<BulkTicket> Bulk::receive(Address peer, uint64_t from, Bytes to, uint64_t token) {
+    if (!reachable(peer) || free_slots_.empty()) {
+        return std::nullopt;
+    }
+    const uint16_t index = free_slots_.back();
+    CopySlot& slot = node_.inbox(node_.self(), vci_).copies[index];
+    const Way way = way_for(peer, to.size());
+    try {
+        transfers_.push_back({index, 0, &slot, peer, true, way, to, from, token});
+    } catch (const std::bad_alloc&) {
+        return std::nullopt;
+    }
+    free_slots_.pop_back();
+    stalled_since_[peer] = {};
+    const size_t unit = unit_size(way, to.size());
+    const uint32_t generation = slot.open((to.size() + unit - 1) / unit);
+    transfers_.back().generation = generation;
+    return BulkTicket{reinterpret_cast<uint64_t>(to.data()),
+                      std::bit_cast<uint64_t>(Stub{generation, index, static_cast<uint16_t>(way)})};
+}
+
+void Bulk::send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_t token) {
+    auto& slots = node_.inbox(peer, vci_).copies;
+    const auto stub = std::bit_cast<Stub>(ticket[1]);
+    const Bytes never_written(const_cast<std::byte*>(from.data()), from.size());
+    transfers_.push_back({stub.slot_index, stub.generation, &slots[stub.slot_index % slots.size()],
+                          peer, false, static_cast<Way>(stub.way), never_written, ticket[0],
+                          token});
+    stalled_since_[peer] = {};
+}
+
+void Bulk::abandon(Address peer) {
+    std::erase_if(transfers_, [&](const Transfer& transfer) {
+        if (transfer.peer == peer && transfer.receiving) {
+            free_slots_.push_back(transfer.slot_index);
+        }
+        return transfer.peer == peer;
+    });
+}
+
+bool Bulk::advance(TransportSink& sink) {
+    const Turn turn = relay();
+    bool moved = turn.moved;
+    // Receives come first: each side then fills its own cache, when both have something to send.
+    bool copied = false;
+    for (const bool receiving : {true, false}) {
+        for (const Transfer& transfer : transfers_) {
+            if (!copied && transfer.receiving == receiving) {
+                copied = !waits_for_relay(transfer, turn) && copy_chunk(transfer, turn);
+                moved |= copied || waits_for_relay(transfer, turn);
+            }
+        }
+    }
+    for (size_t index = 0; index < transfers_.size();) {
+        if (report(transfers_[index], sink)) {
+            transfers_.erase(transfers_.begin() + static_cast<ptrdiff_t>(index));
+            moved = true;
+        } else {
+            ++index;
+        }
+    }
+    last_poll_ = transfers_.empty() ? Clock::time_point() : turn.now;
+    return moved;
+}
+
+Bulk::Turn Bulk::relay() {
+    // After a ringful, there may be something to receive.
+    uint64_t units = Ring::capacity * line_size / relayed_unit;
+    Turn turn;
+    for (Transfer& transfer : transfers_) {
+        if (transfer.way != Way::relay) {
+            continue;
+        }
+        for (; !transfer.receiving && units != 0 && relay_unit(transfer); --units) {
+            turn.moved = true;
+        }
+        turn.now = turn.now == Clock::time_point() ? Clock::now() : turn.now;
+        Clock::time_point& since = stalled_since_[transfer.peer];
+        since =
+            since == Clock::time_point() || (units == 0 && !transfer.receiving) ? turn.now : since;
+    }
+    turn.seldom = last_poll_ != Clock::time_point() &&
+                  turn.now - last_poll_ > patiences_between_polls * node_.geometry().relay_patience;
+    return turn;
+}
+
+bool Bulk::waits_for_relay(const Transfer& transfer, const Turn& turn) const {
+    return transfer.way == Way::relay && !turn.seldom &&
+           turn.now - stalled_since_[transfer.peer] < node_.geometry().relay_patience;
+}
+
+// The sender alone claims from the front, so it knows the unit before it has room for it.
+bool Bulk::relay_unit(Transfer& transfer) {
+    const std::optional<uint64_t> next = transfer.slot->front(transfer.generation);
+    if (!next) {
+        return false;
+    }
+    const Bytes part = part_of(transfer, {*next, 1});
+    const size_t margin = Ring::margin(sizeof(Relayed), part);
+    std::byte* room = relay_.reserve_relayed(transfer.peer, sizeof(Relayed) + margin + part.size());
+    if (room == nullptr) {
+        return false;
+    }
+    // Room must be committed, so a unit that the receiver has just taken goes as one past the end.
+    const bool claimed = transfer.slot->claim(transfer.generation, true, 1).has_value();
+    const Relayed header{transfer.generation, transfer.slot_index,
+                         static_cast<uint16_t>(claimed ? *next : CopySlot::most_units)};
+    if (claimed) {
+        copy_bytes(room + sizeof header + margin, part);
+        ++transfer.relayed;
+    }
+    copy_bytes(room, bytes_of(header));
+    relay_.commit_relayed(transfer.peer);
+    stalled_since_[transfer.peer] = {};
+    return claimed;
+}
+
+void Bulk::take_relayed(ConstBytes record) {
+    Relayed header{};
+    if (!take(record, header)) {
+        return;
+    }
+    const auto found = std::ranges::find_if(transfers_, [&](const Transfer& transfer) {
+        return transfer.receiving && transfer.slot_index == header.slot_index &&
+               transfer.generation == header.generation;
+    });
+    const Bytes part = found == transfers_.end() ? Bytes() : part_of(*found, {header.unit, 1});
+    if (!part.empty() && part.size() <= record.size()) {
+        copy_part(part.data(), record.last(part.size()), found->local.size());
+        ++found->relayed;
+        stalled_since_[found->peer] = {};
+    }
+}
+
+bool Bulk::copy_chunk(const Transfer& transfer, const Turn& turn) const {
+    if (!transfer.receiving && !reachable(transfer.peer)) {
+        return false;
+    }
+    // Ends go by rank, so that data sent back and forth keeps to the same cores' caches.
+    const auto units =
+        transfer.way == Way::relay
+            ? transfer.slot->claim(transfer.generation, !transfer.receiving,
+                                   (turn.seldom ? longest_chunk : chunk_in_relay) / relayed_unit)
+            : transfer.slot->claim(transfer.generation, node_.self() < transfer.peer, 1);
+    if (!units) {
+        return false;
+    }
+    const Bytes part = part_of(transfer, *units);
+    const uint64_t there = transfer.remote + (part.data() - transfer.local.data());
+    transfer.slot->settle(units->count, !part.empty() && copy_with(node_, transfer.peer, part,
+                                                                   there, transfer.receiving));
+    node_.wake(node_.rank(transfer.peer));
+    return true;
+}
+
+// Relayed units are never settled: each side counts them for itself. A slot is reused only after a
+// success, so a sender that finds a later generation has succeeded.
+bool Bulk::report(const Transfer& transfer, TransportSink& sink) {
+    const CopySlot::Balance balance = transfer.slot->balance();
+    const bool reused = balance.generation != transfer.generation;
+    if (!reused && balance.unsettled != transfer.relayed) {
+        return false;
+    }
+    const bool succeeded = reused || balance.failed == 0;
+    sink.bulk_finished(transfer.token, succeeded);
+    if (transfer.receiving && succeeded) {
+        free_slots_.push_back(transfer.slot_index);
+    } else if (transfer.receiving) {
+        enabled_ = false;
+    }
+    return true;
+}
+
+}  // namespace methane::shm

@@ -1,0 +1,94 @@
+// Moves long payloads between two ranks of a node, with both of them copying.
+//
+// The two sides claim units from opposite ends, and have the kernel copy them. Neither needs the
+// other, so a side that is busy elsewhere holds nothing up. If the kernel refuses a unit, the
+// receiver declines all later transfers.
+//
+// Where two copies take less time than the kernel's one, the sender relays its units through the
+// ring instead. A side then turns to the kernel only once it has waited for the other in vain.
+#pragma once
+
+#include <vector>
+
+#include "base/clock.hpp"
+#include "ch4/shm/posix/single_copy.hpp"
+#include "ch4/transport.hpp"
+
+namespace methane::shm {
+
+class Bulk {
+public:
+    // Takes a record to the peer's `take_relayed`, as a `Transport` does a packet.
+    class Relay {
+    public:
+        virtual std::byte* reserve_relayed(Address peer, size_t size) = 0;
+        virtual void commit_relayed(Address peer) = 0;
+
+    protected:
+        ~Relay() = default;
+    };
+
+    Bulk(const Node& node, uint32_t vci, bool enabled, Relay& relay);
+
+    // As `Transport`'s bulk functions.
+    std::optional<BulkTicket> receive(Address peer, uint64_t from, Bytes to, uint64_t token);
+    void send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_t token);
+    void abandon(Address peer);
+
+    [[nodiscard]] bool reachable(Address peer) const {
+        return enabled_ && shares_pids(node_, peer);
+    }
+
+    // Copies a little, and reports the transfers that are over. It returns true while it waits for
+    // a relay to move, since nothing would wake a sleeper to take over.
+    bool poll(TransportSink& sink) { return !transfers_.empty() && advance(sink); }
+    void take_relayed(ConstBytes record);
+
+private:
+    enum class Way : uint8_t {
+        chunks,  // The kernel's.
+        whole,   // One such chunk.
+        relay,
+    };
+
+    struct Transfer {
+        uint16_t slot_index;
+        uint32_t generation;
+        CopySlot* slot;
+        Address peer;
+        bool receiving;
+        Way way;
+        Bytes local;
+        uint64_t remote;
+        uint64_t token;
+        uint64_t relayed = 0;  // Units that this side has put into the ring, or taken out.
+    };
+
+    // What one poll has found out about the relays.
+    struct Turn {
+        Clock::time_point now;
+        bool moved = false;
+        bool seldom = false;  // The poll before it is long past.
+    };
+
+    [[nodiscard]] Way way_for(Address peer, size_t size) const;
+    static size_t unit_size(Way way, size_t size);
+    static Bytes part_of(const Transfer& transfer, CopySlot::Units units);
+    bool advance(TransportSink& sink);
+    Turn relay();
+    bool relay_unit(Transfer& transfer);
+    [[nodiscard]] bool waits_for_relay(const Transfer& transfer, const Turn& turn) const;
+    bool copy_chunk(const Transfer& transfer, const Turn& turn) const;
+    bool report(const Transfer& transfer, TransportSink& sink);
+
+    const Node& node_;
+    Relay& relay_;
+    uint32_t vci_;
+    bool enabled_;
+    std::vector<Transfer> transfers_;
+    std::vector<uint16_t> free_slots_;
+    std::vector<Clock::time_point> stalled_since_;  // By peer. Zero if a relay has just moved.
+    Clock::time_point last_poll_;                   // Zero if that one left no relay.
+};
+
+}  // namespace methane::shm
