@@ -81,8 +81,11 @@ inline const bool has_fast_string_move = [] {
     __get_cpuid(1, &signature, &ignored, &ignored, &ignored);
     return __builtin_cpu_is("amd") && (signature >> 20 & 0xff) >= zen5;
 }();
+
+inline const bool has_slow_kernel_copy = (__builtin_cpu_init(), __builtin_cpu_is("amd"));
 #else
 inline constexpr bool has_fast_string_move = false;
+inline constexpr bool has_slow_kernel_copy = false;
 #endif
 
 inline bool favours_string_move(size_t size) { return size >= 8192 && has_fast_string_move; }

@@ -41,7 +41,7 @@ Configuration Configuration::read(const char* const* environment, const Writes& 
     if (!configuration.settings.config.empty()) {
         read_settings_file(configuration);
     }
-    configuration.settings.shm_eager_limit = configuration.settings.shm_eager_size();
+    configuration.settings.settle();
     if (configuration.settings.stall_abort != 0 && configuration.settings.stall_seconds == 0) {
         configuration.warnings.emplace_back(
             "METHANE_STALL_ABORT has no effect unless METHANE_STALL_SECONDS is set");

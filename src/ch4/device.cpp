@@ -94,7 +94,8 @@ Status Device::join_node(std::vector<PeerId> neighbours, Charter& charter) {
         .vcis = std::max(host_.threaded ? static_cast<uint32_t>(settings().vcis) : 1,
                          charter.network_vcis),
         .rings = std::min(static_cast<uint32_t>(settings().shm_rings), ranks),
-        .relays = settings().relays()};
+        .relays = settings().relays(),
+        .pairs_copy_twice = settings().copies_twice()};
     return node_.join(
         std::move(neighbours), self, wanted,
         [&](Bytes bytes) {

@@ -34,7 +34,8 @@ template <class Likely>
         return false;
     }
     Connection& to = *known;
-    if (to.route.transport == &likely) [[likely]] {
+    // Knowing both, the compiler drops all that longer messages need.
+    if (to.route.transport == &likely && payload.size() <= 32) [[likely]] {
         return send_short(likely, to, envelope, payload);
     }
     return send_short(*to.route.transport, to, envelope, payload);

@@ -10,7 +10,6 @@ using namespace std::chrono_literals;
 
 constexpr Duration spin_limit = 20us;
 constexpr Duration network_spin_limit = 100us;
-constexpr Duration crowded_awake_limit = 200us;
 constexpr uint64_t polls_for_a_reply = 100;  // As long as a switch to another thread.
 
 // Whether this thread's last yield ran something else. That shows the competition that the node's
@@ -21,6 +20,11 @@ void yield(Clock::time_point now) {
     constexpr Duration two_switches = 2500ns;
     std::this_thread::yield();
     core_is_shared = Clock::now() - now > two_switches;
+}
+
+// Long enough for each rank on this core to have a few turns, which cost less than sleeping does.
+Duration crowded_awake_limit(const shm::Node& node) {
+    return std::max<Duration>(200us, 50us * node.geometry().ranks / node.cores());
 }
 
 }  // namespace
@@ -41,7 +45,7 @@ bool Patience::look() {
     const Clock::time_point now = Clock::now();
     idle_since_ = idle_since_ == Clock::time_point() ? now : idle_since_;
     const Duration idle = now - idle_since_;
-    if (idle >= (crowded ? std::min(awake_limit_, crowded_awake_limit) : awake_limit_)) {
+    if (idle >= (crowded ? std::min(awake_limit_, crowded_awake_limit(node_)) : awake_limit_)) {
         next_look_ = 0;
         return false;
     }

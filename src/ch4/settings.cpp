@@ -100,7 +100,7 @@ constexpr auto table = std::to_array<Setting>({
      .most = max_eager_size,
      .meaning =
          "Within a node, longer messages wait for their receive. With auto it is 32K, or 96K "
-         "where the rings are preferred."},
+         "where the rings are preferred; where two copies are, up to 128K may go at once."},
     {.name = "METHANE_SHM_RINGS",
      .kind = Kind::number,
      .scope = Scope::node,
@@ -191,6 +191,8 @@ std::vector<std::string> choices(Kind kind, std::string_view words) {
     return kind == Kind::netmod ? netmod::built() : split_words(words);
 }
 
+enum BulkPath : uint8_t { by_processor, by_kernel, by_rings };
+
 bool may_be_automatic(const Setting& setting) {
     return Settings().*setting.value == Settings::automatic;
 }
@@ -198,13 +200,27 @@ bool may_be_automatic(const Setting& setting) {
 }  // namespace
 
 bool Settings::relays() const {
-    enum Path : uint8_t { by_processor, kernel, rings };
-    return shm_bulk_path == by_processor ? has_fast_string_move : shm_bulk_path == rings;
+    return shm_bulk_path == by_processor ? has_fast_string_move : shm_bulk_path == by_rings;
+}
+
+bool Settings::copies_twice() const {
+    return shm_bulk_path == by_processor ? has_slow_kernel_copy : shm_bulk_path == by_rings;
 }
 
 // The longer of the two still fits in an empty ring.
 uint64_t Settings::shm_eager_size() const {
     return shm_eager_limit != automatic ? shm_eager_limit : uint64_t{relays() ? 96U : 32U} << 10;
+}
+
+// Beyond this, the kernel's copy wins between cores that share no cache.
+uint64_t Settings::shm_shuttled_size() const {
+    const bool unset = shm_eager_limit == automatic || shm_eager_limit_was_automatic;
+    return unset && copies_twice() ? 128 << 10 : 0;
+}
+
+void Settings::settle() {
+    shm_eager_limit_was_automatic |= shm_eager_limit == automatic;
+    shm_eager_limit = shm_eager_size();
 }
 
 std::span<const Setting> setting_table() { return table; }

@@ -25,7 +25,11 @@ struct Settings {
 
     // What `shm_bulk_path` and `shm_eager_limit` come to on this processor.
     [[nodiscard]] bool relays() const;
+    [[nodiscard]] bool copies_twice() const;  // At least in shuttles and in a pair's trays.
     [[nodiscard]] uint64_t shm_eager_size() const;
+    [[nodiscard]] uint64_t shm_shuttled_size() const;
+    // Puts the size in the place of an automatic eager limit, for users to see.
+    void settle();
 
     std::string config{};
     uint64_t connect_timeout = 25;
@@ -49,6 +53,8 @@ struct Settings {
     uint64_t unexpected_limit = 32 << 20;
     uint64_t vcis = 8;
     uint64_t verbose = 0;
+
+    bool shm_eager_limit_was_automatic = false;
 };
 
 struct Setting {

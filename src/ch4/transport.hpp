@@ -53,7 +53,7 @@ public:
         size_t whole_packed = whole;  // For data that is not contiguous, and so slower to copy.
     };
     static constexpr size_t header_room = 56;
-    static constexpr size_t least_anticipated = 1024;  // Shorter messages gain nothing by it.
+    static constexpr size_t least_anticipated = 64;  // Shorter messages gain nothing by it.
 
     explicit Transport(const Limits& limits) : limits_(limits) {}
     Transport(const Transport&) = delete;
@@ -68,6 +68,10 @@ public:
     // How long a gap between a packet's header and its payload speeds the copy: under 64 bytes.
     [[nodiscard]] virtual size_t margin(size_t /*header_size*/, ConstBytes /*payload*/) const {
         return 0;
+    }
+    // Whether a message beyond the eager limit had better go eagerly just now.
+    [[nodiscard]] virtual bool stretches_to(Address /*peer*/, size_t /*size*/) const {
+        return false;
     }
     // A message of this size has gone, and another like it may follow.
     virtual void anticipate(Address /*peer*/, size_t /*size*/) {}

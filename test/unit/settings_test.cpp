@@ -72,9 +72,17 @@ TEST(Settings, EachTakesWhatItShows) {
             shown.*setting.value = value;
             Settings read;
             ASSERT_TRUE(read_one(setting.name, setting.show(shown).c_str(), read).ok());
-            shown.shm_eager_limit = shown.shm_eager_size();  // Reading settles its `auto`.
+            shown.settle();  // As reading does.
             EXPECT_EQ(read.*setting.value, shown.*setting.value) << setting.name;
         }
+    }
+}
+
+TEST(Settings, ShuttlesStretchOnlyAnAutomaticEagerLimit) {
+    for (const uint64_t limit : {Settings::automatic, uint64_t{96} << 10}) {
+        Settings settings{.shm_bulk_path = 2, .shm_eager_limit = limit};
+        settings.settle();
+        EXPECT_EQ(settings.shm_shuttled_size() != 0, limit == Settings::automatic);
     }
 }
 

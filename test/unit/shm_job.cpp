@@ -97,12 +97,13 @@ std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, const NodePlan&
     std::vector<std::unique_ptr<ShmRank>> joined(ranks);
     in_threads(ranks, [&](unsigned self) {
         ShmRank& rank = *(joined[self] = std::make_unique<ShmRank>());
-        insist(rank.node.join(peers, self, {ranks, 1, plan.rings, plan.relays, plan.relay_patience},
-                              [&](Bytes bytes) {
-                                  launcher.share(self, bytes);
-                                  return Status();
-                              }));
-        rank.channel.emplace(rank.node, 0, Settings().shm_eager_size(), plan.single_copy);
+        const shm::Geometry geometry{ranks, 1, plan.rings, plan.relays, plan.relay_patience};
+        insist(rank.node.join(peers, self, geometry, [&](Bytes bytes) {
+            launcher.share(self, bytes);
+            return Status();
+        }));
+        rank.channel.emplace(rank.node, 0, Settings().shm_eager_size(), plan.single_copy,
+                             Settings{.shm_bulk_path = 2}.shm_shuttled_size());
     });
     return joined;
 }

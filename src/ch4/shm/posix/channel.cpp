@@ -20,14 +20,17 @@ Transport::Limits limits_for(size_t eager_limit) {
 
 }  // namespace
 
-Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy)
+Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy,
+                 size_t shuttled_limit)
     : Transport(limits_for(eager_limit)),
       node_(node),
       peers_(node.peers()),
       self_(static_cast<uint16_t>(node.self())),
       vci_(vci),
       inbox_(node.inbox(node.self(), vci)),
-      bulk_(node, vci, single_copy, *this) {
+      bulk_(node, vci, single_copy, *this),
+      shuttles_(peers_.size()),
+      shuttled_limit_(shuttled_limit) {
     paths_.reserve(peers_.size());
     for (Address peer = 0; peer < peers_.size(); ++peer) {
         paths_.push_back({RingWriter(node.inbox(peer, vci).ring(0), {&inbox_.claim, peer}),
@@ -37,12 +40,61 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
     readers_.emplace_back(inbox_.ring(0), true);
 }
 
+void Channel::anticipate(Address peer, size_t size) {
+    constexpr size_t most_demoted_in_ring = 448;  // More would slow a stream.
+    constexpr size_t least_warmed = 1024;
+    const bool shuttled = label_ == shuttled_label;
+    if (size <= (shuttled ? most_demoted : most_demoted_in_ring) && node_.has_core_each()) {
+        demote(long_packet_);
+    } else if (!shuttled && size >= least_warmed) {
+        anticipated_ = {peer, size};
+    }
+}
+
 // Only an idle poll does this, since in a stream it would just hold up the next message.
 void Channel::warm_ring() {
     const auto [peer, size] = std::exchange(anticipated_, {});
     if (size <= 2 * piece_limit && !favours_string_move(size)) {
         paths_[peer].writer.warm(size);
     }
+}
+
+std::byte* Channel::load_of(Shuttle::Name name) const {
+    return node_.inbox(name.host, vci_).shuttle(node_.geometry(), name.number).load.data();
+}
+
+std::byte* Channel::reserve_long(Address peer, size_t size) {
+    const bool shuttled = size >= Shuttle::least_load() && shuttles_[peer].size() != 0;
+    std::byte* room = reserve_in_ring(peer, shuttled ? sizeof(Shuttle::Waybill) : size);
+    if (room == nullptr) {
+        return nullptr;
+    }
+    if (shuttled) {
+        const Shuttle::Waybill waybill{shuttles_[peer].pop(), self_, static_cast<uint16_t>(size)};
+        copy_bytes(room, bytes_of(waybill));
+        room = load_of(waybill.name);
+    }
+    label_ = shuttled ? shuttled_label : self_;
+    long_packet_ = {room, size};
+    return room;
+}
+
+// The sink may send, or throw, so the shuttle is free only once it has returned.
+bool Channel::unload(ConstBytes record, TransportSink& sink) {
+    Shuttle::Waybill waybill{};
+    if (!take(record, waybill) || std::max(waybill.sender, waybill.name.host) >= peers_.size() ||
+        waybill.name.number >= node_.geometry().shuttles() || waybill.size > Ring::max_size) {
+        return true;
+    }
+    const std::byte* load = load_of(waybill.name);
+    // The payload's first lines travel while the header is matched.
+    for (size_t at = 0; at < std::min<size_t>(waybill.size, 1024); at += line_size) {
+        __builtin_prefetch(load + at);
+    }
+    const bool go_on = sink.deliver(peers_[waybill.sender], {load, waybill.size});
+    ++packets_received_;
+    shuttles_[waybill.sender].push(waybill.name);
+    return go_on;
 }
 
 void Channel::count_towards_own_ring(Address peer) {
@@ -65,6 +117,10 @@ void Channel::count_towards_own_ring(Address peer) {
     path.writer.commit(move_label);
     if (index <= rings) {
         path.writer = RingWriter(inbox.ring(index));
+        for (uint32_t count = 1; count <= Shuttle::per_ring; ++count) {
+            shuttles_[peer].push({static_cast<uint16_t>(peer),
+                                  static_cast<uint16_t>(index * Shuttle::per_ring - count)});
+        }
     }
     // Other senders' records may be waiting behind this one.
     node_.wake(*path.receiver);

@@ -4,6 +4,7 @@
 // are left, and says so in its last record on the shared ring, which keeps its packets in order.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "ch4/shm/posix/bulk.hpp"
@@ -17,23 +18,29 @@ class Channel final : public Transport, Bulk::Relay {
 public:
     static constexpr uint32_t packets_before_own_ring = 16;
 
-    Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy);
+    // Up to `shuttled_limit`, a message goes eagerly if there are shuttles at hand for all of it.
+    Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy,
+            size_t shuttled_limit = 0);
 
     [[gnu::always_inline]] std::byte* reserve(Address peer, size_t size) override {
-        Path& path = paths_[peer];
-        if (path.until_own_ring != 0) [[unlikely]] {
-            count_towards_own_ring(peer);
+        if (size >= least_anticipated) [[unlikely]] {
+            return reserve_long(peer, size);
         }
-        return path.writer.reserve(size);
+        label_ = self_;
+        return reserve_in_ring(peer, size);
     }
 
-    [[gnu::always_inline]] void commit(Address peer) override { commit_as(peer, self_); }
+    [[gnu::always_inline]] void commit(Address peer) override { commit_as(peer, label_); }
+
+    [[nodiscard]] bool stretches_to(Address peer, size_t size) const override {
+        return size <= std::min(shuttled_limit_, shuttles_[peer].size() * limits().piece);
+    }
 
     [[nodiscard]] size_t margin(size_t header_size, ConstBytes payload) const override {
         return Ring::margin(header_size, payload);
     }
 
-    void anticipate(Address peer, size_t size) override { anticipated_ = {peer, size}; }
+    void anticipate(Address peer, size_t size) override;
 
     bool poll(TransportSink& sink) override { return poll_into(sink); }
 
@@ -87,6 +94,7 @@ private:
     // A record's label is its sender's address, or one of these.
     static constexpr uint16_t move_label = UINT16_MAX;  // To the ring that the record names.
     static constexpr uint16_t relayed_label = UINT16_MAX - 1;
+    static constexpr uint16_t shuttled_label = UINT16_MAX - 2;
     // One ring does not keep the others waiting for longer than this.
     static constexpr int records_per_turn = 64;
 
@@ -104,6 +112,8 @@ private:
             if (label < peers_.size()) [[likely]] {
                 go_on = sink.deliver(peers_[label], record);
                 ++packets_received_;
+            } else if (label == shuttled_label) {
+                go_on = unload(record, sink);
             } else if (label == relayed_label) {
                 bulk_.take_relayed(record);
             } else {
@@ -115,6 +125,13 @@ private:
         }
     }
 
+    [[gnu::always_inline]] std::byte* reserve_in_ring(Address peer, size_t size) {
+        Path& path = paths_[peer];
+        if (path.until_own_ring != 0) [[unlikely]] {
+            count_towards_own_ring(peer);
+        }
+        return path.writer.reserve(size);
+    }
     [[gnu::always_inline]] void commit_as(Address peer, uint16_t label) {
         Path& path = paths_[peer];
         path.writer.commit(label);
@@ -123,9 +140,13 @@ private:
     // A packet must still find room after it, even if the receiver has left.
     std::byte* reserve_relayed(Address peer, size_t size) override {
         const bool roomy = paths_[peer].writer.can_take(Ring::lines_for(size) + Ring::longest);
-        return roomy ? reserve(peer, size) : nullptr;
+        return roomy ? reserve_in_ring(peer, size) : nullptr;
     }
     void commit_relayed(Address peer) override { commit_as(peer, relayed_label); }
+
+    [[nodiscard]] std::byte* load_of(Shuttle::Name name) const;
+    std::byte* reserve_long(Address peer, size_t size);
+    bool unload(ConstBytes record, TransportSink& sink);
 
     void count_towards_own_ring(Address peer);
     void warm_ring();
@@ -142,9 +163,13 @@ private:
     } anticipated_{};
     uint64_t packets_received_ = 0;
     uint16_t self_;
+    uint16_t label_ = 0;  // Of the packet that was reserved last.
+    ConstBytes long_packet_;
     uint32_t vci_;
     Inbox& inbox_;
     Bulk bulk_;
+    std::vector<ShuttleStack> shuttles_;  // By peer.
+    size_t shuttled_limit_;
 };
 
 }  // namespace methane::shm

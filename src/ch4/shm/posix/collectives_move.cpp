@@ -8,7 +8,7 @@ namespace methane::shm {
 namespace {
 
 // Up to this many members, each looks at all the others. Beyond, the first does it for them.
-constexpr uint32_t most_in_flat_barrier = 16;
+constexpr uint32_t most_in_flat_barrier = 32;
 
 // Below this, two copies through a tray take less time than the kernel's one.
 constexpr uint64_t least_single_copy = uint64_t{48} << 10;

@@ -1,6 +1,6 @@
 // What lies where in the segment that a node's ranks share. All of it starts out as zeroes.
 //
-//   NodeState | RankState for each rank | Inbox and its rings for each lane of each rank
+//   NodeState | RankState for each rank | Inbox, rings and shuttles for each lane of each rank
 //
 // The lanes are the VCIs, and then one for windows.
 #pragma once
@@ -16,6 +16,7 @@
 #include "ch4/shm/posix/copy_slot.hpp"
 #include "ch4/shm/posix/rank_set.hpp"
 #include "ch4/shm/posix/ring.hpp"
+#include "ch4/shm/posix/shuttles.hpp"
 #include "ch4/shm/posix/socket.hpp"
 
 namespace methane::shm {
@@ -28,6 +29,9 @@ struct Geometry {
     uint32_t rings;       // In each inbox, beside the one that all senders share.
     bool relays = false;  // Two copies through shared memory are preferred to the kernel's one.
     Duration relay_patience = std::chrono::microseconds(20);
+    bool pairs_copy_twice = false;  // The same, for a team of two.
+
+    [[nodiscard]] uint32_t shuttles() const { return rings * Shuttle::per_ring; }
 };
 
 struct alignas(apart) NodeState {
@@ -60,9 +64,12 @@ struct alignas(apart) RankState {
     SocketName attendant;
 };
 
-// Where one VCI of one rank receives. Its rings follow it, the shared one first.
+// Where one VCI of one rank receives. Its rings follow it, the shared one first, and then shuttles.
 struct alignas(page_size) Inbox {
     Ring& ring(uint32_t index) { return reinterpret_cast<Ring*>(this + 1)[index]; }
+    Shuttle& shuttle(const Geometry& geometry, uint32_t number) {
+        return reinterpret_cast<Shuttle*>(&ring(geometry.rings + 1))[number];
+    }
 
     alignas(apart) std::atomic<uint32_t> rings_taken;
     alignas(apart) std::atomic<uint32_t> room_wanted;  // Some bit below is set.
@@ -76,7 +83,8 @@ public:
     explicit Layout(const Geometry& geometry)
         : ranks_(geometry.ranks),
           first_inbox_(whole_pages(sizeof(NodeState) + ranks_ * sizeof(RankState))),
-          inbox_size_(whole_pages(sizeof(Inbox) + (geometry.rings + size_t{1}) * sizeof(Ring))),
+          inbox_size_(whole_pages(sizeof(Inbox) + (geometry.rings + size_t{1}) * sizeof(Ring) +
+                                  geometry.shuttles() * sizeof(Shuttle))),
           size_(first_inbox_ + ranks_ * (geometry.vcis + 1) * inbox_size_) {}
 
     [[nodiscard]] size_t size() const { return size_; }

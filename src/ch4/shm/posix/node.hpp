@@ -49,6 +49,7 @@ public:
 
     // Whether the ranks that are awake outnumber the cores.
     [[nodiscard]] bool crowded() const;
+    [[nodiscard]] bool has_core_each() const { return geometry().ranks <= cores(); }
 
     // The doorbell. A sleeper arms it, passes the heavy fence, looks for work once more, waits
     // until the descriptor is readable, and disarms it. Whoever has stored work calls `wake`.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ch4/shm/posix/board.hpp"
+#include "ch4/shm/posix/demote.hpp"
 #include "ch4/shm/posix/node.hpp"
 
 namespace methane::shm {
@@ -62,7 +63,8 @@ public:
     [[nodiscard]] uint32_t node_rank(uint32_t member) const { return members_[member].node_rank; }
     // To the kernel's single copy. All members agree.
     [[nodiscard]] bool prefers_trays() const {
-        return node_.geometry().relays && node_.geometry().ranks <= node_.cores();
+        const Geometry& geometry = node_.geometry();
+        return (size() == 2 ? geometry.pairs_copy_twice : geometry.relays) && node_.has_core_each();
     }
     // This member's own view.
     [[nodiscard]] bool copies_singly() const { return single_copy_; }
@@ -91,13 +93,17 @@ public:
         if (++step_ > slowest_ + lead) [[unlikely]] {
             await_slowest(step_ - lead);
         }
-        return part_of(own_, step_, size);
+        part_ = {part_of(self_, step_, size), size};
+        return part_.data();
     }
     void publish() {
         Note& note = note_of(own_, step_);
         note.call = call_;
         note.tainted = tainted_;
         note.step.store(step_, std::memory_order_release);
+        if (part_.size() > line_size && part_.size() <= most_demoted && node_.has_core_each()) {
+            demote(part_);
+        }
         finish(step_ - 1);
     }
     // Begins a step without a part.
@@ -113,11 +119,11 @@ public:
         if (hear(member) != call_) [[unlikely]] {
             disagree(member);
         }
-        return part_of(*members_[member].board, step_, size);
+        return part_of(member, step_, size);
     }
     // A part of the step before this one, which `read` has waited for.
     [[nodiscard]] const std::byte* reread(uint32_t member, size_t size) const {
-        return part_of(*members_[member].board, step_ - 1, size);
+        return part_of(member, step_ - 1, size);
     }
     // Waits as `read` does, and takes on the size of that member's call.
     uint64_t follow(uint32_t member) { return call_.size = hear(member).size; }
@@ -140,9 +146,13 @@ private:
     static Note& note_of(Board& board, uint64_t step) {
         return board.head.notes[step % board.head.notes.size()];
     }
-    static std::byte* part_of(Board& board, uint64_t step, size_t size) {
-        return size <= sizeof(Note::bytes) ? note_of(board, step).bytes.data()
-                                           : board.trays[step % board.trays.size()].data();
+    // A pair swaps trays at each lap, so that each writes where it has read, as with shuttles.
+    [[nodiscard]] std::byte* part_of(uint32_t member, uint64_t step, size_t size) const {
+        if (size <= sizeof(Note::bytes)) {
+            return note_of(*members_[member].board, step).bytes.data();
+        }
+        const uint32_t owner = member ^ (members_.size() == 2 ? step / own_.trays.size() % 2 : 0);
+        return members_[owner].board->trays[step % own_.trays.size()].data();
     }
 
     const Call& hear(uint32_t member) {
@@ -180,6 +190,7 @@ private:
     const uint32_t self_;
     uint64_t step_ = 0;
     uint64_t slowest_ = 0;  // All others have finished this step.
+    Bytes part_;            // The one opened last.
     Call call_;
     bool tainted_ = false;
     bool single_copy_;
