@@ -99,8 +99,9 @@ constexpr auto table = std::to_array<Setting>({
      .value = &Settings::shm_eager_limit,
      .most = max_eager_size,
      .meaning =
-         "Within a node, longer messages wait for their receive. With auto it is 32K, or 96K "
-         "where the rings are preferred; where two copies are, up to 128K may go at once."},
+         "Within a node, longer messages wait for their receive. With auto it follows the rank's "
+         "own bulk path: 32K, or 96K on Zen 5 and with rings. On AMD's processors and with rings, "
+         "up to 128K may also go at once."},
     {.name = "METHANE_SHM_RINGS",
      .kind = Kind::number,
      .scope = Scope::node,

@@ -87,6 +87,17 @@ TEST_F(Shuttles, DoNotMarkThePacketAfterOneThatWasNeverCommitted) {
     EXPECT_EQ(ranks[1]->got.packets.at(0).second, pattern(8));
 }
 
+TEST(ShuttleRoom, IsGivenUpBeforeTheRings) {
+    shm::Geometry geometry{.ranks = 4, .vcis = 1, .rings = 4};
+    for (const uint32_t rings_left : {4, 0}) {
+        const size_t before = shm::Layout(geometry).size();
+        ASSERT_TRUE(geometry.shrink());
+        EXPECT_LT(shm::Layout(geometry).size(), before);
+        EXPECT_EQ(geometry.rings, rings_left);
+    }
+    EXPECT_FALSE(geometry.shrink());
+}
+
 TEST(ShuttleTraffic, KeepsBytesAndOrderBetweenAllRanks) {
     constexpr Address size = 3;
     const auto packet_of = [](Address from, Address to, uint64_t index) {

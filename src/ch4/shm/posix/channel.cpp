@@ -117,9 +117,9 @@ void Channel::count_towards_own_ring(Address peer) {
     path.writer.commit(move_label);
     if (index <= rings) {
         path.writer = RingWriter(inbox.ring(index));
-        for (uint32_t count = 1; count <= Shuttle::per_ring; ++count) {
-            shuttles_[peer].push({static_cast<uint16_t>(peer),
-                                  static_cast<uint16_t>(index * Shuttle::per_ring - count)});
+        const uint32_t shuttles = node_.geometry().shuttles_per_ring;
+        for (uint32_t number = (index - 1) * shuttles; number < index * shuttles; ++number) {
+            shuttles_[peer].push({static_cast<uint16_t>(peer), static_cast<uint16_t>(number)});
         }
     }
     // Other senders' records may be waiting behind this one.

@@ -68,8 +68,7 @@ Status Node::host(Geometry wanted, const Invitation& invitation, const std::stri
         return status.ok() ? segment_.map(file) : status;
     };
     Status status = allocate();
-    if (status.code() == METHANE_NO_MEMORY) {
-        wanted.rings = 0;
+    while (status.code() == METHANE_NO_MEMORY && wanted.shrink()) {
         status = allocate();
     }
     Descriptor heap;

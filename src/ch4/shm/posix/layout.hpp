@@ -10,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
@@ -30,8 +31,14 @@ struct Geometry {
     bool relays = false;  // Two copies through shared memory are preferred to the kernel's one.
     Duration relay_patience = std::chrono::microseconds(20);
     bool pairs_copy_twice = false;  // The same, for a team of two.
+    uint32_t shuttles_per_ring = Shuttle::per_ring;
 
-    [[nodiscard]] uint32_t shuttles() const { return rings * Shuttle::per_ring; }
+    [[nodiscard]] uint32_t shuttles() const { return rings * shuttles_per_ring; }
+    // Gives up the shuttles, and then the rings. Returns false once nothing is left to give up.
+    bool shrink() {
+        return (rings != 0 && std::exchange(shuttles_per_ring, 0) != 0) ||
+               std::exchange(rings, 0) != 0;
+    }
 };
 
 struct alignas(apart) NodeState {
