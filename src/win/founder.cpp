@@ -48,7 +48,7 @@ std::unique_ptr<methane_win> Founder::found() {
     }
     together([&] { connect(); });
     const Courier::Access access(window_->roster_.courier);
-    window_->responder_.meet_members();
+    window_->responder_.know_members();
     return std::move(window_);
 }
 

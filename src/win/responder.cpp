@@ -193,7 +193,7 @@ void Responder::lose(int rank) {
     spread_loss();
 }
 
-void Responder::meet_members() {
+void Responder::know_members() {
     knows_members_ = true;
     spread_loss();
 }

@@ -24,7 +24,7 @@ public:
     // The lock's holder may be the member that is gone, so from now on all questions are refused.
     void lose(int rank);
     // The window has been made, and every member can be sent to.
-    void meet_members();
+    void know_members();
 
 private:
     // An origin sends only a little before it has had an answer, so few packets wait here.
