@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration spin_limit = 20us;
 constexpr Duration network_spin_limit = 100us;
-constexpr uint64_t polls_for_a_reply = 100;  // As long as a switch to another thread.
+constexpr uint64_t polls_for_a_switch = 100;  // As long as a yield that runs something else.
 
 // Whether this thread's last yield ran something else. That shows the competition that the node's
 // count of ranks cannot: threads, other jobs, and two ranks that have landed on one core.
@@ -36,9 +36,9 @@ bool Patience::look() {
     if (idle_polls_ == 1) {
         idle_since_ = {};
         // Most waits end before they have cost a look at the clock. If only threads share the core,
-        // the peer may well be running, and a yield would part the two.
+        // the peer may well be running, and a yield would part the two: a switch on each side.
         if (awake_limit_ > 0us && !(network_ ? crowded : node_.crowded())) {
-            next_look_ = crowded ? polls_for_a_reply : next_look_;
+            next_look_ = crowded ? (threaded_ ? 2 : 1) * polls_for_a_switch : next_look_;
             return true;
         }
     }

@@ -10,8 +10,8 @@ namespace methane {
 class Patience {
 public:
     // With a network, polls take longer, and so do answers.
-    Patience(const shm::Node& node, Duration awake_limit, bool network)
-        : node_(node), awake_limit_(awake_limit), network_(network) {}
+    Patience(const shm::Node& node, Duration awake_limit, bool network, bool threaded)
+        : node_(node), awake_limit_(awake_limit), network_(network), threaded_(threaded) {}
 
     // Something moved.
     void renew() { idle_polls_ = 0; }
@@ -36,6 +36,7 @@ private:
     const shm::Node& node_;
     Duration awake_limit_;
     bool network_;
+    bool threaded_;
     uint64_t idle_polls_ = 0;
     uint64_t next_look_ = 0;
     Clock::time_point idle_since_;

@@ -175,7 +175,8 @@ private:
         }
         home = host_.threaded ? home : nullptr;
         Role role(home);
-        Patience patience(node_, patient ? awake_limit_ : Duration(), network() != nullptr);
+        Patience patience(node_, patient ? awake_limit_ : Duration(), network() != nullptr,
+                          host_.threaded);
         uint32_t polls = 0;
         uint32_t moves = 0;
         do {
