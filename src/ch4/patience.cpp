@@ -16,10 +16,13 @@ constexpr uint64_t polls_for_a_switch = 100;  // As long as a yield that runs so
 // count of ranks cannot: threads, other jobs, and two ranks that have landed on one core.
 thread_local bool core_is_shared = false;
 
-void yield(Clock::time_point now) {
+void yield(const shm::Node& node, Clock::time_point now) {
     constexpr Duration two_switches = 2500ns;
     std::this_thread::yield();
     core_is_shared = Clock::now() - now > two_switches;
+    if (core_is_shared) {
+        node.leave_shared_core();
+    }
 }
 
 // Long enough for each rank on this core to have a few turns, which cost less than sleeping does.
@@ -50,7 +53,7 @@ bool Patience::look() {
         return false;
     }
     if (crowded || idle >= (network_ ? network_spin_limit : spin_limit)) {
-        yield(now);
+        yield(node_, now);
         next_look_ = crowded ? 0 : next_look_;
     }
     return true;
@@ -62,7 +65,7 @@ void Patience::give_way(const shm::Node& node, uint32_t idle_polls) {
     constexpr uint32_t polls_before_trying = 1024;
     const bool crowded = core_is_shared || node.crowded();
     if (idle_polls % (crowded ? polls_before_yielding : polls_before_trying) == 0) {
-        yield(Clock::now());
+        yield(node, Clock::now());
     }
 }
 

@@ -31,6 +31,7 @@ bool Node::crowded() const {
 }
 
 void Node::arm() const {
+    note_core();
     state().resting.fetch_add(1, std::memory_order_relaxed);
     rank(self_).armed.store(1);
 }
@@ -39,6 +40,7 @@ void Node::disarm(bool readable) const {
     clear(rank(self_));
     if (readable) {
         socket_.drain();
+        leave_shared_core();
     }
 }
 
@@ -53,6 +55,7 @@ bool Node::clear(RankState& sleeper) const {
 
 void Node::ring(RankState& sleeper) const {
     if (clear(sleeper)) {
+        note_core();
         socket_.ring(sleeper.identity.socket);
     }
 }

@@ -50,6 +50,9 @@ public:
     // Whether the ranks that are awake outnumber the cores.
     [[nodiscard]] bool crowded() const;
     [[nodiscard]] bool has_core_each() const { return geometry().ranks <= cores(); }
+    // The kernel often wakes a rank on the core of the one that rang, and leaves both there for
+    // tens of milliseconds while another core idles. This moves the caller on: node_cores.cpp.
+    void leave_shared_core() const;
 
     // The doorbell. A sleeper arms it, passes the heavy fence, looks for work once more, waits
     // until the descriptor is readable, and disarms it. Whoever has stored work calls `wake`.
@@ -86,6 +89,7 @@ private:
     Status attend(const Invitation& invitation);
     void ring(RankState& sleeper) const;
     bool clear(RankState& sleeper) const;
+    void note_core() const;
 
     Segment segment_;
     HeapFile heap_file_;
