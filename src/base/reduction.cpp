@@ -12,7 +12,7 @@ using namespace kernels;
 
 template <size_t size>
 constexpr Reducer opaque() {
-    Reducer row{size, 0, false, {}, {}};
+    Reducer row{size, 0, false, {}, {}, {}};
     row.kernels[METHANE_REPLACE] = replace<size>;
     row.kernels[METHANE_NO_OP] = nothing;
     return row;
@@ -21,6 +21,7 @@ constexpr Reducer opaque() {
 template <class T, Op... ops>
 constexpr Reducer with(Reducer row, Simd simd) {
     ((row.kernels[ops] = kernel<ops, T>(simd)), ...);
+    ((row.fetchers[ops] = fetch_one<ops, T>), ...);
     return row;
 }
 

@@ -31,6 +31,9 @@ struct Reducer {
     // `target` may be `left` or `right`, but overlaps neither in part.
     using Kernel = void (*)(std::byte* target, const std::byte* left, const std::byte* right,
                             size_t count);
+    // Fetches one element and combines it. Only arithmetic, logical and bitwise operations have
+    // one.
+    using Fetcher = void (*)(std::byte* target, const std::byte* operand, std::byte* result);
 
     [[nodiscard]] bool valid(Op op) const { return kernels[op] != nullptr; }
 
@@ -49,6 +52,10 @@ struct Reducer {
     }
     [[gnu::always_inline]] void fetch_and_write(Op op, std::byte* target, const std::byte* operand,
                                                 std::byte* result, size_t count) const {
+        if (count == 1 && fetchers[op] != nullptr) {
+            fetchers[op](target, operand, result);
+            return;
+        }
         if (hole == 0) [[likely]] {
             copy_bytes(result, {target, count * size});
         } else {
@@ -72,6 +79,7 @@ struct Reducer {
     bool integer;
     std::array<Kernel, METHANE_OPS> kernels;
     std::array<Kernel, METHANE_OPS> narrow_kernels;
+    std::array<Fetcher, METHANE_OPS> fetchers;
 };
 
 using ReductionTable = std::array<Reducer, METHANE_ELEMENTS>;

@@ -118,6 +118,12 @@ constexpr Reducer::Kernel kernel([[maybe_unused]] Simd simd) {
     return portable<op, T>;
 }
 
+template <Op op, class T>
+void fetch_one(std::byte* target, const std::byte* operand, std::byte* result) {
+    std::memcpy(result, target, sizeof(T));
+    store(target, combine<op>(load<T>(target), load<T>(operand)));
+}
+
 // These three serve windows alone, where `left` is the target.
 
 inline void nothing(std::byte* /*target*/, const std::byte* /*left*/, const std::byte* /*right*/,

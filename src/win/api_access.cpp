@@ -11,7 +11,7 @@ namespace {
 // Out of line, so that the direct path needs no frame.
 [[gnu::noinline]] Error take_longer_way(methane_win* win, const Short& operation) {
     return guarded([&] {
-        if (!win->try_one_packet(operation)) {
+        if (!win->try_one_packet(operation) && !win->try_as_first(operation)) {
             const uint64_t size = operation.size;
             win->operate({operation.verb,
                           operation.rank,

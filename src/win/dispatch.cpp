@@ -113,6 +113,15 @@ bool all_aligned(Transfer transfer, uint64_t address) {
             {operation.result.base, layout_of(operation.result)}};
 }
 
+bool Window::try_as_first(const Short& operation) {
+    if (is_open(target(operation.rank))) {
+        return false;
+    }
+    admit(operation.rank);
+    return try_directly(operation, table_[operation.element].elements_in(operation.size)) ||
+           try_one_packet(operation);
+}
+
 void Window::operate(const methane_operation& operation) {
     if (!is_open(target(operation.rank))) {
         admit(operation.rank);

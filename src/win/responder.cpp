@@ -61,16 +61,38 @@ void Responder::answer(int rank) {
     answer(rank, 0, [](std::byte* /*room*/) {});
 }
 
-[[gnu::always_inline]] inline bool Responder::try_plain_put(const Header& header, ConstBytes body) {
+// The most common packets name one block that is in range. `access` does these too, and all others.
+[[gnu::always_inline]] inline bool Responder::try_short(const Header& header, ConstBytes body) {
     int64_t end = 0;
-    const bool plain = header.kind == Kind::put && header.op == METHANE_REPLACE &&
-                       header.strides == 0 && body.size() == header.size && lost_ < 0 &&
-                       !__builtin_add_overflow(header.offset, header.size, &end) &&
-                       exposure_.covers({header.offset, end});
-    if (plain) {
-        copy_bytes(exposure_.base() + header.offset, body);
+    if (header.strides != 0 || lost_ >= 0 ||
+        __builtin_add_overflow(header.offset, header.size, &end)) {
+        return false;
     }
-    return plain;
+    if (header.kind == Kind::put && header.op == METHANE_REPLACE && body.size() == header.size &&
+        exposure_.covers({header.offset, end})) {
+        copy_bytes(exposure_.base() + header.offset, body);
+        return true;
+    }
+    return (header.kind == Kind::update || header.kind == Kind::fetch) &&
+           exposure_.covers({header.offset, end}) && try_one_element(header, body);
+}
+
+bool Responder::try_one_element(const Header& header, ConstBytes operands) {
+    if (header.op >= METHANE_OPS || header.element >= METHANE_ELEMENTS) {
+        return false;
+    }
+    const Reducer& reducer = table_[header.element];
+    const auto op = static_cast<Op>(header.op);
+    if (header.size != reducer.size || reducer.hole != 0 || !reducer.valid(op) ||
+        operands.size() != header.size * Reducer::operands(op)) {
+        return false;
+    }
+    const auto update = [&](std::byte* result) {
+        Updater(roster_.control(), roster_.node, exposure_.base(), reducer, op)
+            .apply(header.offset, operands.data(), result, 1);
+    };
+    header.kind == Kind::fetch ? answer(header.rank, header.size, update) : update(nullptr);
+    return true;
 }
 
 bool Responder::receive(const Header& header, ConstBytes body) {
@@ -78,7 +100,7 @@ bool Responder::receive(const Header& header, ConstBytes body) {
         waiter->second.packets.push_back({header, {body.begin(), body.end()}});
         return true;
     }
-    return try_plain_put(header, body) || handle(header, body);
+    return try_short(header, body) || handle(header, body);
 }
 
 bool Responder::handle(const Header& header, ConstBytes body) {

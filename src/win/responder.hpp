@@ -34,7 +34,8 @@ private:
         std::deque<KeptPacket> packets;
     };
 
-    bool try_plain_put(const Header& header, ConstBytes body);
+    bool try_short(const Header& header, ConstBytes body);
+    bool try_one_element(const Header& header, ConstBytes operands);
     bool handle(const Header& header, ConstBytes body);
     bool lock(const Header& header);
     bool unlock(const Header& header);

@@ -79,45 +79,49 @@ Stream& Streams::create(int rank) {
 }
 
 // `fill` writes the `size` bytes after the header.
-[[gnu::always_inline]] inline void Streams::send(Stream& stream, const Header& header, size_t size,
-                                                 const Stream::Expected& expected, auto&& fill) {
+[[gnu::always_inline]] inline bool Streams::try_send(Stream& stream, const Header& header,
+                                                     size_t size, const Stream::Expected& expected,
+                                                     auto&& fill) {
     const bool question = is_question(header.kind);
     const size_t cost = question ? cost_of(expected.size) : 0;
-    const auto attempt = [&]() __attribute__((always_inline)) {
-        const Courier::Access access(roster_.courier);
-        if (stream.credit < cost || roster_.failed()) {
-            return false;
-        }
+    const Courier::Access access(roster_.courier);
+    if (stream.credit < cost || roster_.failed()) {
+        return false;
+    }
+    if (question) {
+        stream.expected.push_back(expected);
+    }
+    if (!access->try_send(stream.route, sizeof header + size, [&](Bytes room) {
+            fill(room.subspan(sizeof header));
+            copy_bytes(room.data(), bytes_of(header));
+        })) {
         if (question) {
-            stream.expected.push_back(expected);
+            stream.expected.pop_back();
         }
-        if (!access->try_send(stream.route, sizeof header + size, [&](Bytes room) {
-                fill(room.subspan(sizeof header));
-                copy_bytes(room.data(), bytes_of(header));
-            })) {
-            if (question) {
-                stream.expected.pop_back();
-            }
-            return false;
+        return false;
+    }
+    if (header.kind < Kind::answer) {
+        const uint64_t asked = stream.asked.load(std::memory_order_relaxed);
+        stream.asked.store(asked + (question ? 1 : 0), std::memory_order_relaxed);
+        stream.credit -= cost;
+        stream.unconfirmed.store(!question && header.kind != Kind::fence,
+                                 std::memory_order_release);
+        if (!std::exchange(stream.listed, true)) {
+            unsettled_.push_back(&stream);
         }
-        if (header.kind < Kind::answer) {
-            const uint64_t asked = stream.asked.load(std::memory_order_relaxed);
-            stream.asked.store(asked + (question ? 1 : 0), std::memory_order_relaxed);
-            stream.credit -= cost;
-            stream.unconfirmed.store(!question && header.kind != Kind::fence,
-                                     std::memory_order_release);
-            if (!std::exchange(stream.listed, true)) {
-                unsettled_.push_back(&stream);
-            }
-            if (closes_gate(header.kind)) {
-                stream.gate.store(asked + 1, std::memory_order_relaxed);
-                stream.gate_kind.store(header.kind, std::memory_order_relaxed);
-                stream.sent_before_gate.store(0, std::memory_order_relaxed);
-            }
+        if (closes_gate(header.kind)) {
+            stream.gate.store(asked + 1, std::memory_order_relaxed);
+            stream.gate_kind.store(header.kind, std::memory_order_relaxed);
+            stream.sent_before_gate.store(0, std::memory_order_relaxed);
         }
-        return true;
-    };
-    roster_.wait(attempt, {Awaited::answer, stream.rank});
+    }
+    return true;
+}
+
+void Streams::send(Stream& stream, const Header& header, size_t size,
+                   const Stream::Expected& expected, auto&& fill) {
+    roster_.wait([&] { return try_send(stream, header, size, expected, fill); },
+                 {Awaited::answer, stream.rank});
 }
 
 void Streams::send_bare(Stream& stream, const Header& header, const Stream::Expected& expected) {
@@ -145,11 +149,10 @@ bool Streams::try_short(const Short& operation, int64_t offset) {
     header.offset = offset;
     const size_t size = operation.size * Reducer::operands(operation.op);
     limit_before_gate(stream, size);
-    send(stream, header, size, {{operation.result, nullptr}, operation.size, nullptr},
-         [&](Bytes room) {
-             copy_bytes(room.data(), {operation.origin, size});
-         });
-    return true;
+    return try_send(stream, header, size, {{operation.result, nullptr}, operation.size, nullptr},
+                    [&](Bytes room) {
+                        copy_bytes(room.data(), {operation.origin, size});
+                    });
 }
 
 void Streams::transfer(Transfer& transfer) {

@@ -48,7 +48,7 @@ public:
     explicit Streams(Roster& roster) : roster_(roster) {}
 
     void transfer(Transfer& transfer);
-    // Returns false, having done nothing, unless the operation is short enough for any packet.
+    // Returns false, having done nothing, unless the operation is short and finds room at once.
     bool try_short(const Short& operation, int64_t offset);
     // Throws unless all of the transfer's blocks are attached at the target.
     void check(Transfer transfer);
@@ -88,6 +88,8 @@ private:
     Stream& open(int rank);
     Stream& create(int rank);
     void limit_before_gate(Stream& stream, size_t size);
+    bool try_send(Stream& stream, const Header& header, size_t size,
+                  const Stream::Expected& expected, auto&& fill);
     void send(Stream& stream, const Header& header, size_t size, const Stream::Expected& expected,
               auto&& fill);
     void send_bare(Stream& stream, const Header& header, const Stream::Expected& expected = {});

@@ -38,16 +38,8 @@ bool Tally::hear(int rank) {
     return true;
 }
 
-bool Tally::hold_back(const Header& header, ConstBytes body) {
-    if (!in_use()) {
-        return false;
-    }
-    Member& origin = members_[header.rank];
-    const bool early = origin.heard || !origin.held.empty();
-    if (early) {
-        origin.held.push_back({header, {body.begin(), body.end()}});
-    }
-    return early;
+void Tally::hold_back(const Header& header, ConstBytes body) {
+    members_[header.rank].held.push_back({header, {body.begin(), body.end()}});
 }
 
 bool Tally::holds_any() const {

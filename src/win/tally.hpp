@@ -23,12 +23,15 @@ public:
     // One thread at a time. The node's members still have to meet afterwards.
     void pass(bool spin);
 
-    // These four need the courier's lock.
+    // These five need the courier's lock.
 
     // Returns false if no notice is due from that rank.
     bool hear(int rank);
-    // Keeps the packet, and returns true, if its origin is an epoch ahead.
-    bool hold_back(const Header& header, ConstBytes body);
+    // Whether that origin is an epoch ahead, so that its packets must be held back.
+    [[nodiscard]] bool is_ahead(int rank) const {
+        return in_use() && (members_[rank].heard || !members_[rank].held.empty());
+    }
+    void hold_back(const Header& header, ConstBytes body);
     [[nodiscard]] bool holds_any() const;
     // Hands on the packets whose epoch has come. Returns whether there were any.
     bool release(const std::function<void(const KeptPacket&)>& respond);

@@ -19,8 +19,13 @@ struct Side {
     Side(void* data, const Layout* shape)
         : base(static_cast<std::byte*>(data)), layout(shape), walk(shape) {}
 
-    void pack(Bytes to) { walk.pack(base, to); }
-    void unpack(ConstBytes from) { walk.unpack(base, from); }
+    void pack(Bytes to) {
+        layout == nullptr ? copy_bytes(to.data(), {take(to.size()), to.size()})
+                          : walk.pack(base, to);
+    }
+    void unpack(ConstBytes from) {
+        layout == nullptr ? copy_bytes(take(from.size()), from) : walk.unpack(base, from);
+    }
     // Passes the next bytes of a buffer that has no layout.
     std::byte* take(uint64_t size) { return base + walk.next(size).offset; }
 

@@ -201,9 +201,13 @@ bool Window::receive(PeerId sender, const Header& header, ConstBytes body) {
         case Kind::barrier:
             return barrier_.hear(header.detail);
         default:
-            const bool early = tally_.hold_back(header, body);
-            const bool taken = early || respond(header, body);
-            if (early || responder_.has_queue()) {
+            if (tally_.is_ahead(header.rank)) [[unlikely]] {
+                tally_.hold_back(header, body);
+                roster_.courier.keep_resuming(*this);
+                return true;
+            }
+            const bool taken = respond(header, body);
+            if (responder_.has_queue()) {
                 roster_.courier.keep_resuming(*this);
             }
             return taken;

@@ -94,6 +94,8 @@ public:
             path == Path::shm || path == Path::network ? offset_of(operation) : -1;
         return offset >= 0 && streams_.try_short(operation, offset);
     }
+    // Either way, for the operation that opens the epoch to its target.
+    bool try_as_first(const Short& operation);
     [[nodiscard]] const Reducer& reducer(Element element) const { return table_[element]; }
     [[nodiscard]] const Target& target(int rank) const { return roster_.targets[rank]; }
 

@@ -27,7 +27,9 @@ public:
 
 private:
     void receive(const Header& header, char letter) {
-        if (!tally.hold_back(header, bytes_of(letter))) {
+        if (tally.is_ahead(header.rank)) {
+            tally.hold_back(header, bytes_of(letter));
+        } else {
             respond(header, bytes_of(letter));
         }
     }
