@@ -6,8 +6,9 @@
 namespace methane::shm {
 namespace {
 
-// A move takes tens of microseconds, and the kernel may have its reasons to undo it.
-constexpr Duration between_moves = std::chrono::milliseconds(1);
+// A move takes tens of microseconds, or milliseconds if the core is busy or, in a virtual machine,
+// not running. Then sharing may be better, so the next move waits this many times as long.
+constexpr int rest_after_move = 20;
 
 // Negative if unknown.
 int core_of(const RankState& rank) {
@@ -49,10 +50,10 @@ void Node::leave_shared_core() const {
             shared |= theirs == core && other.armed.load() == 0;
         }
     }
-    if (shared && Clock::now() >= next_move) {
+    if (const Clock::time_point start = Clock::now(); shared && start >= next_move) {
         move_to_free_core(before < 0 ? core : before, taken,
                           [&](int next) { set_core(own, next); });
-        next_move = Clock::now() + between_moves;
+        next_move = start + rest_after_move * (Clock::now() - start);
     }
 }
 
