@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 from libraries import LOOPBACK, Library, Unavailable
 from results import Cell, Results, takes_part
@@ -71,6 +72,19 @@ def run_round(libraries: list[Library], wanted: list[tuple[Row, str]], results: 
                 run_tool(row, results[row, TOOL])
 
 
+def core_ticks() -> tuple[int, int]:
+    """How long the cores have existed, and how long a hypervisor has kept them waiting."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return sum(ticks), ticks[-1]
+
+
+def warn_of_steal(before: tuple[int, int]) -> None:
+    passed, stolen = (now - then for now, then in zip(core_ticks(), before))
+    if stolen > 0.05 * passed:
+        print(f"the host took {stolen / passed:.0%} of the cores' time in this round, which"
+              " distorts its figures", file=sys.stderr)
+
+
 def measure(libraries: list[Library], rows: list[Row], rounds: int, extra_rounds: int) -> Results:
     results: Results = defaultdict(Cell)
     names = [*(library.name for library in libraries), TOOL]
@@ -86,5 +100,7 @@ def measure(libraries: list[Library], rows: list[Row], rounds: int, extra_rounds
                 break
             print(f"extra round, for {len({row for row, _ in wanted})} rows", file=sys.stderr)
         first = turn % len(libraries)
+        before = core_ticks()
         run_round(libraries[first:] + libraries[:first], wanted, results)
+        warn_of_steal(before)
     return results
