@@ -80,7 +80,7 @@ static int wait_by_testing(methane_request_set* set) {
         if (done || mpi_errno != MPI_SUCCESS) {
             return mpi_errno;
         }
-        if (completions != methane_completions()) {
+        if (methane_last_test_moved() || completions != methane_completions()) {
             completions = methane_completions();
             quiet = 0;
         } else if (quiet > TESTS_BEFORE_NAPPING) {

@@ -131,6 +131,8 @@ bool methane_partitioned_arrived(methane_partitioned* partitioned, int partition
 
 methane_error methane_poll(void);
 methane_error methane_test(methane_request_set* set, bool* satisfied);
+/* Whether this thread's last test moved anything, even if it completed nothing. */
+bool methane_last_test_moved(void);
 
 /* What a thread that waits for one of the host's requests can be woken by. */
 typedef struct methane_awaited {

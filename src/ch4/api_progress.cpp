@@ -96,6 +96,8 @@ methane_error methane_test(methane_request_set* set, bool* satisfied) {
     return *satisfied ? METHANE_OK : error;
 }
 
+bool methane_last_test_moved(void) { return Progress::last_test_moved(); }
+
 methane_error methane_wait(methane_request_set* set, Describe describe) {
     Progress& progress = device->progress();
     Vci* home = device->threaded() ? home_of(*set, describe) : nullptr;

@@ -1,6 +1,11 @@
 #include "ch4/progress.hpp"
 
 namespace methane {
+namespace {
+
+thread_local uint32_t idle_tests = 0;  // In a row.
+
+}  // namespace
 
 Progress::Progress(const shm::Node& node, const Settings& settings, const methane_host& host,
                    Watchdog* watchdog)
@@ -106,18 +111,19 @@ Error Progress::give_up(Vci& vci, Request& request, Error error) {
 
 Error Progress::test() {
     constexpr uint32_t polls_between_roll_calls = 4096;
-    thread_local uint32_t idle_polls = 0;
     thread_local uint32_t polls = 0;
     const Pass pass = poll(Turn::if_free);
-    idle_polls = pass.moved ? 0 : idle_polls + 1;
-    if (idle_polls != 0) {
-        Patience::give_way(node_, idle_polls);
+    idle_tests = pass.moved ? 0 : idle_tests + 1;
+    if (idle_tests != 0) {
+        Patience::give_way(node_, idle_tests);
     }
     if (++polls % polls_between_roll_calls == 0) {
         keep_house();
     }
     return pass.error;
 }
+
+bool Progress::last_test_moved() { return idle_tests == 0; }
 
 void Progress::catch_up() {
     constexpr int most_polls = 64;

@@ -51,6 +51,7 @@ public:
 
     // One pass over everything, for a caller that may not block.
     [[nodiscard]] Error test();
+    [[nodiscard]] static bool last_test_moved();  // Of the calling thread.
     // Takes in what has already arrived. A failure is left for the next poll to meet.
     void catch_up();
 

@@ -33,6 +33,27 @@ TEST(Device, MovesEverySizeWhateverTheSettings) {
     }
 }
 
+TEST(Device, ATestThatCompletesNothingCanStillHaveMoved) {
+    std::latch sent(1);
+    run_job({}, [&](Rank& rank) {
+        if (rank.self == 0) {
+            rank.send(rank.world, pattern(8), 1);
+            sent.count_down();
+            rank.receive(rank.world, 8, 1);
+            return;
+        }
+        Progress& progress = rank.device.progress();
+        const uint64_t completions = progress.completions();
+        sent.wait();
+        EXPECT_EQ(progress.test(), METHANE_OK);
+        EXPECT_TRUE(Progress::last_test_moved());
+        EXPECT_EQ(progress.completions(), completions);
+        EXPECT_EQ(progress.test(), METHANE_OK);
+        EXPECT_FALSE(Progress::last_test_moved());
+        rank.send(rank.world, rank.receive(rank.world, 8, 0), 0);
+    });
+}
+
 TEST(Device, ThreadsShareVcisAndSleepTogether) {
     run_job({.threaded = true, .settings = {.spin_us = 0}}, [](Rank& rank) {
         const std::array communicators{rank.world, rank.duplicate_world(2, 1)};
