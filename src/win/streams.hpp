@@ -48,7 +48,8 @@ public:
     explicit Streams(Roster& roster) : roster_(roster) {}
 
     void transfer(Transfer& transfer);
-    // Returns false, having done nothing, unless the operation is short and finds room at once.
+    // Returns false, having sent nothing of it, unless the operation is short and finds room at
+    // once.
     bool try_short(const Short& operation, int64_t offset);
     // Throws unless all of the transfer's blocks are attached at the target.
     void check(Transfer transfer);

@@ -63,7 +63,7 @@ public:
     void operate(const methane_operation& operation);
 
     // A contiguous operation on the same bytes at both ends. Each function returns false, having
-    // done nothing, unless all is in order and its way is open. `operate` does the rest.
+    // done none of it, unless all is in order and its way is open. `operate` does the rest.
     [[gnu::always_inline]] bool try_directly(const Short& operation, uint32_t elements) {
         const Target& to = target(operation.rank);
         const int64_t offset = to.path == Path::direct ? offset_of(operation) : -1;

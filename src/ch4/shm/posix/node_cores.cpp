@@ -10,6 +10,9 @@ namespace {
 // not running. Then sharing may be better, so the next move waits this many times as long.
 constexpr int rest_after_move = 20;
 
+// Where the calling thread last was. A rank notes the core of whichever of its threads came last.
+thread_local int own_core = -1;
+
 // Negative if unknown.
 int core_of(const RankState& rank) {
     return static_cast<int>(rank.core.load(std::memory_order_relaxed)) - 1;
@@ -17,6 +20,7 @@ int core_of(const RankState& rank) {
 
 // Senders read this cache line for every packet, so it is written only for a change.
 void set_core(RankState& rank, int core) {
+    own_core = core;
     if (core != core_of(rank)) {
         rank.core.store(core + 1, std::memory_order_relaxed);
     }
@@ -36,7 +40,7 @@ void Node::leave_shared_core() const {
         return;
     }
     RankState& own = rank(self_);
-    const int before = core_of(own);
+    const int before = own_core;
     const int core = current_core();
     set_core(own, core);
     CoreSet taken;
