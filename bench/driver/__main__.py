@@ -22,6 +22,7 @@ examples:
   maint/bench --rows '*rma-*'                      one-sided communication
   maint/bench --sweep stream,bcast                 from 1 B to 64 MiB
   maint/bench --sweep all --plot plots --json sweeps.json
+  maint/bench --sweep all --imb                    the same from an outside benchmark
   maint/bench --against /tmp/before --peers none   after cp -a build/install /tmp/before
   maint/bench --sweep pingpong --sizes 1000,4K:1M --peers none
 
@@ -33,6 +34,7 @@ import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
+import imb
 from libraries import BUILD, Library, Unavailable, methane, peers
 from measure import measure
 from plot import write_plots
@@ -86,6 +88,8 @@ def parse_arguments() -> argparse.Namespace:
         help=f"run these at many sizes instead of the rows: some of {', '.join(WORKLOADS)}; "
              f"or all, which is {', '.join(SWEEPS)}")
     add("--plot", type=Path, metavar="DIR", help="draw each sweep there, as WORKLOAD.svg")
+    add("--imb", action="store_true",
+        help="sweep with the Intel MPI Benchmarks, on the libraries that have MPICH's ABI")
     add("--sizes", type=sizes, default="1:64M", help="of the sweep; default: %(default)s")
     add("--ranks", type=int, default=2, help="of the sweep; default: %(default)s")
     add("--netmod", choices=NETMODS, default="", help="of the sweep; default: one node")
@@ -97,6 +101,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--ranks must be at least 1, and --seconds above 0 and at most 3600")
     if arguments.plot and not arguments.sweep:
         parser.error("--plot needs --sweep")
+    if arguments.imb and not set(arguments.sweep or [""]) <= imb.BENCHMARKS.keys():
+        parser.error(f"--imb needs --sweep with some of {', '.join(imb.BENCHMARKS)}")
     # Found now, it does not cost the user a whole run.
     for path in (arguments.json, arguments.plot):
         if path and not path.parent.is_dir():
@@ -105,9 +111,12 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def rows_to_run(arguments: argparse.Namespace) -> list[Row]:
-    jobs = [Job(workload, arguments.ranks, seconds=arguments.seconds, netmod=arguments.netmod)
-            for workload in arguments.sweep or []]
-    return [row for job in jobs for row in sweep(job, arguments.sizes)] or list(arguments.rows)
+    if not arguments.sweep:
+        return list(arguments.rows)
+    jobs = [Job(workload, arguments.ranks, seconds=arguments.seconds, netmod=arguments.netmod,
+                imb=arguments.imb) for workload in arguments.sweep]
+    return [row for job in jobs for row in sweep(job, arguments.sizes)
+            if not job.imb or imb.has_size(job.workload, row.size)]
 
 
 def prepare(libraries: list[Library], build: bool) -> dict[str, str]:
@@ -133,7 +142,11 @@ def main() -> int:
     libraries = [methane(METHANE, arguments.prefix)]
     libraries += [methane(OTHER, arguments.against)] if arguments.against else []
     libraries += arguments.peers if any(row.job.for_peers for row in rows) else []
-    absent = prepare(libraries, build=True)
+    if arguments.imb:
+        libraries = [library for library in libraries if library.mpich_abi]
+        if prepare(chosen_peers("intel"), build=False):
+            return 1
+    absent = prepare(libraries, build=not arguments.imb)
     present = [library for library in libraries if library.name not in absent]
     if METHANE in absent:
         return 1

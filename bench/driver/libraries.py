@@ -47,6 +47,7 @@ class Library:
     environment: dict[str, str] = field(default_factory=dict)
     over_tcp: dict[str, str] = field(default_factory=lambda: APART | {"FI_PROVIDER": "tcp"})
     needs: list["Library"] = field(default_factory=list)
+    mpich_abi: str = ""  # The file that a program built for MPICH can preload, if there is one.
 
     @property
     def program(self) -> Path:
@@ -86,6 +87,7 @@ def installed_in(name: str, prefix: Path) -> Library:
         compiler=["cc", f"-I{prefix}/include"],
         launcher=[f"{prefix}/bin/mpiexec"],
         link_flags=[f"-Wl,--disable-new-dtags,-rpath,{folder}", f"{folder}/libmpi.so"],
+        mpich_abi=f"{folder}/libmpi.so.12",
     )
 
 
@@ -106,6 +108,7 @@ def peers() -> list[Library]:
     openmpi.launcher.append("--allow-run-as-root")
     openmpi.crowd_options = ["--oversubscribe"]  # Not otherwise, since it turns off binding.
     openmpi.over_tcp = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "tcp,self"}
+    openmpi.mpich_abi = ""
 
     mpich = from_conda("mpich", "mpich=5.0")
 
@@ -118,5 +121,6 @@ def peers() -> list[Library]:
     intel.over_tcp["I_MPI_FABRICS"] = "ofi"
 
     debian = Library("debian", ["mpicc.mpich"], ["mpiexec.mpich"],
-                     [[*APT, "update"], [*APT, "install", "--yes", "mpich", "libmpich-dev"]])
+                     [[*APT, "update"], [*APT, "install", "--yes", "mpich", "libmpich-dev"]],
+                     mpich_abi="libmpich.so.12")
     return [openmpi, intel, mpich, from_conda("mvapich", "mvapich=4.1"), debian]

@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import imb
 from libraries import LOOPBACK, Library, Unavailable
 from results import Cell, Results, takes_part
 from rows import METHANE, OTHER, TOOL, Job, Row
@@ -16,22 +17,28 @@ from verdict import in_doubt
 TIMED_OUT = (124, -9)  # How timeout(1) ends after SIGTERM, and after SIGKILL.
 
 
+def own_figures(output: str) -> dict[int, float]:
+    found = re.findall(r"^result (\d+) (\S+)$", output, re.MULTILINE)
+    return {int(size): float(figure) for size, figure in found}
+
+
 def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> None:
-    sizes = dict.fromkeys(row.size for row in rows)
+    sizes = list(dict.fromkeys(row.size for row in rows))
+    program = (imb.command(library, job.workload, job.ranks, job.seconds, sizes) if job.imb else
+               [str(library.program), job.workload, str(job.seconds), *map(str, sizes)])
     limit = 15 + job.ranks / 2 + sum(2 + 5 * job.seconds + job.ranks * size / 2e7 for size in sizes)
     cores = sorted(os.sched_getaffinity(0))[:job.cores]
     command = [
         "timeout", "--kill-after=5", str(limit), "taskset", "-c", ",".join(map(str, cores)),
         *library.launcher, *(library.crowd_options if job.ranks > len(cores) else []),
-        "-n", str(job.ranks), str(library.program), job.workload, str(job.seconds),
-        *map(str, sizes),
+        "-n", str(job.ranks), *program,
     ]
     network = library.over_tcp | {"METHANE_NETMOD": job.netmod} if job.netmod else {}
     done = subprocess.run(
         command, env=os.environ | LOOPBACK | library.environment | network,
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
         errors="replace")
-    figures = dict(re.findall(r"^result (\d+) (\S+)$", done.stdout, re.MULTILINE))
+    figures = imb.figures(job.workload, done.stdout) if job.imb else own_figures(done.stdout)
     if done.returncode != 0:
         print(f"{library.name}: {job.workload} ended with {done.returncode}", file=sys.stderr)
         # A peer that only fails to end keeps its figures, so that it still has to be beaten.
@@ -39,8 +46,8 @@ def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> No
             figures.clear()
     for row in rows:
         cell = results[row, library.name]
-        if str(row.size) in figures:
-            cell.figures.append(float(figures[str(row.size)]))
+        if row.size in figures:
+            cell.figures.append(figures[row.size])
         else:
             cell.failure = "timeout" if done.returncode in TIMED_OUT else "failed"
             cell.output = done.stdout

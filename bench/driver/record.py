@@ -27,7 +27,7 @@ def describe_row(row: Row, names: list[str], results: Results) -> dict[str, obje
     verdict = judge(row, names, results)
     return {
         "name": row.name, "workload": row.job.workload, "size": row.size, "ranks": row.job.ranks,
-        "netmod": row.job.netmod or None, "unit": row.unit,
+        "netmod": row.job.netmod or None, "imb": row.job.imb, "unit": row.unit,
         "results": {name: describe_cell(results[row, name])
                     for name in names if takes_part(name, row)},
         "against": row.baseline.name if row.baseline else verdict.against or None,

@@ -28,4 +28,7 @@ def takes_part(name: str, row: Row) -> bool:
     # On one host, Open MPI's windows use shared memory whatever its transports are.
     if name == "openmpi" and row.job.netmod and row.job.workload in ONE_SIDED:
         return False
+    # MVAPICH's UCX finds no route between two ranks on loopback.
+    if name == "mvapich" and row.job.netmod:
+        return False
     return name == METHANE or row.job.for_peers or (name == OTHER and not row.is_floor)

@@ -23,6 +23,7 @@ class Job:
     netmod: str = ""  # Puts each rank on a faked node, with loopback TCP between them.
     for_peers: bool = True  # If not, only Methane runs it.
     steady: bool = False  # The figure is not a time, and one round is enough.
+    imb: bool = False  # The workload's counterpart in the Intel MPI Benchmarks runs instead.
 
     @property
     def for_a_peer(self) -> "Job":
