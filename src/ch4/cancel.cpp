@@ -80,6 +80,14 @@ void Messenger::discard(const std::function<bool(const Message&)>& unwanted) {
     }
 }
 
+void Messenger::give_up_offers() {
+    in_rendezvous_.for_each([&](Request& request) {
+        if (request.step == Step::offered) {
+            finish(request);
+        }
+    });
+}
+
 PeerId Messenger::lost_among(PeerId peer, const Group* senders) const {
     const auto found = std::ranges::find_if(lost_, [&](PeerId lost) {
         return peer != no_peer ? lost == peer

@@ -38,6 +38,10 @@ Status Device::finish() {
             return (side_left && networks.all_said_goodbye()) || Clock::now() > limit;
         });
     }
+    // Their requests would keep communicators and datatypes from being freed.
+    for (const auto& vci : progress_->vcis()) {
+        Vci::Access(*vci)->give_up_offers();
+    }
     node_.leave();
     return {};
 }

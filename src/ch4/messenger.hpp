@@ -68,6 +68,8 @@ public:
     void drop(Message& message);
     // Drops the waiting messages that no receive will ever take.
     void discard(const std::function<bool(const Message&)>& unwanted);
+    // Completes the sends that wait for a receive, once none can come any more.
+    void give_up_offers();
     // Fails whatever needs a peer that is gone, now and from now on.
     void lose(PeerId peer) override;
     // The same, but wildcard receives go on waiting for the others, and receives that the program

@@ -43,6 +43,6 @@ int main(int argc, char** argv) {
             CHECK_EQUAL(message[WORDS - 1], i);
         }
     }
-    CHECK_BELOW(peak_resident_mib() - before, 128);
+    CHECK_MEMORY_BELOW(peak_resident_mib() - before, 128);
     return finish();
 }

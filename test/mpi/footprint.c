@@ -78,7 +78,7 @@ int main(int argc, char** argv) {
     for (int i = 0; i < LENGTH(copies); i++) {
         MPI_Comm_free(&copies[i]);
     }
-    CHECK_BELOW(peak_resident_mib(), 48);
+    CHECK_MEMORY_BELOW(peak_resident_mib(), 48);
     CHECK_EQUAL(maps_library("/libfabric.so") + maps_library("/libucp.so"), one_node ? 0 : 1);
     CHECK(!one_node || inet_sockets() <= inherited_sockets);
     check_dispositions("while connected");

@@ -1,6 +1,9 @@
 // Each way to synchronize a window, shared windows, request forms and threads.
 #include <pthread.h>
 #include <stdlib.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "support/window.h"
 
@@ -291,6 +294,9 @@ static void threads(void) { ON_EACH_KIND(count_by_threads, CELLS * sizeof(long))
 
 // MPI_Finalize finds these windows, and memory of MPI_Alloc_mem, still there.
 static void never_freed(void) {
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_disable();  // These leaks are the program's.
+#endif
     static Window windows[KINDS];
     for (Kind kind = 0; kind < KINDS; kind++) {
         if (kind_exists(kind)) {

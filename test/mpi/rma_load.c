@@ -24,7 +24,7 @@ static void get_in_one_epoch(const Window* window) {
         get_cell(window, right_rank(), 7 * i % SOURCE_CELLS, &results[i]);
     }
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window->win);
-    CHECK_BELOW(peak_resident_mib() - before, 64);
+    CHECK_MEMORY_BELOW(peak_resident_mib() - before, 64);
     for (long i = 0; i < gets; i++) {
         CHECK_EQUAL(results[i], hash(right_rank(), 7 * i % SOURCE_CELLS));
     }
@@ -82,7 +82,7 @@ static void many_windows(void) {
     const Usage after = usage();
     CHECK_BELOW(after.descriptors - before.descriptors, 4);
     CHECK_BELOW(after.mappings - before.mappings, 32);
-    CHECK_BELOW(after.resident_mib - before.resident_mib, 4);
+    CHECK_MEMORY_BELOW(after.resident_mib - before.resident_mib, 4);
 }
 
 // Rank 0 is late, and those who wait for it use next to no CPU. Spinning would use all of it.

@@ -13,6 +13,12 @@
 #define CHECK(condition) check((condition), #condition, __FILE__, __LINE__)
 #define CHECK_EQUAL(actual, expected) check_equal((actual), (expected), #actual, __FILE__, __LINE__)
 #define CHECK_BELOW(actual, bound) check_below((actual), (bound), #actual, __FILE__, __LINE__)
+// For the size of the process, most of which is AddressSanitizer's own where that is in use.
+#ifdef __SANITIZE_ADDRESS__
+#define CHECK_MEMORY_BELOW(actual, bound) (void)(actual)
+#else
+#define CHECK_MEMORY_BELOW CHECK_BELOW
+#endif
 
 void check(bool holds, const char* text, const char* file, int line);
 void check_equal(long actual, long expected, const char* text, const char* file, int line);
