@@ -1,6 +1,7 @@
 // Copying and viewing raw bytes.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -59,16 +60,23 @@ template <size_t Size>
 [[gnu::target("avx2")]] inline void stream_lines(std::byte* to, const std::byte* from,
                                                  size_t size) {
     constexpr size_t line = 64;
+    constexpr size_t prefetch_distance = 2048;  // The processor's own stops at each page's end.
     const size_t head = -reinterpret_cast<uintptr_t>(to) % line;
     const size_t end = head + (size - head) / line * line;
     std::memcpy(to, from, head);
-#pragma GCC unroll 4
-    for (size_t at = head; at < end; at += sizeof(__m256i)) {
-        _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at),
-                            _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at)));
+    for (size_t at = head; at < end; at += line) {
+        __builtin_prefetch(from + std::min(at + prefetch_distance, end));
+        const auto* source = reinterpret_cast<const __m256i*>(from + at);
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at), _mm256_loadu_si256(source));
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at) + 1,
+                            _mm256_loadu_si256(source + 1));
     }
     std::memcpy(to + end, from + end, size - end);
     _mm_sfence();
+}
+
+inline void move_string(std::byte* to, const std::byte* from, size_t size) {
+    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
 // The string move of AMD's Zen 5 is slow to start, and then twice as fast as vectors. That of its
@@ -99,14 +107,14 @@ inline constexpr size_t least_uncached = size_t{16} << 20;
 #if defined(__x86_64__)
     if (size >= 4096 && size < size_t{512} << 10 && __builtin_cpu_supports("avx2")) {
         if (favours_string_move(size)) {
-            asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+            move_string(to, from, size);
         } else {
             copy_lines(to, from, size);
         }
         return;
     }
-    // There, the C library keeps to the string move for too long.
-    if (size >= least_uncached && has_fast_string_move && __builtin_cpu_supports("avx2")) {
+    // The C library's bound follows the whole shared cache, of which a core gets only a part.
+    if (size >= least_uncached && __builtin_cpu_supports("avx2")) {
         stream_lines(to, from, size);
         return;
     }
@@ -141,6 +149,15 @@ inline void copy_part(std::byte* to, ConstBytes from, [[maybe_unused]] size_t wh
     }
 #endif
     copy_bytes(to, from);
+}
+
+// For ends that lie alike in their cache lines, and may both be far from this core.
+inline void copy_alike(std::byte* to, ConstBytes from) {
+#if defined(__x86_64__)
+    move_string(to, from.data(), from.size());
+#else
+    copy_bytes(to, from);
+#endif
 }
 
 template <class Plain>

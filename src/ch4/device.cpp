@@ -95,7 +95,7 @@ Status Device::join_node(std::vector<PeerId> neighbours, Charter& charter) {
                          charter.network_vcis),
         .rings = std::min(static_cast<uint32_t>(settings().shm_rings), ranks),
         .relays = settings().relays(),
-        .pairs_copy_twice = settings().copies_twice()};
+        .may_copy_twice = settings().copies_twice()};
     return node_.join(
         std::move(neighbours), self, wanted,
         [&](Bytes bytes) {

@@ -25,9 +25,10 @@ void yield(const shm::Node& node, Clock::time_point now) {
     }
 }
 
-// Long enough for each rank on this core to have a few turns, which cost less than sleeping does.
-Duration crowded_awake_limit(const shm::Node& node) {
-    return std::max<Duration>(200us, 50us * node.geometry().ranks / node.cores());
+// The limit is on a rank's own share of the time. Once some sleep while the others are only taking
+// their turns, waking them makes every later wait long enough to sleep in.
+Duration crowded_limit(const shm::Node& node, Duration awake_limit) {
+    return std::min<Duration>(awake_limit, 200us) * node.awake_per_core();
 }
 
 }  // namespace
@@ -48,7 +49,7 @@ bool Patience::look() {
     const Clock::time_point now = Clock::now();
     idle_since_ = idle_since_ == Clock::time_point() ? now : idle_since_;
     const Duration idle = now - idle_since_;
-    if (idle >= (crowded ? std::min(awake_limit_, crowded_awake_limit(node_)) : awake_limit_)) {
+    if (idle >= (crowded ? crowded_limit(node_, awake_limit_) : awake_limit_)) {
         next_look_ = 0;
         return false;
     }

@@ -86,8 +86,9 @@ constexpr auto table = std::to_array<Setting>({
      .scope = Scope::node,
      .value = &Settings::shm_bulk_path,
      .words = "auto kernel rings",
-     .meaning = "Whether long data within a node prefers the kernel's single copy, or two copies "
-                "through shared memory. With auto, the processor's make decides."},
+     .meaning =
+         "Whether long data within a node prefers the kernel's single copy, or two copies "
+         "through shared memory. With auto, the processor's make decides, or timing both ways."},
     {.name = "METHANE_SHM_DIR",
      .kind = Kind::text,
      .scope = Scope::node,
@@ -119,7 +120,7 @@ constexpr auto table = std::to_array<Setting>({
      .value = &Settings::spin_us,
      .most = 3'600'000'000,
      .meaning = "Microseconds that a wait stays awake before it sleeps; at most 250000 while stall "
-                "reports are on."},
+                "reports are on. Ranks that share a core count only their share of the time."},
     {.name = "METHANE_STALL_ABORT",
      .kind = Kind::boolean,
      .scope = Scope::rank,

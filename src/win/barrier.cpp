@@ -18,6 +18,9 @@ void Barrier::pass(bool spin) {
         roster_.wait([&] { return shared.arrivals.load() >= all; }, {Awaited::fence}, spin);
     };
     if (leaders_.size() == 1) {
+        if (roster_.node.arrives_last_on_core(neighbours_.size(), round_)) [[unlikely]] {
+            shm::linger([&] { return shared.arrivals.load() >= all; });
+        }
         last ? wake_neighbours() : await_arrivals();
     } else if (roster_.self == neighbours_.front()) {
         await_arrivals();

@@ -124,6 +124,7 @@ LOAD = [
     *(Case(f"stranded {call} {count}") for call in ("send", "isend") for count in (1, 64, 5000)),
     *(Case(f"refused copy {when} {ranks}", label=path, environment=PATHS[path])
       for when in ("start", "later") for ranks in ("0", "1", "01") for path in ("kernel", "relay")),
+    *(Case(f"refused copy {when}") for when in ("start 1", "later 0")),
     *(Case(f"refused memfd {which}") for which in ("start 0", "start 1", "start 01", "later 01")),
     Case("idle", ranks=5),
     Case("idle threaded", ranks=5),

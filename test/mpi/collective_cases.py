@@ -15,6 +15,8 @@ CASES = [
     *placed([Case("collectives anywhere", ranks=5)], "mixed-ofi"),
     *placed([Case("collectives operations", ranks=5)], "mixed-ucx"),
     Case("collective_mishaps"),
+    *(Case("collective_mishaps", label=label, environment=PATHS[label])
+      for label in ("kernel", "relay")),
     survived(Case("collective_mishaps death", ranks=3, seconds=10), r"(?s)survived.*survived"),
     Case("datatypes"),
     *placed([Case("datatypes")], "ofi"),

@@ -81,6 +81,25 @@ static void bcast_sizes(void) {
     MPI_Comm_free(&comm);
 }
 
+// The root of a pair would write into the other's buffer.
+static void long_bcast_sizes(void) {
+    enum { SENT = 1 << 18, ROOM = 2 * SENT };
+    static char bytes[ROOM];
+    MPI_Comm comm = new_team();
+    for (int turn = 0; turn < 4; turn++) {
+        const int root = turn % 2;
+        const int room = turn < 2 ? 1000 : ROOM;
+        const bool sending = world_rank() == root;
+        memset(bytes, sending, ROOM);
+        const int error = MPI_Bcast(bytes, sending ? SENT : room, MPI_BYTE, root, comm);
+        CHECK(sending ? error == MPI_SUCCESS : error_says(error, "sent 262144 bytes"));
+        for (int index = 0; index < ROOM && !sending; index++) {
+            CHECK_EQUAL(bytes[index], index < room && index < SENT);
+        }
+    }
+    MPI_Comm_free(&comm);
+}
+
 // A rank that waits a second uses next to no CPU.
 static void idle(void) {
     MPI_Comm comm = new_team();
@@ -108,6 +127,7 @@ int main(int argc, char** argv) {
                                          {"counts", counts},
                                          {"operations", operations},
                                          {"bcast-sizes", bcast_sizes},
+                                         {"long-bcast-sizes", long_bcast_sizes},
                                          {"partly-in-place", partly_in_place},
                                          {"idle", idle}};
     if (argc > 1 && strcmp(argv[1], "death") == 0) {

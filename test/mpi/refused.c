@@ -77,6 +77,22 @@ static void sum_and_swap(void) {
     free(results);
 }
 
+static void broadcast(void) {
+    for (int root = 0; root < 2; root++) {
+        describe("broadcast from rank %d", root);
+        MPI_Comm comm = MPI_COMM_NULL;
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        double sum = 0;  // It makes the communicator form its team.
+        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+        Buffer buffer = world_rank() == root ? buffer_filled(MIB, CONTIGUOUS, root)
+                                             : buffer_empty(MIB, CONTIGUOUS);
+        MPI_Bcast_c(CONTENTS(buffer), root, comm);
+        buffer_check(&buffer, MIB, root);
+        buffer_free(&buffer);
+        MPI_Comm_free(&comm);
+    }
+}
+
 static void put_and_get(long size) {
     describe("window of %ld B", size);
     put_and_get_back(0, size);
@@ -107,6 +123,7 @@ int main(int argc, char** argv) {
         put_and_get(size);
     }
     sum_and_swap();
+    broadcast();
     random_traffic(MPI_COMM_WORLD, 1, 10);
     return finish();
 }

@@ -1,4 +1,4 @@
-// Payloads that go through the ring while both sides attend, and through the kernel otherwise.
+// Payloads that go through shared memory while both sides attend, and through the kernel otherwise.
 #include <gtest/gtest.h>
 
 #include "bulk_pair.hpp"
@@ -25,12 +25,6 @@ protected:
         ticket[0] = 0;
         sender.channel->bulk_send(1, ticket, from, send_token);
     }
-};
-
-// Its sides never turn to the kernel.
-class PatientRelay : public Relay {
-protected:
-    PatientRelay() : Relay({.relays = true, .relay_patience = std::chrono::hours(1)}) {}
 
     void take_turns() {
         while (receiver.got.bulks.empty()) {
@@ -38,6 +32,12 @@ protected:
             receiver.channel->poll(receiver.got);
         }
     }
+};
+
+// Its sides never turn to the kernel.
+class PatientRelay : public Relay {
+protected:
+    PatientRelay() : Relay({.relays = true, .relay_patience = std::chrono::hours(1)}) {}
 };
 
 TEST_F(PatientRelay, NeedsNoKernelWhileTheSidesTakeTurns) {
@@ -88,7 +88,13 @@ TEST_F(PatientRelay, ReceiverWaitsForUnitsThatAreStillInTheRing) {
     EXPECT_TRUE(to == from);
 }
 
-TEST_F(PatientRelay, LeavesRoomForTheLongestPacket) {
+class RelayWithoutBelt : public Relay {
+protected:
+    RelayWithoutBelt()
+        : Relay({.rings = 0, .relays = true, .relay_patience = std::chrono::hours(1)}) {}
+};
+
+TEST_F(RelayWithoutBelt, LeavesRoomForTheLongestPacket) {
     const ByteVector from = pattern(many_rings);
     ByteVector to(from.size());
     start(from, to);
@@ -98,6 +104,38 @@ TEST_F(PatientRelay, LeavesRoomForTheLongestPacket) {
         receiver.channel->poll(receiver.got);
     }
     EXPECT_TRUE(both_report(true));
+}
+
+TEST_F(PatientRelay, BeltServesLapAfterLap) {
+    const ByteVector from = pattern(shm::Belt::length * unit);
+    for (int lap = 0; lap < 3; ++lap) {
+        ByteVector to(from.size());
+        start_without_addresses(from, to);
+        // The ring alone would hold an eighth of it.
+        for (int poll = 0; poll < shm::Belt::length; ++poll) {
+            sender.channel->poll(sender.got);
+        }
+        ASSERT_EQ(sender.got.bulks.size(), 1U);
+        EXPECT_TRUE(both_report(true));
+        EXPECT_TRUE(to == from);
+    }
+}
+
+TEST_F(PatientRelay, ReceiverThatHoldsTheWholeBeltHoldsUpNoOtherAndLosesNothing) {
+    ShmRank& absent = *ranks[2];
+    const ByteVector held = pattern(shm::Belt::length * unit, 1);
+    ByteVector late(held.size());
+    sender.channel->bulk_send(2, absent.channel->bulk_receive(0, 0, late, 8).value(), held, 9);
+    sender.drain();
+    ASSERT_EQ(std::exchange(sender.got.bulks, {}), (Recorder::Bulks{{9, true}}));
+
+    const ByteVector from = pattern(many_rings, 2);
+    ByteVector to(from.size());
+    start_without_addresses(from, to);
+    take_turns();
+    EXPECT_TRUE(to == from);
+    absent.drain();
+    EXPECT_TRUE(late == held);
 }
 
 TEST_F(Relay, OneThatMovesDoesNotHoldUpAnotherWhoseSenderIsAway) {
@@ -149,9 +187,28 @@ TEST_F(PatientRelay, UnitsOfAnAbandonedTransferTouchNoLaterOne) {
     EXPECT_TRUE(receiver.got.bulks.empty());
 }
 
-class RelayOn : public Relay, public testing::WithParamInterface<uint32_t> {
+class RefereedRelay : public Relay {
 protected:
-    RelayOn() : Relay({.rings = GetParam(), .relays = true}) {}
+    RefereedRelay() : Relay({.relay_patience = std::chrono::hours(1), .refereed = true}) {}
+};
+
+TEST_F(RefereedRelay, IsTriedAfterTheKernel) {
+    const ByteVector from = pattern(many_rings);
+    ByteVector to(from.size());
+    ASSERT_TRUE(ask(from, to).has_value());
+    receiver.drain();
+    ASSERT_TRUE(std::exchange(to, ByteVector(from.size())) == from);
+    receiver.got.bulks.clear();
+
+    start_without_addresses(from, to);
+    take_turns();
+    EXPECT_TRUE(both_report(true));
+    EXPECT_TRUE(to == from);
+}
+
+class RelayOn : public Relay, public testing::WithParamInterface<NodePlan> {
+protected:
+    RelayOn() : Relay(GetParam()) {}
 };
 
 TEST_P(RelayOn, SeveralTransfersSurviveSidesThatComeAndGo) {
@@ -180,7 +237,9 @@ TEST_P(RelayOn, SeveralTransfersSurviveSidesThatComeAndGo) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(SharedAndOwnRing, RelayOn, testing::Values(0, 1));
+INSTANTIATE_TEST_SUITE_P(RingBeltAndReferee, RelayOn,
+                         testing::Values(NodePlan{.rings = 0, .relays = true},
+                                         NodePlan{.relays = true}, NodePlan{.refereed = true}));
 
 }  // namespace
 }  // namespace methane::test

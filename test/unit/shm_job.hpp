@@ -50,6 +50,7 @@ struct NodePlan {
     bool single_copy = true;
     bool relays = false;
     Duration relay_patience = shm::Geometry().relay_patience;
+    bool refereed = false;
 };
 
 std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, const NodePlan& plan = {});

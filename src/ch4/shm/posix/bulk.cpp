@@ -37,15 +37,33 @@ Bulk::Bulk(const Node& node, uint32_t vci, bool enabled, Relay& relay)
       vci_(vci),
       enabled_(enabled),
       stalled_since_(node.peers().size()) {
-    for (size_t index = 0; index < node.inbox(node.self(), vci).copies.size(); ++index) {
+    for (size_t index = 0; index < Inbox::copy_slots; ++index) {
         free_slots_.push_back(static_cast<uint16_t>(index));
+    }
+    if (node.geometry().belt_length() != 0 && !node.geometry().relays) {
+        referee_.emplace(node.peers().size());
     }
 }
 
-Bulk::Way Bulk::way_for(Address peer, size_t size) const {
+bool Bulk::receives_any() const { return free_slots_.size() != Inbox::copy_slots; }
+
+bool Bulk::should_relay(Address peer, size_t size) {
     // A relay needs both sides to run at once.
-    if (node_.geometry().relays && peer != node_.self() && !node_.crowded() &&
-        size <= CopySlot::most_units * relayed_unit) {
+    const bool possible =
+        peer != node_.self() && !node_.crowded() && size <= CopySlot::most_units * relayed_unit;
+    if (!referee_) {
+        return possible && node_.geometry().relays;
+    }
+    if (!possible) {
+        referee_->call_off();
+    } else if (!receives_any()) {
+        referee_->start_heat(peer, size, Clock::now());
+    }
+    return referee_->enter(peer, size);
+}
+
+Bulk::Way Bulk::choose_way(Address peer, size_t size) {
+    if (should_relay(peer, size)) {
         return Way::relay;
     }
     // When there are several transfers, the two sides can share those instead of each one's bytes.
@@ -76,7 +94,7 @@ std::optional<BulkTicket> Bulk::receive(Address peer, uint64_t from, Bytes to, u
     }
     const uint16_t index = free_slots_.back();
     CopySlot& slot = node_.inbox(node_.self(), vci_).copies[index];
-    const Way way = way_for(peer, to.size());
+    const Way way = choose_way(peer, to.size());
     try {
         transfers_.push_back({index, 0, &slot, peer, true, way, to, from, token});
     } catch (const std::bad_alloc&) {
@@ -102,6 +120,9 @@ void Bulk::send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_
 }
 
 void Bulk::abandon(Address peer) {
+    if (referee_) {
+        referee_->call_off();
+    }
     std::erase_if(transfers_, [&](const Transfer& transfer) {
         if (transfer.peer == peer && transfer.receiving) {
             free_slots_.push_back(transfer.slot_index);
@@ -168,7 +189,7 @@ bool Bulk::relay_unit(Transfer& transfer) {
         return false;
     }
     const Bytes part = part_of(transfer, {*next, 1});
-    const size_t margin = Ring::margin(sizeof(Relayed), part);
+    const size_t margin = Ring::gap_to_align(sizeof(Relayed), part);
     std::byte* room = relay_.reserve_relayed(transfer.peer, sizeof(Relayed) + margin + part.size());
     if (room == nullptr) {
         return false;
@@ -178,7 +199,7 @@ bool Bulk::relay_unit(Transfer& transfer) {
     const Relayed header{transfer.generation, transfer.slot_index,
                          static_cast<uint16_t>(claimed ? *next : CopySlot::most_units)};
     if (claimed) {
-        copy_bytes(room + sizeof header + margin, part);
+        copy_alike(room + sizeof header + margin, part);
         ++transfer.relayed;
     }
     copy_bytes(room, bytes_of(header));
@@ -237,6 +258,9 @@ bool Bulk::report(const Transfer& transfer, TransportSink& sink) {
     sink.bulk_finished(transfer.token, succeeded);
     if (transfer.receiving && succeeded) {
         free_slots_.push_back(transfer.slot_index);
+        if (referee_ && !receives_any()) {
+            referee_->finish_heat(Clock::now());
+        }
     } else if (transfer.receiving) {
         enabled_ = false;
     }

@@ -4,13 +4,15 @@
 // other, so a side that is busy elsewhere holds nothing up. If the kernel refuses a unit, the
 // receiver declines all later transfers.
 //
-// Where two copies take less time than the kernel's one, the sender relays its units through the
-// ring instead. A side then turns to the kernel only once it has waited for the other in vain.
+// Where two copies take less time than the kernel's one, the sender relays its units through
+// shared memory instead. A side then turns to the kernel only once it has waited for the other in
+// vain.
 #pragma once
 
 #include <vector>
 
 #include "base/clock.hpp"
+#include "ch4/shm/posix/referee.hpp"
 #include "ch4/shm/posix/single_copy.hpp"
 #include "ch4/transport.hpp"
 
@@ -61,7 +63,7 @@ private:
         Bytes local;
         uint64_t remote;
         uint64_t token;
-        uint64_t relayed = 0;  // Units that this side has put into the ring, or taken out.
+        uint64_t relayed = 0;  // Units that this side has relayed, or taken in.
     };
 
     // What one poll has found out about the relays.
@@ -71,7 +73,9 @@ private:
         bool seldom = false;  // The poll before it is long past.
     };
 
-    [[nodiscard]] Way way_for(Address peer, size_t size) const;
+    Way choose_way(Address peer, size_t size);
+    bool should_relay(Address peer, size_t size);
+    [[nodiscard]] bool receives_any() const;
     static size_t unit_size(Way way, size_t size);
     static Bytes part_of(const Transfer& transfer, CopySlot::Units units);
     bool advance(TransportSink& sink);
@@ -89,6 +93,7 @@ private:
     std::vector<uint16_t> free_slots_;
     std::vector<Clock::time_point> stalled_since_;  // By peer. Zero if a relay has just moved.
     Clock::time_point last_poll_;                   // Zero if that one left no relay.
+    std::optional<Referee> referee_;                // Where either way may be the faster.
 };
 
 }  // namespace methane::shm

@@ -30,7 +30,8 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
       inbox_(node.inbox(node.self(), vci)),
       bulk_(node, vci, single_copy, *this),
       shuttles_(peers_.size()),
-      shuttled_limit_(shuttled_limit) {
+      shuttled_limit_(shuttled_limit),
+      belt_(inbox_.returned, node.geometry().belt_length() != 0) {
     paths_.reserve(peers_.size());
     for (Address peer = 0; peer < peers_.size(); ++peer) {
         paths_.push_back({RingWriter(node.inbox(peer, vci).ring(0), {&inbox_.claim, peer}),
@@ -95,6 +96,46 @@ bool Channel::unload(ConstBytes record, TransportSink& sink) {
     ++packets_received_;
     shuttles_[waybill.sender].push(waybill.name);
     return go_on;
+}
+
+std::byte* Channel::reserve_relayed(Address peer, size_t size) {
+    const std::optional<uint16_t> place = belt_.next();
+    const size_t in_ring = place ? sizeof(Shuttle::Waybill) : size;
+    // A packet must still find room after it, even if the receiver has left.
+    const bool roomy = paths_[peer].writer.can_take(Ring::lines_for(in_ring) + Ring::longest);
+    std::byte* room = roomy ? reserve_in_ring(peer, in_ring) : nullptr;
+    label_ = place ? belted_label : relayed_label;
+    if (room == nullptr || !place) {
+        return room;
+    }
+    belt_.take_next();
+    const auto number = static_cast<uint16_t>(node_.geometry().shuttles() + *place);
+    const Shuttle::Waybill waybill{{self_, number}, self_, static_cast<uint16_t>(size)};
+    copy_bytes(room, bytes_of(waybill));
+    return load_of(waybill.name);
+}
+
+void Channel::take_other(uint16_t label, ConstBytes record) {
+    if (label == belted_label) {
+        take_from_belt(record);
+    } else if (label == relayed_label) {
+        bulk_.take_relayed(record);
+    } else {
+        follow_move(record);
+    }
+}
+
+void Channel::take_from_belt(ConstBytes record) {
+    Shuttle::Waybill waybill{};
+    if (!take(record, waybill) || waybill.name.host >= peers_.size() ||
+        waybill.size > Ring::max_size) {
+        return;
+    }
+    const uint32_t place = waybill.name.number - node_.geometry().shuttles();
+    if (place < node_.geometry().belt_length()) {
+        bulk_.take_relayed({load_of(waybill.name), waybill.size});
+        Belt::give_back(node_.inbox(waybill.name.host, vci_).returned, place);
+    }
 }
 
 void Channel::count_towards_own_ring(Address peer) {

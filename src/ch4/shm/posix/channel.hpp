@@ -30,7 +30,11 @@ public:
         return reserve_in_ring(peer, size);
     }
 
-    [[gnu::always_inline]] void commit(Address peer) override { commit_as(peer, label_); }
+    [[gnu::always_inline]] void commit(Address peer) override {
+        Path& path = paths_[peer];
+        path.writer.commit(label_);
+        node_.wake(*path.receiver);
+    }
 
     [[nodiscard]] bool stretches_to(Address peer, size_t size) const override {
         return size <= std::min(shuttled_limit_, shuttles_[peer].size() * limits().piece);
@@ -95,6 +99,8 @@ private:
     static constexpr uint16_t move_label = UINT16_MAX;  // To the ring that the record names.
     static constexpr uint16_t relayed_label = UINT16_MAX - 1;
     static constexpr uint16_t shuttled_label = UINT16_MAX - 2;
+    static constexpr uint16_t belted_label =
+        UINT16_MAX - 3;  // A relayed unit on its sender's belt.
     // One ring does not keep the others waiting for longer than this.
     static constexpr int records_per_turn = 64;
 
@@ -114,10 +120,8 @@ private:
                 ++packets_received_;
             } else if (label == shuttled_label) {
                 go_on = unload(record, sink);
-            } else if (label == relayed_label) {
-                bulk_.take_relayed(record);
             } else {
-                follow_move(record);
+                take_other(label, record);
             }
             if (reader.pop(record.size())) [[unlikely]] {
                 announce_room();
@@ -132,17 +136,10 @@ private:
         }
         return path.writer.reserve(size);
     }
-    [[gnu::always_inline]] void commit_as(Address peer, uint16_t label) {
-        Path& path = paths_[peer];
-        path.writer.commit(label);
-        node_.wake(*path.receiver);
-    }
-    // A packet must still find room after it, even if the receiver has left.
-    std::byte* reserve_relayed(Address peer, size_t size) override {
-        const bool roomy = paths_[peer].writer.can_take(Ring::lines_for(size) + Ring::longest);
-        return roomy ? reserve_in_ring(peer, size) : nullptr;
-    }
-    void commit_relayed(Address peer) override { commit_as(peer, relayed_label); }
+    std::byte* reserve_relayed(Address peer, size_t size) override;
+    void commit_relayed(Address peer) override { commit(peer); }
+    void take_other(uint16_t label, ConstBytes record);
+    void take_from_belt(ConstBytes record);
 
     [[nodiscard]] std::byte* load_of(Shuttle::Name name) const;
     std::byte* reserve_long(Address peer, size_t size);
@@ -170,6 +167,7 @@ private:
     Bulk bulk_;
     std::vector<ShuttleStack> shuttles_;  // By peer.
     size_t shuttled_limit_;
+    Belt belt_;
 };
 
 }  // namespace methane::shm

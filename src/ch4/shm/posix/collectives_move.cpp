@@ -33,7 +33,7 @@ size_t bcast_piece(uint64_t size) {
 // Has the kernel copy a block from each other member's `in`: the only one, or if `personal` the one
 // for this member. Returns false on every member if any could not.
 bool fetch_blocks(Team& team, const std::byte* in, std::byte* out, uint64_t block, bool personal) {
-    if (team.prefers_trays()) {
+    if (team.choose_trays()) {
         return false;
     }
     ExposedBuffers buffers(team, in, out);
@@ -49,13 +49,34 @@ bool fetch_blocks(Team& team, const std::byte* in, std::byte* out, uint64_t bloc
     return buffers.end();
 }
 
+// Each of two members has the kernel copy half of the root's `size` bytes. Returns false on both if
+// either could not.
+bool bcast_in_halves(Team& team, Bytes data, uint64_t size, bool sending) {
+    // A reader that expects another size exposes nothing, which looks like one buffer in place.
+    ExposedBuffers buffers(team, sending ? data.data() : nullptr,
+                           !sending && data.size() == size ? data.data() : nullptr);
+    if (buffers.any_in_place()) {
+        return false;
+    }
+    const uint32_t other = 1 - team.self();
+    const uint64_t middle = size / 2 / page_size * page_size;
+    const uint64_t start = team.self() * middle;
+    const Bytes half = data.subspan(start, team.self() == 0 ? middle : size - middle);
+    sending ? buffers.store(other, start, half) : buffers.fetch(other, start, half);
+    return buffers.end();
+}
+
 }  // namespace
 
 void barrier(Team& team) {
-    signal(team);
-    if (team.size() <= most_in_flat_barrier) {
+    if (team.size() <= most_in_flat_barrier || team.steps_are_slow()) {
+        team.open(0);
+        team.exchange();
         hear_all(team);
-    } else if (team.self() == 0) {
+        return;
+    }
+    signal(team);
+    if (team.self() == 0) {
         hear_all(team);
         signal(team);
     } else {
@@ -70,6 +91,21 @@ uint64_t bcast(Team& team, Bytes data, uint32_t root) {
         team.pass();
     }
     const uint64_t size = sending ? data.size() : team.follow(root);
+    // It makes the root wait for the reader, which is slow if they have to take turns.
+    if (team.size() == 2 && size >= least_single_copy && !team.steps_are_slow() &&
+        !team.trays_are_certain()) {
+        if (sending) {
+            signal(team);
+        } else {
+            team.read(root, 0);
+        }
+        if (!team.choose_trays(1 - root) && bcast_in_halves(team, data, size, sending)) {
+            return size;
+        }
+        if (!sending) {
+            team.pass();
+        }
+    }
     const size_t piece = bcast_piece(size);
     for (uint64_t done = 0;;) {
         const size_t length = std::min(piece, size - done);
@@ -77,7 +113,7 @@ uint64_t bcast(Team& team, Bytes data, uint32_t root) {
             copy_bytes(team.open(length), data.subspan(done, length));
             team.publish();
         } else if (const std::byte* part = team.read(root, length); done < data.size()) {
-            copy_bytes(&data[done], {part, std::min(length, data.size() - done)});
+            copy_part(&data[done], {part, std::min(length, data.size() - done)}, size);
         }
         if ((done += length) == size) {
             return size;
@@ -99,10 +135,11 @@ void allgather(Team& team, const std::byte* in, std::byte* out, uint64_t block) 
     do {
         const size_t length = std::min(Board::tray_size, block - done);
         copy_bytes(team.open(length), {in + done, length});
-        team.publish();
-        copy_bytes(own + done, {in + done, in == own ? 0 : length});
+        team.exchange();
+        copy_part(own + done, {in + done, in == own ? 0 : length}, team.size() * block);
         for_others(team, [&](uint32_t member) {
-            copy_bytes(out + member * block + done, {team.read(member, length), length});
+            copy_part(out + member * block + done, {team.read(member, length), length},
+                      team.size() * block);
         });
         done += length;
     } while (done != block);
@@ -124,11 +161,13 @@ void alltoall(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
         for_others(team, [&](uint32_t member) {
             copy_bytes(part + place(self, member) * length, {in + member * block + done, length});
         });
-        team.publish();
-        copy_bytes(out + self * block + done, {in + self * block + done, in == out ? 0 : length});
+        team.exchange();
+        copy_part(out + self * block + done, {in + self * block + done, in == out ? 0 : length},
+                  team.size() * block);
         for_others(team, [&](uint32_t member) {
-            copy_bytes(out + member * block + done,
-                       {team.read(member, others * length) + place(member, self) * length, length});
+            copy_part(out + member * block + done,
+                      {team.read(member, others * length) + place(member, self) * length, length},
+                      team.size() * block);
         });
         done += length;
     } while (done != block);

@@ -36,7 +36,7 @@ void reduce_whole(Team& team, const Reduction& reduction) {
         if (publishing) {
             std::byte* part = team.open(length);
             copy_bytes(part, {own, length});
-            team.publish();
+            reduction.root == everyone ? team.exchange() : team.publish();
             own = reduction.in == reduction.out ? part : own;
         } else {
             team.pass();
@@ -149,6 +149,9 @@ bool reduce_in_halves(Team& team, const Reduction& reduction) {
 bool worth_sharing(const Team& team, const Reduction& reduction) {
     constexpr uint64_t most_read_alone = 4096;
     const uint64_t others = team.size() - 1;
+    if (reduction.size <= 2 * apart && team.steps_are_slow()) {
+        return false;
+    }
     return others > 1 && std::max<uint64_t>(reduction.size, 2 * apart) * others > most_read_alone;
 }
 
@@ -158,7 +161,7 @@ void reduce(Team& team, const Reduction& reduction) {
     constexpr uint64_t least_in_halves = uint64_t{128} << 10;
     constexpr uint64_t most_in_halves = uint64_t{8} << 20;  // Beyond, trays are as fast.
     if (team.size() == 2 && reduction.root == everyone && reduction.size >= least_in_halves &&
-        reduction.size <= most_in_halves && !team.prefers_trays() &&
+        reduction.size <= most_in_halves && !team.choose_trays() &&
         reduce_in_halves(team, reduction)) {
         return;
     }

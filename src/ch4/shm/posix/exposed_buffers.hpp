@@ -24,6 +24,9 @@ public:
             const Addresses theirs = addresses_of(other);
             any |= theirs.in == theirs.out;
         });
+        if (any) {
+            team_.ignore_time();
+        }
         return any;
     }
 

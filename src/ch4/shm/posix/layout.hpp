@@ -1,6 +1,6 @@
 // What lies where in the segment that a node's ranks share. All of it starts out as zeroes.
 //
-//   NodeState | RankState for each rank | Inbox, rings and shuttles for each lane of each rank
+//   NodeState | RankState for each rank | Inbox, rings, shuttles, belt for each lane of each rank
 //
 // The lanes are the VCIs, and then one for windows.
 #pragma once
@@ -14,11 +14,13 @@
 
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
+#include "ch4/shm/posix/belt.hpp"
 #include "ch4/shm/posix/copy_slot.hpp"
 #include "ch4/shm/posix/rank_set.hpp"
 #include "ch4/shm/posix/ring.hpp"
 #include "ch4/shm/posix/shuttles.hpp"
 #include "ch4/shm/posix/socket.hpp"
+#include "ch4/shm/posix/turnout.hpp"
 
 namespace methane::shm {
 
@@ -30,11 +32,14 @@ struct Geometry {
     uint32_t rings;       // In each inbox, beside the one that all senders share.
     bool relays = false;  // Two copies through shared memory are preferred to the kernel's one.
     Duration relay_patience = std::chrono::microseconds(20);
-    bool pairs_copy_twice = false;  // The same, for a team of two.
+    bool may_copy_twice = false;  // Without `relays`: wherever a `Referee` finds that faster.
     uint32_t shuttles_per_ring = Shuttle::per_ring;
 
     [[nodiscard]] uint32_t shuttles() const { return rings * shuttles_per_ring; }
-    // Gives up the shuttles, and then the rings. Returns false once nothing is left to give up.
+    [[nodiscard]] uint32_t belt_length() const {
+        return shuttles() != 0 && (relays || may_copy_twice) ? Belt::length : 0;
+    }
+    // Gives up the shuttles and belts, and then the rings. Returns false once nothing is left.
     bool shrink() {
         return (rings != 0 && std::exchange(shuttles_per_ring, 0) != 0) ||
                std::exchange(rings, 0) != 0;
@@ -50,7 +55,8 @@ struct alignas(apart) NodeState {
     alignas(apart) std::atomic<int32_t> resting;  // Ranks that sleep, or have left.
     alignas(apart) std::atomic<int64_t> next_roll_call;
     std::atomic<uint32_t> deaths;
-    std::atomic<uint64_t> heap_end;  // Of what has been claimed in the heap file.
+    std::atomic<uint64_t> heap_end;     // Of what has been claimed in the heap file.
+    std::array<Turnout, 256> turnouts;  // By core.
 };
 
 struct Identity {
@@ -74,7 +80,10 @@ struct alignas(apart) RankState {
 };
 
 // Where one VCI of one rank receives. Its rings follow it, the shared one first, and then shuttles.
+// The places of its owner's belt are further shuttles.
 struct alignas(page_size) Inbox {
+    static constexpr size_t copy_slots = 112;
+
     Ring& ring(uint32_t index) { return reinterpret_cast<Ring*>(this + 1)[index]; }
     Shuttle& shuttle(const Geometry& geometry, uint32_t number) {
         return reinterpret_cast<Shuttle*>(&ring(geometry.rings + 1))[number];
@@ -83,8 +92,9 @@ struct alignas(page_size) Inbox {
     alignas(apart) std::atomic<uint32_t> rings_taken;
     alignas(apart) std::atomic<uint32_t> room_wanted;  // Some bit below is set.
     RankSet waiting_for_room;
-    std::array<CopySlot, 112> copies;
-    alignas(apart) std::atomic<uint64_t> claim;  // The owner's, as a sender: see `Claim`.
+    std::array<CopySlot, copy_slots> copies;
+    alignas(apart) std::atomic<uint64_t> claim;         // The owner's, as a sender: see `Claim`.
+    alignas(apart) std::atomic<Belt::Places> returned;  // To the owner's belt.
 };
 
 class Layout {
@@ -92,8 +102,9 @@ public:
     explicit Layout(const Geometry& geometry)
         : ranks_(geometry.ranks),
           first_inbox_(whole_pages(sizeof(NodeState) + ranks_ * sizeof(RankState))),
-          inbox_size_(whole_pages(sizeof(Inbox) + (geometry.rings + size_t{1}) * sizeof(Ring) +
-                                  geometry.shuttles() * sizeof(Shuttle))),
+          inbox_size_(
+              whole_pages(sizeof(Inbox) + (geometry.rings + size_t{1}) * sizeof(Ring) +
+                          (geometry.shuttles() + geometry.belt_length()) * sizeof(Shuttle))),
           size_(first_inbox_ + ranks_ * (geometry.vcis + 1) * inbox_size_) {}
 
     [[nodiscard]] size_t size() const { return size_; }

@@ -30,6 +30,12 @@ bool Node::crowded() const {
     return excess > 0 && excess > node.resting.load(std::memory_order_relaxed);
 }
 
+uint32_t Node::awake_per_core() const {
+    const int64_t awake =
+        int64_t{geometry().ranks} - state().resting.load(std::memory_order_relaxed);
+    return static_cast<uint32_t>(std::max<int64_t>(awake / cores(), 1));
+}
+
 void Node::arm() const {
     note_core();
     state().resting.fetch_add(1, std::memory_order_relaxed);

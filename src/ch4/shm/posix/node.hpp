@@ -49,10 +49,16 @@ public:
 
     // Whether the ranks that are awake outnumber the cores.
     [[nodiscard]] bool crowded() const;
+    [[nodiscard]] uint32_t awake_per_core() const;  // At least one.
     [[nodiscard]] bool has_core_each() const { return geometry().ranks <= cores(); }
     // The kernel often wakes a rank on the core of the one that rang, and leaves both there for
     // tens of milliseconds while another core idles. This moves the caller on: node_cores.cpp.
     void leave_shared_core() const;
+    // For each of `ranks` that all wait for each other, as it comes. See `Turnout`.
+    [[nodiscard]] bool arrives_last_on_core(size_t ranks, uint64_t meeting) const {
+        return ranks > cores() && ranks == geometry().ranks &&
+               turnout().arrives_last(static_cast<uint32_t>(meeting));
+    }
 
     // The doorbell. A sleeper arms it, passes the heavy fence, looks for work once more, waits
     // until the descriptor is readable, and disarms it. Whoever has stored work calls `wake`.
@@ -90,6 +96,7 @@ private:
     void ring(RankState& sleeper) const;
     bool clear(RankState& sleeper) const;
     void note_core() const;
+    [[nodiscard]] Turnout& turnout() const;
 
     Segment segment_;
     HeapFile heap_file_;

@@ -1,4 +1,4 @@
-// Keeps two ranks from sharing a core while the node has one for each.
+// Which ranks share a core, and keeping them apart while the node has one for each.
 #include "base/cores.hpp"
 #include "base/thread.hpp"
 #include "ch4/shm/posix/node.hpp"
@@ -32,6 +32,10 @@ void Node::note_core() const {
     if (has_core_each() && !on_helper_thread()) {
         set_core(rank(self_), current_core());
     }
+}
+
+Turnout& Node::turnout() const {
+    return state().turnouts[static_cast<size_t>(current_core()) % state().turnouts.size()];
 }
 
 void Node::leave_shared_core() const {

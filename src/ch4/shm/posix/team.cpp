@@ -49,6 +49,51 @@ Team::Team(const Node& node, Host& host, std::shared_ptr<std::byte> boards,
 // The others may still be reading this member's last parts, so the boards stay until all have gone.
 Team::~Team() { members_.front().board->head.users.fetch_sub(1); }
 
+bool Team::has_referee() const {
+    return size() == 2 && node_.geometry().may_copy_twice && node_.has_core_each();
+}
+
+bool Team::trays_are_certain() const {
+    constexpr uint64_t least_refereed = uint64_t{128} << 10;  // Shorter data would feel the step.
+    return (node_.geometry().relays && node_.has_core_each()) ||
+           (has_referee() && call_.size < least_refereed);
+}
+
+bool Team::choose_trays(uint32_t judge) {
+    return trays_are_certain() || (has_referee() && ask_referee(judge));
+}
+
+// The clock starts once both members are there.
+bool Team::ask_referee(uint32_t judge) {
+    const auto kind = static_cast<uint32_t>(call_.kind);
+    const bool own_choice = !single_copy_ || referee_.copies_twice_next(kind, call_.size);
+    *open(1) = std::byte{own_choice};
+    publish();
+    const bool other_choice = *read(1 - self_, 1) != std::byte{};
+    if (self_ != judge) {
+        return other_choice;
+    }
+    referee_.start_heat(kind, call_.size, Clock::now());
+    referee_.enter(kind, call_.size);
+    timing_ = true;
+    return own_choice;
+}
+
+void Team::stop_timing() {
+    timing_ = false;
+    referee_.finish_heat(Clock::now());
+}
+
+void Team::linger_for_all() const {
+    auto missing = members_.begin();
+    linger([&] {
+        missing = std::find_if(missing, members_.end(), [&](const Member& member) {
+            return note_of(*member.board, step_).step.load(std::memory_order_relaxed) < step_;
+        });
+        return missing == members_.end();
+    });
+}
+
 void Team::await(Condition& condition) {
     own_.head.awaited.store(condition.member, std::memory_order_relaxed);
     host_.wait(condition);

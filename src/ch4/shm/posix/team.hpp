@@ -10,6 +10,7 @@
 #include "ch4/shm/posix/board.hpp"
 #include "ch4/shm/posix/demote.hpp"
 #include "ch4/shm/posix/node.hpp"
+#include "ch4/shm/posix/referee.hpp"
 
 namespace methane::shm {
 
@@ -61,11 +62,9 @@ public:
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(members_.size()); }
     [[nodiscard]] uint32_t self() const { return self_; }
     [[nodiscard]] uint32_t node_rank(uint32_t member) const { return members_[member].node_rank; }
-    // To the kernel's single copy. All members agree.
-    [[nodiscard]] bool prefers_trays() const {
-        const Geometry& geometry = node_.geometry();
-        return (size() == 2 ? geometry.pairs_copy_twice : geometry.relays) && node_.has_core_each();
-    }
+    // Where ranks share cores, a step costs each a turn, which is more than reading every note
+    // does. All members agree.
+    [[nodiscard]] bool steps_are_slow() const { return !node_.has_core_each(); }
     // This member's own view.
     [[nodiscard]] bool copies_singly() const { return single_copy_; }
     void stop_copying_singly() { single_copy_ = false; }
@@ -80,8 +79,18 @@ public:
     }
     bool end() {
         finish(step_);
+        if (timing_) [[unlikely]] {
+            stop_timing();
+        }
         return tainted_;
     }
+    // Whether this collective is to use trays, where it could use the kernel's single copy. All
+    // members call it and agree, for which it may take a step. The judge must be the last to end.
+    bool choose_trays(uint32_t judge = 0);
+    // Whether that answer is yes, and takes no step.
+    [[nodiscard]] bool trays_are_certain() const;
+    // For a collective that cannot go the way that was chosen.
+    void ignore_time() { referee_.call_off(); }
     // Ends this and every later collective with an error, for all who would wait for this member.
     void give_up() { give_up(self_); }
 
@@ -105,6 +114,13 @@ public:
             demote(part_);
         }
         finish(step_ - 1);
+    }
+    // The same, in a step in which every member reads every other's part.
+    void exchange() {
+        publish();
+        if (node_.arrives_last_on_core(members_.size(), step_)) [[unlikely]] {
+            linger_for_all();
+        }
     }
     // Begins a step without a part.
     void pass() {
@@ -175,6 +191,10 @@ private:
         }
     }
 
+    [[nodiscard]] bool has_referee() const;
+    bool ask_referee(uint32_t judge);
+    void stop_timing();
+    void linger_for_all() const;
     void await(Condition& condition);
     void await_slowest(uint64_t step);
     void wake_if_waiting(const Member& member) const;
@@ -194,6 +214,8 @@ private:
     Call call_;
     bool tainted_ = false;
     bool single_copy_;
+    bool timing_ = false;
+    Referee referee_{Call::kinds};
 };
 
 // Each member starts with its right-hand neighbour, so that not all read one board at once.

@@ -1,0 +1,42 @@
+// A sender's buffers for relayed units, which it fills in turn.
+//
+// Writing a line that is still in the reader's own cache is slow. A ring comes round so soon that
+// all its lines are, while most of a belt's have moved on to the cache that the cores share.
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <optional>
+
+namespace methane::shm {
+
+class Belt {
+public:
+    using Places = uint64_t;  // A bit for each.
+    static constexpr uint16_t length = 8 * sizeof(Places);
+
+    // `returned` is in shared memory, and starts as zero.
+    Belt(std::atomic<Places>& returned, bool exists)
+        : returned_(returned), free_(exists ? ~Places{0} : 0) {}
+
+    // The place that is next in turn, if receivers do not hold them all.
+    std::optional<uint16_t> next() {
+        if (free_ == 0 && returned_.load(std::memory_order_relaxed) != 0) {
+            free_ = returned_.exchange(0, std::memory_order_acquire);
+        }
+        return free_ != 0 ? std::optional<uint16_t>(std::countr_zero(free_)) : std::nullopt;
+    }
+    void take_next() { free_ &= free_ - 1; }
+
+    // For a receiver that has read the place.
+    static void give_back(std::atomic<Places>& returned, uint32_t place) {
+        returned.fetch_or(Places{1} << place, std::memory_order_release);
+    }
+
+private:
+    std::atomic<Places>& returned_;
+    Places free_;
+};
+
+}  // namespace methane::shm

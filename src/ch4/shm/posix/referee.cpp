@@ -1,0 +1,52 @@
+#include "ch4/shm/posix/referee.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace methane::shm {
+
+size_t Referee::index_of(uint32_t party, size_t size) {
+    const size_t size_class = (std::bit_width(size >> 18) + 1) / 2;
+    return party * size_classes + std::min(size_class, size_classes - 1);
+}
+
+void Referee::start_heat(uint32_t party, size_t size, Clock::time_point now) {
+    Contest& contest = contests_[index_of(party, size)];
+    heat_ = {&contest, party, contest.twice_next(), now};
+}
+
+// Several senders can all copy at once through the kernel, while relays queue for the receiver. And
+// a heat that never ends would keep to a way that was only on trial.
+bool Referee::enter(uint32_t party, size_t size) {
+    constexpr uint32_t most_transfers = 256;
+    if (!heat_ || heat_->party != party || ++heat_->transfers > most_transfers) {
+        call_off();
+        return false;
+    }
+    heat_->bytes += size;
+    return heat_->twice;
+}
+
+void Referee::finish_heat(Clock::time_point now) {
+    if (heat_) {
+        const Duration time = std::max(now - heat_->start, Duration(1));
+        heat_->contest->record(heat_->twice,
+                               static_cast<float>(time.count()) / static_cast<float>(heat_->bytes));
+    }
+    heat_.reset();
+}
+
+void Referee::Contest::record(bool twice, float cost) {
+    // A slow heat may have been disturbed, but a fast one is no accident.
+    constexpr float most_rise = 1.25;
+    constexpr float longest_lead = 3;
+    float& known = costs[twice ? 1 : 0];
+    known = known == 0 ? cost : std::min(cost, known * most_rise);
+    if (--heats_left == 0) {
+        const auto [least, most] = std::minmax(costs[0], costs[1]);
+        const float lead = std::min(most / least - 1, longest_lead);
+        heats_left = 2 * heats_in_trial + static_cast<uint32_t>(100 * lead * heats_in_trial);
+    }
+}
+
+}  // namespace methane::shm
