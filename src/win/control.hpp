@@ -38,6 +38,15 @@ struct Control {
         }
         return taken;
     }
+    // Leaves no claim behind if it fails. Not for a guest.
+    [[gnu::always_inline]] bool lock_if_free(Hold hold, const shm::Node& node, uint32_t owner) {
+        std::optional<WindowLock::Claim> claim = lock.request_if_next(hold);
+        const bool taken = claim && lock.try_take(*claim);
+        if (claim && !taken) [[unlikely]] {
+            unlock(hold, node, owner);
+        }
+        return taken;
+    }
     // A waiter counts itself and then looks at the lock; this releases it and then looks for them.
     [[gnu::always_inline]] void unlock(Hold hold, const shm::Node& node, uint32_t owner) {
         lock.release(hold);

@@ -78,18 +78,51 @@ void Window::await_earlier_lock() {
     }
 }
 
-void Window::lock(int rank, bool exclusive, bool checked) {
+[[gnu::always_inline]] inline bool Window::may_lock(const Target& member) const {
+    const Epoch epoch = epoch_.load(std::memory_order_relaxed);
+    return (epoch <= Epoch::after_fence || epoch == Epoch::locks) &&
+           member.state.load(std::memory_order_relaxed) == State::closed;
+}
+
+[[gnu::always_inline]] inline void Window::count_lock(Target& member, State state) {
+    epoch_.store(Epoch::locks, std::memory_order_relaxed);
+    ++locks_held_;
+    member.state.store(state, std::memory_order_relaxed);
+}
+
+[[gnu::always_inline]] inline void Window::count_unlock(Target& member) {
+    member.state.store(State::closed, std::memory_order_relaxed);
+    if (--locks_held_ == 0) {
+        epoch_.store(Epoch::none, std::memory_order_relaxed);
+    }
+}
+
+[[gnu::flatten]] void Window::lock(int rank, bool exclusive, bool checked) {
+    Target& member = roster_.targets[rank];
+    const auto take = [&](Hold hold) {
+        if (!member.control->lock_if_free(hold, roster_.node, member.node_rank)) {
+            return false;
+        }
+        member.control->note_taker(roster_.self, hold);
+        member.hold = hold;
+        return true;
+    };
+    if (!threaded_ && checked && member.control != nullptr && last_remote_lock.window == 0 &&
+        may_lock(member) && (exclusive ? take(Hold::exclusive) : take(Hold::shared))) [[likely]] {
+        count_lock(member, State::open);
+    } else {
+        lock_in_turn(rank, exclusive, checked);
+    }
+}
+
+[[gnu::noinline]] void Window::lock_in_turn(int rank, bool exclusive, bool checked) {
     Target& member = roster_.targets[rank];
     {
         const Guard guard(*this);
-        const Epoch epoch = epoch_.load(std::memory_order_relaxed);
-        if ((epoch > Epoch::after_fence && epoch != Epoch::locks) ||
-            member.state.load(std::memory_order_relaxed) != State::closed) [[unlikely]] {
+        if (!may_lock(member)) [[unlikely]] {
             refuse_lock(rank);
         }
-        epoch_.store(Epoch::locks, std::memory_order_relaxed);
-        ++locks_held_;
-        member.state.store(State::admitting, std::memory_order_relaxed);
+        count_lock(member, State::admitting);
     }
     if (checked) {
         if (last_remote_lock.window != 0) [[unlikely]] {
@@ -109,6 +142,19 @@ void Window::unlock(int rank) {
         member.state.load(std::memory_order_relaxed) != State::open) [[unlikely]] {
         refuse_unlocked("MPI_Win_unlock", rank);
     }
+    if (!threaded_ && member.control != nullptr &&
+        member.stream.load(std::memory_order_relaxed) == nullptr) [[likely]] {
+        count_unlock(member);
+        start_release(rank);
+    } else {
+        settle_and_unlock(rank);
+    }
+    streams_.report_refusal();
+    publish(false);
+}
+
+[[gnu::noinline]] void Window::settle_and_unlock(int rank) {
+    Target& member = roster_.targets[rank];
     const bool streams = member.stream.load(std::memory_order_relaxed) != nullptr;
     if (streams && member.control != nullptr) {
         settle(rank, true);
@@ -122,15 +168,8 @@ void Window::unlock(int rank) {
             last_remote_lock = {};
         }
     }
-    {
-        const Guard guard(*this);
-        member.state.store(State::closed, std::memory_order_relaxed);
-        if (--locks_held_ == 0) {
-            epoch_.store(Epoch::none, std::memory_order_relaxed);
-        }
-    }
-    streams_.report_refusal();
-    publish(false);
+    const Guard guard(*this);
+    count_unlock(member);
 }
 
 // Within a node all targets are locked at once, and in order. Across nodes that would take a round

@@ -187,6 +187,11 @@ private:
     void await_post(Target& target);
 
     // passive_target.cpp
+    [[nodiscard]] bool may_lock(const Target& member) const;
+    void count_lock(Target& member, State state);
+    void count_unlock(Target& member);
+    void lock_in_turn(int rank, bool exclusive, bool checked);
+    void settle_and_unlock(int rank);
     void take_lock(int rank, Hold hold);
     void lock_one_of_all(int rank);
     void await_earlier_lock();

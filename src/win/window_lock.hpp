@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "base/clock.hpp"
 
@@ -30,6 +31,13 @@ public:
 
     Claim request(Hold hold) {
         return {hold, hold == Hold::guest ? 0 : requests_.fetch_add(step(hold))};
+    }
+
+    // A ticket whose turn it is, unless someone else has one. It can be released untaken.
+    [[gnu::always_inline]] std::optional<Claim> request_if_next(Hold hold) {
+        uint64_t ticket = releases_.load();
+        const bool next = requests_.compare_exchange_strong(ticket, ticket + step(hold));
+        return next ? std::optional(Claim{hold, ticket}) : std::nullopt;
     }
 
     // Is called until it has returned true.

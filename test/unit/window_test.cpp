@@ -57,6 +57,23 @@ TEST(WindowLock, GuestOvertakesAWaitingWriterLateButNeverOneThatHolds) {
     EXPECT_TRUE(lock.try_take(guest));
 }
 
+TEST(WindowLock, TicketOfTheNextPassesNobodyAndCanBeGivenUp) {
+    WindowLock lock{};
+    WindowLock::Claim writer = lock.request(Hold::exclusive);
+    EXPECT_FALSE(lock.request_if_next(Hold::shared));
+    ASSERT_TRUE(lock.try_take(writer));
+    lock.release(Hold::exclusive);
+
+    WindowLock::Claim guest = lock.request(Hold::guest);
+    ASSERT_TRUE(lock.try_take(guest));
+    writer = lock.request_if_next(Hold::exclusive).value();
+    EXPECT_FALSE(lock.try_take(writer));
+    lock.release(Hold::exclusive);
+    lock.release(Hold::guest);
+    writer = lock.request_if_next(Hold::exclusive).value();
+    EXPECT_TRUE(lock.try_take(writer));
+}
+
 TEST(Exposure, CoversOnlyWhatIsAttached) {
     Exposure exposure;
     for (const int64_t offset : {100, 110, 130}) {

@@ -39,13 +39,12 @@ struct Ring {
     static uint32_t stamp_for(uint64_t position) { return static_cast<uint32_t>(position + 1); }
     static std::byte* body_of(Header& header) { return reinterpret_cast<std::byte*>(&header + 1); }
     // The gap after a record's first `header_size` bytes that aligns a payload as its source is.
-    // Otherwise the string move loses a fifth of its speed or more.
-    static size_t gap_to_align(size_t header_size, ConstBytes payload) {
-        return (reinterpret_cast<uintptr_t>(payload.data()) - sizeof(Header) - header_size) %
-               line_size;
-    }
+    // Otherwise the string move loses a fifth of its speed between cores that share no cache.
     static size_t margin(size_t header_size, ConstBytes payload) {
-        return favours_string_move(payload.size()) ? gap_to_align(header_size, payload) : 0;
+        const auto source = reinterpret_cast<uintptr_t>(payload.data());
+        return favours_string_move(payload.size())
+                   ? (source - sizeof(Header) - header_size) % line_size
+                   : 0;
     }
     Header& header_at(uint64_t position) { return lines[position % capacity].header; }
 
