@@ -75,10 +75,6 @@ template <size_t Size>
     _mm_sfence();
 }
 
-inline void move_string(std::byte* to, const std::byte* from, size_t size) {
-    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
-}
-
 // The string move of AMD's Zen 5 is slow to start, and then twice as fast as vectors. That of its
 // forerunners is very slow at some alignments.
 inline const bool has_fast_string_move = [] {
@@ -107,7 +103,7 @@ inline constexpr size_t least_uncached = size_t{16} << 20;
 #if defined(__x86_64__)
     if (size >= 4096 && size < size_t{512} << 10 && __builtin_cpu_supports("avx2")) {
         if (favours_string_move(size)) {
-            move_string(to, from, size);
+            asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
         } else {
             copy_lines(to, from, size);
         }
@@ -149,15 +145,6 @@ inline void copy_part(std::byte* to, ConstBytes from, [[maybe_unused]] size_t wh
     }
 #endif
     copy_bytes(to, from);
-}
-
-// For ends that lie alike in their cache lines, and may both be far from this core.
-inline void copy_alike(std::byte* to, ConstBytes from) {
-#if defined(__x86_64__)
-    move_string(to, from.data(), from.size());
-#else
-    copy_bytes(to, from);
-#endif
 }
 
 template <class Plain>

@@ -43,9 +43,10 @@ TEST_F(Referee, TrialsOfTheSlowerWayCostAboutAHundredth) {
 }
 
 TEST_F(Referee, ColdFirstHeatsDecideNothing) {
-    run(1, {1ms, 1ms});
-    run(1, {2ms, 2ms});
-    run(10, near);
+    for (int relayed = 0; relayed < 8;) {
+        relayed += run(1, {near.kernel, 1ms});
+    }
+    run(150, near);
     EXPECT_GT(run(100, near), 90);
 }
 
@@ -57,7 +58,7 @@ TEST_F(Referee, LeavesAWayThatHasBecomeSlowAndReturnsToIt) {
 }
 
 TEST_F(Referee, OneDisturbedHeatChangesNothing) {
-    run(10, near);
+    run(70, near);
     EXPECT_EQ(run(1, {1s, 1s}), 1);
     EXPECT_EQ(run(10, near), 10);
 }
@@ -69,12 +70,12 @@ TEST_F(Referee, PeersAndSizesAreJudgedApart) {
         relayed[1] += run(1, far, 1);
         relayed[2] += run(1, far, 0, size_t{1} << 40);
     }
-    EXPECT_GT(relayed[0], 90);
-    EXPECT_LT(std::max(relayed[1], relayed[2]), 10);
+    EXPECT_GT(relayed[0], 80);
+    EXPECT_LT(std::max(relayed[1], relayed[2]), 20);
 }
 
 TEST_F(Referee, SecondSenderOrEndlessHeatGoesToTheKernel) {
-    run(10, near);
+    run(70, near);
     referee.start_heat(0, usual_size, now);
     EXPECT_TRUE(referee.enter(0, usual_size));
     EXPECT_FALSE(referee.enter(1, usual_size));

@@ -22,10 +22,16 @@ public:
 
     // The place that is next in turn, if receivers do not hold them all.
     std::optional<uint16_t> next() {
-        if (free_ == 0 && returned_.load(std::memory_order_relaxed) != 0) {
-            free_ = returned_.exchange(0, std::memory_order_acquire);
+        if (free_ == 0) {
+            rewind();
         }
         return free_ != 0 ? std::optional<uint16_t>(std::countr_zero(free_)) : std::nullopt;
+    }
+    // Goes on from the first free place, so that short transfers keep to pages that are warm.
+    void rewind() {
+        if (returned_.load(std::memory_order_relaxed) != 0) {
+            free_ |= returned_.exchange(0, std::memory_order_acquire);
+        }
     }
     void take_next() { free_ &= free_ - 1; }
 

@@ -189,7 +189,7 @@ bool Bulk::relay_unit(Transfer& transfer) {
         return false;
     }
     const Bytes part = part_of(transfer, {*next, 1});
-    const size_t margin = Ring::gap_to_align(sizeof(Relayed), part);
+    const size_t margin = Ring::margin(sizeof(Relayed), part);
     std::byte* room = relay_.reserve_relayed(transfer.peer, sizeof(Relayed) + margin + part.size());
     if (room == nullptr) {
         return false;
@@ -199,7 +199,7 @@ bool Bulk::relay_unit(Transfer& transfer) {
     const Relayed header{transfer.generation, transfer.slot_index,
                          static_cast<uint16_t>(claimed ? *next : CopySlot::most_units)};
     if (claimed) {
-        copy_alike(room + sizeof header + margin, part);
+        copy_bytes(room + sizeof header + margin, part);
         ++transfer.relayed;
     }
     copy_bytes(room, bytes_of(header));

@@ -41,6 +41,8 @@ public:
         return enabled_ && shares_pids(node_, peer);
     }
 
+    [[nodiscard]] bool idle() const { return transfers_.empty(); }
+
     // Copies a little, and reports the transfers that are over. It returns true while it waits for
     // a relay to move, since nothing would wake a sleeper to take over.
     bool poll(TransportSink& sink) { return !transfers_.empty() && advance(sink); }

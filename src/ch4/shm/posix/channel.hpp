@@ -80,6 +80,9 @@ public:
     }
     void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
                    uint64_t token) override {
+        if (bulk_.idle()) {
+            belt_.rewind();
+        }
         bulk_.send(peer, ticket, from, token);
     }
     void abandon(Address peer) override { bulk_.abandon(peer); }

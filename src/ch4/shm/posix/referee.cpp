@@ -38,14 +38,17 @@ void Referee::finish_heat(Clock::time_point now) {
 
 void Referee::Contest::record(bool twice, float cost) {
     // A slow heat may have been disturbed, but a fast one is no accident.
-    constexpr float most_rise = 1.25;
+    constexpr float most_rise = 1.1F;
     constexpr float longest_lead = 3;
     float& known = costs[twice ? 1 : 0];
     known = known == 0 ? cost : std::min(cost, known * most_rise);
     if (--heats_left == 0) {
         const auto [least, most] = std::minmax(costs[0], costs[1]);
         const float lead = std::min(most / least - 1, longest_lead);
-        heats_left = 2 * heats_in_trial + static_cast<uint32_t>(100 * lead * heats_in_trial);
+        // Trials thin out only by degrees, since the first ones pay for fresh pages.
+        period = std::min(2 * period,
+                          shortest_period + static_cast<uint32_t>(100 * lead * heats_in_trial));
+        heats_left = period;
     }
 }
 

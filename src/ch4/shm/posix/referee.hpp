@@ -37,6 +37,7 @@ private:
     static constexpr size_t size_classes = 5;
     // The first heat after a change of ways finds the caches as the other way has left them.
     static constexpr uint32_t heats_in_trial = 2;
+    static constexpr uint32_t shortest_period = 2 * heats_in_trial;
 
     struct Contest {
         [[nodiscard]] bool twice_next() const {
@@ -44,8 +45,9 @@ private:
         }
         void record(bool twice, float cost);
 
-        std::array<float, 2> costs{};  // Of a byte, copied once and twice. Zero if unknown.
-        uint32_t heats_left = 2 * heats_in_trial;  // Until the next trial is over.
+        std::array<float, 2> costs{};       // Of a byte, copied once and twice. Zero if unknown.
+        uint32_t period = shortest_period;  // Heats from the end of a trial to that of the next.
+        uint32_t heats_left = period;
     };
     struct Heat {
         Contest* contest;
