@@ -37,17 +37,21 @@ void Referee::finish_heat(Clock::time_point now) {
 }
 
 void Referee::Contest::record(bool twice, float cost) {
+    // Two copies are far slower or somewhat faster, and a trial shows them at their worst.
+    constexpr float allowance = 0.85F;
     // A slow heat may have been disturbed, but a fast one is no accident.
     constexpr float most_rise = 1.1F;
-    constexpr float longest_lead = 3;
+    // What a heat of a trial loses, over a usual one. The change of ways alone costs the least.
+    constexpr float least_loss = 0.25;
+    constexpr float most_loss = 3;
     float& known = costs[twice ? 1 : 0];
+    cost *= twice ? allowance : 1;
     known = known == 0 ? cost : std::min(cost, known * most_rise);
     if (--heats_left == 0) {
         const auto [least, most] = std::minmax(costs[0], costs[1]);
-        const float lead = std::min(most / least - 1, longest_lead);
+        const float loss = std::clamp(most / least - 1, least_loss, most_loss);
         // Trials thin out only by degrees, since the first ones pay for fresh pages.
-        period = std::min(2 * period,
-                          shortest_period + static_cast<uint32_t>(100 * lead * heats_in_trial));
+        period = std::min(2 * period, static_cast<uint32_t>(100 * loss * heats_in_trial));
         heats_left = period;
     }
 }
