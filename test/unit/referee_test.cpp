@@ -52,7 +52,8 @@ TEST_F(Referee, ColdFirstHeatsDecideNothing) {
 
 TEST_F(Referee, LeavesAWayThatHasBecomeSlowAndReturnsToIt) {
     run(100, near);
-    EXPECT_LT(run(100, far), 10);
+    // Six until the relay's known cost has risen past the kernel's, and then two trials.
+    EXPECT_EQ(run(100, far), 6 + 2 * 2);
     run(700, near);
     EXPECT_GT(run(100, near), 90);
 }
