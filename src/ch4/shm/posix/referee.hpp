@@ -30,6 +30,7 @@ public:
     // For each transfer. Returns whether to copy it twice.
     bool enter(uint32_t party, size_t size);
     void finish_heat(Clock::time_point now);
+    [[nodiscard]] bool in_heat() const { return heat_.has_value(); }
     void call_off() { heat_.reset(); }
 
 private:

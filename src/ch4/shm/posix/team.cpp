@@ -75,13 +75,7 @@ bool Team::ask_referee(uint32_t judge) {
     }
     referee_.start_heat(kind, call_.size, Clock::now());
     referee_.enter(kind, call_.size);
-    timing_ = true;
     return own_choice;
-}
-
-void Team::stop_timing() {
-    timing_ = false;
-    referee_.finish_heat(Clock::now());
 }
 
 void Team::linger_for_all() const {

@@ -79,8 +79,8 @@ public:
     }
     bool end() {
         finish(step_);
-        if (timing_) [[unlikely]] {
-            stop_timing();
+        if (referee_.in_heat()) [[unlikely]] {
+            referee_.finish_heat(Clock::now());
         }
         return tainted_;
     }
@@ -193,7 +193,6 @@ private:
 
     [[nodiscard]] bool has_referee() const;
     bool ask_referee(uint32_t judge);
-    void stop_timing();
     void linger_for_all() const;
     void await(Condition& condition);
     void await_slowest(uint64_t step);
@@ -214,7 +213,6 @@ private:
     Call call_;
     bool tainted_ = false;
     bool single_copy_;
-    bool timing_ = false;
     Referee referee_{Call::kinds};
 };
 
