@@ -26,6 +26,9 @@ inline void copy_both_ends(std::byte* to, const std::byte* from, size_t size) {
     std::memcpy(to + size - Width, from + size - Width, Width);
 }
 
+// The side of a copy that is one part of a buffer too long for a core's own caches.
+enum class LongBuffer { neither, source, destination };
+
 #if defined(__x86_64__)
 // Loads come first, since one that follows a store to the same place in another page waits for it.
 template <size_t Size>
@@ -45,12 +48,23 @@ template <size_t Size>
     }
 }
 
-// Moves whole cache lines, aligned at the destination. `size` is 256 at least.
-[[gnu::target("avx2")]] inline void copy_lines(std::byte* to, const std::byte* from, size_t size) {
+// Moves whole cache lines, aligned at the destination. `size` is 256 at least. A long buffer is
+// fetched a page ahead, even past the end of this part: the processor itself stops at each page.
+template <LongBuffer Long = LongBuffer::neither>
+[[gnu::target("avx2,prfchw")]] inline void copy_lines(std::byte* to, const std::byte* from,
+                                                      size_t size) {
     constexpr size_t line = 64;
     constexpr size_t step = 4 * line;
+    constexpr size_t ahead = 4096;
+    constexpr bool written = Long == LongBuffer::destination;
     move_lines<line>(to, from);
     for (size_t at = -reinterpret_cast<uintptr_t>(to) % line; at + step < size; at += step) {
+        if constexpr (Long != LongBuffer::neither) {
+#pragma GCC unroll 4
+            for (size_t offset = ahead; offset < ahead + step; offset += line) {
+                __builtin_prefetch((written ? to : from) + at + offset, written);
+            }
+        }
         move_lines<step>(to + at, from + at);
     }
     move_lines<step>(to + size - step, from + size - step);
@@ -136,16 +150,27 @@ inline constexpr size_t least_uncached = size_t{16} << 20;
     }
 }
 
-// Copies one part of `whole_size` bytes that are on their way to memory.
-inline void copy_part(std::byte* to, ConstBytes from, [[maybe_unused]] size_t whole_size) {
+// Copies one part out of or into a buffer of `whole_size` bytes, whose parts come in order.
+template <LongBuffer Long>
+void copy_part(std::byte* to, ConstBytes from, [[maybe_unused]] size_t whole_size) {
 #if defined(__x86_64__)
-    if (whole_size >= least_uncached && from.size() >= 4096 && __builtin_cpu_supports("avx2")) {
-        stream_lines(to, from.data(), from.size());
-        return;
+    constexpr size_t least_long = size_t{2} << 20;
+    if (whole_size >= least_long && from.size() >= 4096 && __builtin_cpu_supports("avx2")) {
+        if (whole_size < least_uncached && !favours_string_move(from.size())) {
+            copy_lines<Long>(to, from.data(), from.size());
+            return;
+        }
+        if (whole_size >= least_uncached && Long == LongBuffer::destination) {
+            stream_lines(to, from.data(), from.size());
+            return;
+        }
     }
 #endif
     copy_bytes(to, from);
 }
+
+inline constexpr auto fetch_part = copy_part<LongBuffer::source>;
+inline constexpr auto store_part = copy_part<LongBuffer::destination>;
 
 template <class Plain>
 ConstBytes bytes_of(const Plain& value) {

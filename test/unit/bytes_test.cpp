@@ -31,17 +31,24 @@ TEST(CopyBytes, TakesAnyAlignmentAndTouchesNothingElse) {
     }
 }
 
-TEST(CopyBytes, PartOfAWholeThatNoCacheHoldsTakesAnyAlignmentToo) {
-    const ByteVector from = pattern(4400);
-    for (const size_t size : {0, 4095, 4096, 4097, 4200}) {
+void copy_part_at_each_alignment(decltype(fetch_part) copy, size_t whole_size) {
+    const ByteVector from = pattern(4500);
+    for (const size_t size : {0, 4095, 4096, 4097, 4200, 4352}) {
         for (size_t shift = 0; shift < 130; ++shift) {
             ByteVector to(from.size());
-            copy_part(&to[shift], std::span(from).subspan(shift / 2, size), least_uncached);
+            copy(&to[shift], std::span(from).subspan(shift / 2, size), whole_size);
             ByteVector expected(shift);
             append(expected, std::span(from).subspan(shift / 2, size));
             expected.resize(to.size());
-            ASSERT_TRUE(to == expected) << size << " bytes at " << shift;
+            ASSERT_TRUE(to == expected) << size << " bytes at " << shift << " of " << whole_size;
         }
+    }
+}
+
+TEST(CopyBytes, PartOfALongBufferTakesAnyAlignmentToo) {
+    for (const size_t whole_size : {least_uncached - 1, least_uncached}) {
+        copy_part_at_each_alignment(fetch_part, whole_size);
+        copy_part_at_each_alignment(store_part, whole_size);
     }
 }
 

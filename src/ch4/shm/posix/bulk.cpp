@@ -199,7 +199,7 @@ bool Bulk::relay_unit(Transfer& transfer) {
     const Relayed header{transfer.generation, transfer.slot_index,
                          static_cast<uint16_t>(claimed ? *next : CopySlot::most_units)};
     if (claimed) {
-        copy_bytes(room + sizeof header + margin, part);
+        fetch_part(room + sizeof header + margin, part, transfer.local.size());
         ++transfer.relayed;
     }
     copy_bytes(room, bytes_of(header));
@@ -219,7 +219,7 @@ void Bulk::take_relayed(ConstBytes record) {
     });
     const Bytes part = found == transfers_.end() ? Bytes() : part_of(*found, {header.unit, 1});
     if (!part.empty() && part.size() <= record.size()) {
-        copy_part(part.data(), record.last(part.size()), found->local.size());
+        store_part(part.data(), record.last(part.size()), found->local.size());
         ++found->relayed;
         stalled_since_[found->peer] = {};
     }

@@ -110,10 +110,10 @@ uint64_t bcast(Team& team, Bytes data, uint32_t root) {
     for (uint64_t done = 0;;) {
         const size_t length = std::min(piece, size - done);
         if (sending) {
-            copy_bytes(team.open(length), data.subspan(done, length));
+            fetch_part(team.open(length), data.subspan(done, length), size);
             team.publish();
         } else if (const std::byte* part = team.read(root, length); done < data.size()) {
-            copy_part(&data[done], {part, std::min(length, data.size() - done)}, size);
+            store_part(&data[done], {part, std::min(length, data.size() - done)}, size);
         }
         if ((done += length) == size) {
             return size;
@@ -134,12 +134,12 @@ void allgather(Team& team, const std::byte* in, std::byte* out, uint64_t block) 
     uint64_t done = 0;
     do {
         const size_t length = std::min(Board::tray_size, block - done);
-        copy_bytes(team.open(length), {in + done, length});
+        fetch_part(team.open(length), {in + done, length}, team.size() * block);
         team.exchange();
-        copy_part(own + done, {in + done, in == own ? 0 : length}, team.size() * block);
+        store_part(own + done, {in + done, in == own ? 0 : length}, team.size() * block);
         for_others(team, [&](uint32_t member) {
-            copy_part(out + member * block + done, {team.read(member, length), length},
-                      team.size() * block);
+            store_part(out + member * block + done, {team.read(member, length), length},
+                       team.size() * block);
         });
         done += length;
     } while (done != block);
@@ -159,15 +159,16 @@ void alltoall(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
         const size_t length = std::min(piece, block - done);
         std::byte* part = team.open(others * length);
         for_others(team, [&](uint32_t member) {
-            copy_bytes(part + place(self, member) * length, {in + member * block + done, length});
+            fetch_part(part + place(self, member) * length, {in + member * block + done, length},
+                       team.size() * block);
         });
         team.exchange();
-        copy_part(out + self * block + done, {in + self * block + done, in == out ? 0 : length},
-                  team.size() * block);
+        store_part(out + self * block + done, {in + self * block + done, in == out ? 0 : length},
+                   team.size() * block);
         for_others(team, [&](uint32_t member) {
-            copy_part(out + member * block + done,
-                      {team.read(member, others * length) + place(member, self) * length, length},
-                      team.size() * block);
+            store_part(out + member * block + done,
+                       {team.read(member, others * length) + place(member, self) * length, length},
+                       team.size() * block);
         });
         done += length;
     } while (done != block);
