@@ -50,12 +50,45 @@ static int note_failure(int mpi_errno, MPIR_Errflag_t* failure) {
     return mpi_errno;
 }
 
+static int failed_elsewhere(bool lost_rank) {
+    return lost_rank ? methane_adi_fail(MPIX_ERR_PROC_FAILED,
+                                        "another rank has lost a member of the collective")
+                     : methane_adi_fail(MPI_ERR_OTHER, "the collective has failed on another rank");
+}
+
+/* MPICH calls these two: see maint/edit-mpich. */
+int MPID_Coll_outcome(int noted_errno, int last_errno, int failure);
+int MPID_Coll_waitall(int count, MPI_Request* requests, MPI_Status* statuses);
+
+int MPID_Coll_outcome(int noted_errno, int last_errno, int failure) {
+    const int mpi_errno = noted_errno != MPI_SUCCESS ? noted_errno : last_errno;
+    if (failure == MPIR_ERR_PROC_FAILED && MPIR_ERR_GET_CLASS(mpi_errno) != MPIX_ERR_PROC_FAILED) {
+        return failed_elsewhere(true);
+    }
+    return mpi_errno != MPI_SUCCESS || failure == MPIR_ERR_NONE ? mpi_errno
+                                                                : failed_elsewhere(false);
+}
+
+/* MPIR_Waitall stops at the first request that has failed. */
+int MPID_Coll_waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
+    const int mpi_errno = MPIR_Waitall(count, requests, statuses);
+    for (int index = 0; mpi_errno == MPI_ERR_IN_STATUS && index < count; ++index) {
+        if (requests[index] != MPI_REQUEST_NULL) {
+            statuses[index].MPI_ERROR = MPIR_Wait(&requests[index], &statuses[index]);
+        }
+    }
+    return mpi_errno;
+}
+
+enum { TAINT_LOST_RANK = 1, TAINT_OTHER = 2 };
+
 static inline int run(MPIR_Comm* comm, methane_collective* collective, MPIR_Errflag_t* failure) {
-    collective->tainted = *failure != MPIR_ERR_NONE;
+    collective->taint = *failure == MPIR_ERR_NONE          ? 0
+                        : *failure == MPIR_ERR_PROC_FAILED ? TAINT_LOST_RANK
+                                                           : TAINT_OTHER;
     const int mpi_errno = methane_adi_check(methane_run_collective(comm->dev, collective));
-    if (unlikely(collective->tainted) && mpi_errno == MPI_SUCCESS && *failure == MPIR_ERR_NONE) {
-        return note_failure(
-            methane_adi_fail(MPI_ERR_OTHER, "the collective has failed on another rank"), failure);
+    if (unlikely(collective->taint != 0) && mpi_errno == MPI_SUCCESS && *failure == MPIR_ERR_NONE) {
+        return note_failure(failed_elsewhere(collective->taint & TAINT_LOST_RANK), failure);
     }
     return note_failure(mpi_errno, failure);
 }
@@ -137,9 +170,12 @@ static int bcast_through_leaders(void* data, MPI_Aint count, MPI_Datatype type, 
 int MPID_Bcast(void* data, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm* comm,
                MPIR_Errflag_t* failure) {
     if (!AUTOMATIC(BCAST) || !has_team(comm, false)) {
-        return AUTOMATIC(BCAST) && has_leaders(comm)
-                   ? bcast_through_leaders(data, count, type, root, comm, failure)
-                   : MPIR_Bcast_impl(data, count, type, root, comm, failure);
+        if (AUTOMATIC(BCAST) && has_leaders(comm)) {
+            return bcast_through_leaders(data, count, type, root, comm, failure);
+        }
+        /* MPICH would blame the sizes for what a lost rank has not sent. */
+        const int mpi_errno = MPIR_Bcast_impl(data, count, type, root, comm, failure);
+        return MPID_Coll_outcome(MPI_SUCCESS, mpi_errno, (int)*failure);
     }
     packed_t packed;
     int mpi_errno = pack(data, count, type, comm->rank == root, &packed);

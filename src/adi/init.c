@@ -22,6 +22,8 @@ int MPII_Finalize(MPIR_Session* session);
 static enum { NOT_STARTED, RUNNING, FINISHED } stage;
 static int users_left;  /* Sessions, and MPI_Init. */
 static pid_t lingering; /* The process, while the device counts as one of MPICH's users. */
+/* MPICH frees the error handlers before MPID_Finalize, and ends the job if that fails. */
+static bool errors_return;
 
 int MPID_May_init(void) {
     if (stage == FINISHED) {
@@ -43,6 +45,10 @@ static void finalize_at_exit(void) {
 int MPID_Linger(int users, bool world_model) {
     static bool world_ended;
     static bool registered;
+    if (world_model) {
+        const MPIR_Errhandler* handler = MPIR_Process.comm_world->errhandler;
+        errors_return = handler != NULL && handler->handle == MPI_ERRORS_RETURN;
+    }
     world_ended |= world_model;
     users_left = lingering != 0 ? MPL_MAX(users - 1, 0) : users;
     lingering = !world_ended && (lingering != 0 || users_left == 0) ? getpid() : 0;
@@ -97,7 +103,7 @@ int MPID_InitCompleted(void) {
 int MPID_Finalize(void) {
     int mpi_errno = methane_adi_write_statistics();
     if (mpi_errno == MPI_SUCCESS) {
-        mpi_errno = methane_adi_check(methane_finish());
+        mpi_errno = methane_adi_check(methane_finish(errors_return));
     }
     if (mpi_errno != MPI_SUCCESS) {
         return MPID_Abort(NULL, mpi_errno, EXIT_FAILURE, "cannot finalize");

@@ -16,7 +16,8 @@ typedef struct methane_partitioned methane_partitioned;
 /* The life of the device: api_device.cpp. */
 
 methane_error methane_start(const methane_host* host);
-methane_error methane_finish(void);
+/* A rank that could never be reached is an error, or if `forgiving` only a warning. */
+methane_error methane_finish(bool forgiving);
 /* Why this thread's last call failed. */
 const char* methane_explain(methane_error error);
 

@@ -94,9 +94,9 @@ methane_error methane_run_collective(methane_comm* comm, methane_collective* col
             {collective->size, static_cast<uint16_t>(collective->root),
              static_cast<shm::Call::Kind>(collective->kind), static_cast<uint8_t>(collective->op),
              static_cast<uint8_t>(collective->element)},
-            collective->tainted);
+            collective->taint);
         sent = run(*team, *collective);
-        collective->tainted = team->end();
+        collective->taint = team->end();
     });
     if (error != METHANE_OK) [[unlikely]] {
         methane_desert(comm);

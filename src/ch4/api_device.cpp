@@ -55,8 +55,8 @@ methane_error methane_start(const methane_host* host) {
     });
 }
 
-methane_error methane_finish() {
-    const Error error = guarded([] { return report(device->finish()); });
+methane_error methane_finish(bool forgiving) {
+    const Error error = guarded([&] { return report(device->finish(forgiving)); });
     if (error == METHANE_OK) {
         delete std::exchange(device, nullptr);
     }

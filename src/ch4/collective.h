@@ -46,9 +46,9 @@ typedef struct methane_collective {
     uint64_t size; /* Of one member's bytes, or of those for one member. */
     methane_op op;
     methane_element element;
-    /* Whether an earlier stage of the host's collective has failed: here, and afterwards on any
-     * member that the result comes from. */
-    bool tainted;
+    /* The host's bits for the ways in which earlier stages of its collective have failed: here, and
+     * afterwards on any member that the result comes from. */
+    uint8_t taint;
 } methane_collective;
 
 bool methane_can_reduce(methane_op op, methane_element element);

@@ -31,7 +31,7 @@ public:
 
     // All ranks of the job call both.
     Status start(const methane_host& host, Configuration configuration);
-    Status finish();
+    Status finish(bool forgiving = false);
 
     // Loads the netmod and gives that VCI its network, unless that has been done.
     Status open_network(uint32_t vci = 0);

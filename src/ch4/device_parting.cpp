@@ -11,7 +11,7 @@ bool is_the_devices(const Message& message) {
 
 }  // namespace
 
-Status Device::finish() {
+Status Device::finish(bool forgiving) {
     const Networks& networks = progress_->networks();
     netmod::Network* network = networks.first();
     if (network != nullptr) {
@@ -28,7 +28,10 @@ Status Device::finish() {
         // Sends to such a rank have completed and been lost, and it may wait for them for ever.
         wait_while_finishing("its last frames to leave", [&] { return networks.drained(); });
         if (const PeerId rank = networks.unreachable_rank(); rank != no_peer) {
-            return {METHANE_PEER_LOST, directory_->describe_loss(rank)};
+            if (!forgiving) {
+                return {METHANE_PEER_LOST, directory_->describe_loss(rank)};
+            }
+            say("finalizing, although " + directory_->describe_loss(rank));
         }
         // A peer that has gone without the netmod's noticing would never answer.
         const Clock::time_point limit = Clock::now() + std::chrono::seconds(10);

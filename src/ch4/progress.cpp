@@ -110,14 +110,22 @@ Error Progress::give_up(Vci& vci, Request& request, Error error) {
 }
 
 Error Progress::test() {
-    constexpr uint32_t polls_between_roll_calls = 4096;
+    constexpr uint32_t polls_between_chores = 4096;
+    constexpr Duration longest_between_chores = std::chrono::milliseconds(100);
     thread_local uint32_t polls = 0;
+    thread_local Clock::time_point chores_due;
     const Pass pass = poll(Turn::if_free);
     idle_tests = pass.moved ? 0 : idle_tests + 1;
     if (idle_tests != 0) {
         Patience::give_way(node_, idle_tests);
     }
-    if (++polls % polls_between_roll_calls == 0) {
+    // A program may compute for a long time between its tests.
+    const bool overdue = coarse_now() > chores_due;
+    if (overdue) {
+        chores_due = coarse_now() + longest_between_chores;
+        expect_networks();
+    }
+    if (overdue || ++polls % polls_between_chores == 0) {
         keep_house();
     }
     return pass.error;

@@ -60,4 +60,19 @@ APART = [
     Case("collapse"),
 ]
 
-CASES = [*ONE_NODE, *placed(APART, *NETMODS), *silences("ofi")]
+
+def outlived(command: str, ranks: int) -> Case:
+    """All but one rank must survive."""
+    return survived(Case(command, ranks=ranks, seconds=30), f"(?s)(survived.*){{{ranks - 1}}}")
+
+
+SURVIVORS = [
+    *placed([outlived(f"survivors {how}", 4) for how in ("testing", "unaware")],
+            "shm", "mixed-ofi", "ucx"),
+    # The root of the collectives, a node's leader, and a rank inside their trees.
+    *placed([outlived("lost_member 0", 8)], "shm", "ucx", "mixed-ofi"),
+    *placed([outlived("lost_member 1", 6)], "mixed-ucx"),
+    *placed([outlived("lost_member 4", 6)], "shm", "ofi", "mixed-ucx"),
+]
+
+CASES = [*ONE_NODE, *placed(APART, *NETMODS), *silences("ofi"), *SURVIVORS]

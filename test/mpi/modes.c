@@ -48,8 +48,27 @@ static void send_and_receive_in_place(void) {
         MPI_Sendrecv_replace_c(CONTENTS(buffer), peer, world_rank(), peer, peer, MPI_COMM_WORLD,
                                &status);
         check_received(&buffer, &status, buffer.size, peer, peer);
+
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Isendrecv_replace_c(CONTENTS(buffer), peer, peer, MPI_ANY_SOURCE, MPI_ANY_TAG,
+                                MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, &status);
+        check_received(&buffer, &status, buffer.size, peer, world_rank());
         buffer_free(&buffer);
     }
+}
+
+static void send_and_receive_too_much(void) {
+    const int peer = 1 - world_rank();
+    const int sent[2] = {0};
+    int received = 0;
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Isendrecv(sent, 2, MPI_INT, peer, 0, &received, 1, MPI_INT, peer, 0, comm, &request);
+    CHECK_EQUAL(error_class(MPI_Wait(&request, MPI_STATUS_IGNORE)), MPI_ERR_TRUNCATE);
+    MPI_Comm_free(&comm);
 }
 
 static void null_process(void) {
@@ -101,6 +120,7 @@ int main(int argc, char** argv) {
         {"synchronous", synchronous_waits_for_the_receive},
         {"buffered", buffered_needs_no_receive},
         {"replace", send_and_receive_in_place},
+        {"sendrecv-truncated", send_and_receive_too_much},
         {"null", null_process},
         {"freed", handles_freed_early},
         {"tag", largest_tag},

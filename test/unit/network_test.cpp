@@ -1,6 +1,8 @@
 // The network transport under real messengers, over a netmod that retries, delays and reorders.
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "../netmod/fake_netmod.hpp"
 #include "allocation_failure.hpp"
 #include "ch4/messenger.hpp"
@@ -288,6 +290,15 @@ TEST(Network, AFirstContactThatIsNeverAnsweredTimesOut) {
     EXPECT_NE(world.ranks[0].directory.describe_loss(1).find("METHANE_CONNECT_TIMEOUT"),
               std::string::npos);
     EXPECT_EQ(world.ranks[0].network.unreachable_rank(), 1U);
+}
+
+TEST(Network, ASuspensionIsNotHeldAgainstAFirstContact) {
+    World world({.retry_percent = 100}, 2, 1300ms);
+    const Transfer& out = world.ranks[0].send(1, pattern(100'000));
+    std::this_thread::sleep_for(1400ms);
+    world.ranks[0].poll();
+    EXPECT_FALSE(out.done());
+    EXPECT_EQ(world.ranks[0].network.unreachable_rank(), no_peer);
 }
 
 TEST(RollCall, LosesAPeerOnlyOnceItStopsAnswering) {

@@ -76,7 +76,9 @@ struct PeerLink : Link<> {
     bool introduced = false;
     bool carried_packets = false;
     bool said_goodbye = false;
-    std::optional<Clock::time_point> calling_since;  // Until a first frame has left.
+    // Until a first frame has left: how long that has taken, and when that was last counted.
+    Duration unanswered{};
+    std::optional<Clock::time_point> calling;
 
     // For telling a burst from a lone packet.
     Clock::time_point last_packet;

@@ -91,7 +91,7 @@ void Network::break_link(PeerLink& link, std::string_view cause) {
     if (std::exchange(link.broken, true)) {
         return;
     }
-    link.unreachable = !link.introduced || (link.calling_since && link.carried_packets);
+    link.unreachable = !link.introduced || (link.calling && link.carried_packets);
     watch(link);
     try {
         const Status descriptors = check_descriptors();
@@ -122,9 +122,8 @@ bool Network::check_links() {
     bool moved = false;
     for (size_t index = 0; index < unsettled_.size();) {
         PeerLink& link = *unsettled_[index];
-        if (link.calling_since && setup_.connect_limit != Duration::zero() &&
-            Clock::now() - *link.calling_since > setup_.connect_limit) {
-            break_link(link, "no answer in time (see METHANE_CONNECT_TIMEOUT)");
+        if (link.calling) {
+            follow_first_contact(link);
         }
         if (link.heard_goodbye || (leaving_ && link.has_talked())) {
             say_goodbye(link);
@@ -143,7 +142,7 @@ bool Network::check_links() {
             news_.losses.push_back({link.peer, leaving || stranger});
             link.loss_reported = moved = true;
         }
-        if ((link.calling_since && !link.broken) || (leaving && !gone)) {
+        if ((link.calling && !link.broken) || (leaving && !gone)) {
             ++index;
         } else {
             link.watched = false;

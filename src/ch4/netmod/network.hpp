@@ -213,6 +213,7 @@ private:
     void hear_referral(PeerLink& link, ConstBytes records);
 
     // network_roll.cpp
+    void follow_first_contact(PeerLink& link);
     void follow_silence(PeerLink& link, Duration gap);
     Duration allowance_for_bulk(PeerLink& link);
     void send_call(PeerLink& link, Call call);

@@ -37,6 +37,15 @@ void Network::call_roll(Clock::time_point now) {
     }
 }
 
+void Network::follow_first_contact(PeerLink& link) {
+    const Clock::time_point now = Clock::now();
+    link.unanswered += std::min(now - link.calling.value_or(now), longest_gap);
+    link.calling = now;
+    if (setup_.connect_limit != Duration::zero() && link.unanswered > setup_.connect_limit) {
+        break_link(link, "no answer in time (see METHANE_CONNECT_TIMEOUT)");
+    }
+}
+
 void Network::follow_silence(PeerLink& link, Duration gap) {
     if (std::exchange(link.heard, false)) {
         link.silence = link.next_question = {};

@@ -69,7 +69,7 @@ void Network::begin_frame(PeerLink& link) {
     link.introduced = true;
     copy_bytes(add_record(link, card.size()), card);
     seal(link);
-    link.calling_since = Clock::now();
+    link.calling = Clock::now();
     watch(link);
 }
 
@@ -272,7 +272,7 @@ void Network::conclude(Posting& posting, bool succeeded) {
     if (posting.kind == Kind::frame) {
         --link.frames;
         --frames_out_;
-        link.calling_since.reset();
+        link.calling.reset();
     } else {
         --link.bulks;
     }

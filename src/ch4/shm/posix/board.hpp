@@ -23,7 +23,7 @@ struct Call {
 struct alignas(2 * apart) Note {
     std::atomic<uint64_t> step;
     [[no_unique_address]] Call call;
-    bool tainted;  // An earlier stage of the same collective has failed somewhere.
+    uint8_t taint;  // How earlier stages of the same collective have failed, anywhere.
     alignas(8) std::array<std::byte, 2 * apart - 24> bytes;
 };
 static_assert(sizeof(Note) == 2 * apart);

@@ -69,20 +69,20 @@ public:
     [[nodiscard]] bool copies_singly() const { return single_copy_; }
     void stop_copying_singly() { single_copy_ = false; }
 
-    // These enclose the steps of a collective. `end` returns whether any part read was tainted.
-    void begin(const Call& call, bool tainted) {
+    // These enclose the steps of a collective. `end` adds the taints of the parts that were read.
+    void begin(const Call& call, uint8_t taint) {
         if (own_.head.culprit.load(std::memory_order_relaxed) != 0) [[unlikely]] {
             blame(self_);
         }
         call_ = call;
-        tainted_ = tainted;
+        taint_ = taint;
     }
-    bool end() {
+    uint8_t end() {
         finish(step_);
         if (referee_.in_heat()) [[unlikely]] {
             referee_.finish_heat(Clock::now());
         }
-        return tainted_;
+        return taint_;
     }
     // Whether this collective is to use trays, where it could use the kernel's single copy. All
     // members call it and agree, for which it may take a step. The judge must be the last to end.
@@ -108,7 +108,7 @@ public:
     void publish() {
         Note& note = note_of(own_, step_);
         note.call = call_;
-        note.tainted = tainted_;
+        note.taint = taint_;
         note.step.store(step_, std::memory_order_release);
         if (part_.size() > line_size && part_.size() <= most_demoted && node_.has_core_each()) {
             demote(part_);
@@ -176,7 +176,7 @@ private:
         if (Condition published{*this, note.step, step_, member}; !published.met()) {
             await(published);
         }
-        tainted_ |= note.tainted;
+        taint_ |= note.taint;
         return note.call;
     }
 
@@ -211,7 +211,7 @@ private:
     uint64_t slowest_ = 0;  // All others have finished this step.
     Bytes part_;            // The one opened last.
     Call call_;
-    bool tainted_ = false;
+    uint8_t taint_ = 0;
     bool single_copy_;
     Referee referee_{Call::kinds};
 };
