@@ -9,6 +9,7 @@
 #include "adi/datatype.h"
 #include "adi/element.h"
 #include "adi/errors.h"
+#include "adi/mends.h"
 
 /* Whether the user leaves the algorithm to the library. */
 #define AUTOMATIC(NAME) \
@@ -56,10 +57,6 @@ static int failed_elsewhere(bool lost_rank) {
                      : methane_adi_fail(MPI_ERR_OTHER, "the collective has failed on another rank");
 }
 
-/* MPICH calls these two: see maint/edit-mpich. */
-int MPID_Coll_outcome(int noted_errno, int last_errno, int failure);
-int MPID_Coll_waitall(int count, MPI_Request* requests, MPI_Status* statuses);
-
 int MPID_Coll_outcome(int noted_errno, int last_errno, int failure) {
     const int mpi_errno = noted_errno != MPI_SUCCESS ? noted_errno : last_errno;
     if (failure == MPIR_ERR_PROC_FAILED && MPIR_ERR_GET_CLASS(mpi_errno) != MPIX_ERR_PROC_FAILED) {
@@ -67,17 +64,6 @@ int MPID_Coll_outcome(int noted_errno, int last_errno, int failure) {
     }
     return mpi_errno != MPI_SUCCESS || failure == MPIR_ERR_NONE ? mpi_errno
                                                                 : failed_elsewhere(false);
-}
-
-/* MPIR_Waitall stops at the first request that has failed. */
-int MPID_Coll_waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
-    const int mpi_errno = MPIR_Waitall(count, requests, statuses);
-    for (int index = 0; mpi_errno == MPI_ERR_IN_STATUS && index < count; ++index) {
-        if (requests[index] != MPI_REQUEST_NULL) {
-            statuses[index].MPI_ERROR = MPIR_Wait(&requests[index], &statuses[index]);
-        }
-    }
-    return mpi_errno;
 }
 
 enum { TAINT_LOST_RANK = 1, TAINT_OTHER = 2 };

@@ -45,7 +45,7 @@ static void finalize_at_exit(void) {
 int MPID_Linger(int users, bool world_model) {
     static bool world_ended;
     static bool registered;
-    if (world_model) {
+    if (world_model && MPIR_Process.comm_world != NULL) {
         const MPIR_Errhandler* handler = MPIR_Process.comm_world->errhandler;
         errors_return = handler != NULL && handler->handle == MPI_ERRORS_RETURN;
     }

@@ -1,4 +1,5 @@
 /* Requests that are made once and started many times: persistent and partitioned ones. */
+#include "adi/mends.h"
 #include "adi/request.h"
 
 /* Such a request is complete while it is inactive. */
@@ -17,9 +18,9 @@ static int new_inactive(MPIR_Request_kind_t kind, MPI_Datatype type, MPIR_Comm* 
 static int init_persistent(methane_adi_mode mode, const void* data, MPI_Aint count,
                            MPI_Datatype type, int rank, int tag, MPIR_Comm* comm, int offset,
                            MPIR_Request** request) {
-    if (mode == METHANE_BSEND && count > INT_MAX) {
-        return methane_adi_fail(MPI_ERR_COUNT, "a buffered send takes at most %d elements",
-                                INT_MAX);
+    const int refusal = mode == METHANE_BSEND ? MPID_Bsend_check(count) : MPI_SUCCESS;
+    if (refusal != MPI_SUCCESS) {
+        return refusal;
     }
     const MPIR_Request_kind_t kind = mode == METHANE_RECEIVE ? MPIR_REQUEST_KIND__PREQUEST_RECV
                                                              : MPIR_REQUEST_KIND__PREQUEST_SEND;

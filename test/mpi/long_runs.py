@@ -8,8 +8,13 @@ from placements import NETMODS
 def slow() -> list[Case]:
     finalize = Case("finalize", ranks=4, repeat=200, label="200-times")
     huge = [Case(command, seconds=300) for command in ("huge", "huge window")]
+    # MPICH would choose these only for eight ranks or more.
+    rings = {"MPIR_CVAR_BCAST_INTRA_ALGORITHM": "scatter_ring_allgather",
+             "MPIR_CVAR_IBCAST_INTRA_ALGORITHM": "sched_scatter_ring_allgather"}
+    collectives = [Case(f"huge_collectives {form}", seconds=300, environment=rings)
+                   for form in ("blocking", "nonblocking")]
     return [*silences("ucx"), Case("limits requests", seconds=600), finalize,
-            *placed([finalize, *huge], *NETMODS)]
+            *placed([finalize, *huge], *NETMODS), *placed(collectives, "ucx")]
 
 
 def soak(seconds: int) -> list[Case]:

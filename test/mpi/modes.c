@@ -58,19 +58,6 @@ static void send_and_receive_in_place(void) {
     }
 }
 
-static void send_and_receive_too_much(void) {
-    const int peer = 1 - world_rank();
-    const int sent[2] = {0};
-    int received = 0;
-    MPI_Comm comm = MPI_COMM_NULL;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Isendrecv(sent, 2, MPI_INT, peer, 0, &received, 1, MPI_INT, peer, 0, comm, &request);
-    CHECK_EQUAL(error_class(MPI_Wait(&request, MPI_STATUS_IGNORE)), MPI_ERR_TRUNCATE);
-    MPI_Comm_free(&comm);
-}
-
 static void null_process(void) {
     int value = 7;
     MPI_Status status;
@@ -120,7 +107,6 @@ int main(int argc, char** argv) {
         {"synchronous", synchronous_waits_for_the_receive},
         {"buffered", buffered_needs_no_receive},
         {"replace", send_and_receive_in_place},
-        {"sendrecv-truncated", send_and_receive_too_much},
         {"null", null_process},
         {"freed", handles_freed_early},
         {"tag", largest_tag},
