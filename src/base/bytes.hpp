@@ -10,9 +10,10 @@
 #include <vector>
 
 #if defined(__x86_64__)
-#include <cpuid.h>
 #include <immintrin.h>
 #endif
+
+#include "base/processor.hpp"
 
 namespace methane {
 
@@ -88,28 +89,9 @@ template <LongBuffer Long = LongBuffer::neither>
     std::memcpy(to + end, from + end, size - end);
     _mm_sfence();
 }
-
-// The string move of AMD's Zen 5 is slow to start, and then twice as fast as vectors. That of its
-// forerunners is very slow at some alignments.
-inline const bool has_fast_string_move = [] {
-    constexpr unsigned zen5 = 0xb;  // The extended family.
-    unsigned signature = 0;
-    unsigned ignored = 0;
-    __builtin_cpu_init();
-    __get_cpuid(1, &signature, &ignored, &ignored, &ignored);
-    return __builtin_cpu_is("amd") && (signature >> 20 & 0xff) >= zen5;
-}();
-
-inline const bool has_slow_kernel_copy = (__builtin_cpu_init(), __builtin_cpu_is("amd"));
-#else
-inline constexpr bool has_fast_string_move = false;
-inline constexpr bool has_slow_kernel_copy = false;
 #endif
 
 inline bool favours_string_move(size_t size) { return size >= 8192 && has_fast_string_move; }
-
-// Caches cannot hold a copy of this many bytes.
-inline constexpr size_t least_uncached = size_t{16} << 20;
 
 // Elsewhere the C library's `rep movsb` is a fifth slower than vectors, for data that fits in a
 // core's own caches. AVX-512 would lower the clock of some processors, for the program too.
@@ -156,11 +138,11 @@ void copy_part(std::byte* to, ConstBytes from, [[maybe_unused]] size_t whole_siz
 #if defined(__x86_64__)
     constexpr size_t least_long = size_t{2} << 20;
     if (whole_size >= least_long && from.size() >= 4096 && __builtin_cpu_supports("avx2")) {
-        if (whole_size < least_uncached && !favours_string_move(from.size())) {
+        if (whole_size < least_streamed && !favours_string_move(from.size())) {
             copy_lines<Long>(to, from.data(), from.size());
             return;
         }
-        if (whole_size >= least_uncached && Long == LongBuffer::destination) {
+        if (whole_size >= least_streamed && Long == LongBuffer::destination) {
             stream_lines(to, from.data(), from.size());
             return;
         }
