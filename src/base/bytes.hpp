@@ -138,12 +138,12 @@ void copy_part(std::byte* to, ConstBytes from, [[maybe_unused]] size_t whole_siz
 #if defined(__x86_64__)
     constexpr size_t least_long = size_t{2} << 20;
     if (whole_size >= least_long && from.size() >= 4096 && __builtin_cpu_supports("avx2")) {
-        if (whole_size < least_streamed && !favours_string_move(from.size())) {
-            copy_lines<Long>(to, from.data(), from.size());
-            return;
-        }
         if (whole_size >= least_streamed && Long == LongBuffer::destination) {
             stream_lines(to, from.data(), from.size());
+            return;
+        }
+        if (whole_size < least_uncached && !favours_string_move(from.size())) {
+            copy_lines<Long>(to, from.data(), from.size());
             return;
         }
     }
