@@ -50,7 +50,7 @@ $(mpich)/added.stamp: $(mpich)/unpacked.stamp src/adi/subconfigure.m4 src/ch4/ne
 	@touch $@
 
 ## A new edit needs only a few files compiled again.
-$(mpich)/edited.stamp: $(mpich)/added.stamp maint/edit-mpich
+$(mpich)/edited.stamp: $(mpich)/added.stamp maint/edit-mpich maint/mend-mpich.sh
 	$(srcdir)/maint/edit-mpich $(mpich)/src
 	@touch $@
 
