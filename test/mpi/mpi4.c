@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "support/calls.h"
+#include "support/window.h"
 
 static void run_again(Call call) {
     call_open(&call);
@@ -36,8 +37,8 @@ static void look_then_test(MPI_Request request, MPI_Status* status) {
 }
 
 static void testing(void) {
-    const int next = (world_rank() + 1) % world_size();
-    const int previous = (world_rank() + world_size() - 1) % world_size();
+    const int next = right_rank();
+    const int previous = left_rank();
     const int sent = world_rank();
     int received = -1;
     MPI_Request requests[3];
