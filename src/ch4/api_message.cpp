@@ -39,9 +39,13 @@ Partitioned& unwrap(methane_partitioned* handle) { return *reinterpret_cast<Part
 
 bool methane_try_send(const methane_comm* comm, int rank, int tag, uint32_t offset,
                       const void* data, uint64_t size) {
-    return Vci::Access(*comm->out.vci)
-        .try_send((*comm->remote)[rank], comm->outgoing(tag, offset),
-                  {static_cast<const std::byte*>(data), size});
+    const PeerId peer = (*comm->remote)[rank];
+    const ConstBytes payload(static_cast<const std::byte*>(data), size);
+    const Vci::Access access(*comm->out.vci);
+    if (peer == comm->out.vci->self()) [[unlikely]] {
+        return access.try_send_to_self(comm->outgoing(tag, offset), payload);
+    }
+    return access.try_send(peer, comm->outgoing(tag, offset), payload);
 }
 
 void methane_send(const methane_address* to, const methane_buffer* buffer, bool synchronous,

@@ -78,10 +78,10 @@ public:
     [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done, Vci* home, bool spin_first,
                                                     auto&& interest) {
         const Spin spun = spin(done, home, spin_first);
-        if (spun.over) [[likely]] {
+        if (spun.end == End::over) [[likely]] {
             return spun.error;
         }
-        return wait_long(std::ref(done), interest(), spun.tired);
+        return wait_long(std::ref(done), interest(), spun.end);
     }
     template <class Done>
     [[nodiscard]] [[gnu::always_inline]] Error wait(Done&& done, News news = news::any) {
@@ -129,9 +129,10 @@ private:
         Error error = METHANE_OK;
     };
 
+    // Why a spin ends: with its wait, for another poller, for want of traffic, or for chores.
+    enum class End : uint8_t { over, displaced, tired, busy };
     struct Spin {
-        bool over;
-        bool tired = false;  // It ends for want of traffic, or to do chores, and keeps the watch.
+        End end;
         Error error = METHANE_OK;
     };
     struct Vigil;
@@ -172,7 +173,7 @@ private:
         // Other traffic may go on for ever, while the peer that this waits for is dead.
         constexpr uint32_t moves_between_chores = 2048;
         if (done()) {
-            return {true};
+            return {End::over};
         }
         home = host_.threaded ? home : nullptr;
         Role role(home);
@@ -183,19 +184,19 @@ private:
         do {
             const Pass pass = home == nullptr ? poll(Turn::if_free) : poll_from(*home, polls);
             if (pass.error != METHANE_OK) [[unlikely]] {
-                return {true, false, done() ? METHANE_OK : pass.error};
+                return {End::over, done() ? METHANE_OK : pass.error};
             }
             if (pass.moved) {
                 patience.renew();
             }
             if (pass.moved ? ++moves == moves_between_chores : !patience.endure()) [[unlikely]] {
-                return {false, true};
+                return {pass.moved ? End::busy : End::tired};
             }
             if (home != nullptr && ++polls > polls_for_itself && !role.keep()) [[unlikely]] {
-                return {false};
+                return {End::displaced};
             }
         } while (!done());
-        return {true};
+        return {End::over};
     }
 
     static Error give_up(Vci& vci, Request& request, Error error);
@@ -211,7 +212,7 @@ private:
     Service::Round serve();
 
     // progress_sleep.cpp
-    Error wait_long(const std::function<bool()>& done, const Interest& interest, bool tired);
+    Error wait_long(const std::function<bool()>& done, const Interest& interest, End end);
     void fail_stranded(const Interest& interest);
     Error wait_within_doze(const std::function<bool()>& done, const Interest& interest);
     Pass doze(Vigil& vigil, bool firmly, const std::function<bool()>& done);

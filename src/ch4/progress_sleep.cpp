@@ -60,7 +60,7 @@ struct Progress::Vigil {
     Clock::time_point last_look{};
 };
 
-Error Progress::wait_long(const std::function<bool()>& done, const Interest& interest, bool tired) {
+Error Progress::wait_long(const std::function<bool()>& done, const Interest& interest, End end) {
     if (dozing) {
         return wait_within_doze(done, interest);
     }
@@ -73,14 +73,20 @@ Error Progress::wait_long(const std::function<bool()>& done, const Interest& int
     while (!done()) {
         timer.check();
         fail_stranded(interest);
-        // A thread that has polled in vain until now is the best placed to go on watching.
-        Pass pass = doze(vigil, std::exchange(tired, false), done);
+        Pass pass{.moved = true};
+        if (end == End::busy) {
+            keep_house();
+        } else {
+            // A thread that has polled in vain until now is the best placed to go on watching.
+            pass = doze(vigil, end == End::tired, done);
+        }
+        end = End::displaced;
         if (pass.moved && pass.error == METHANE_OK && !done()) {
             vigil.stay.resign();  // A spinner does none of a watchman's duties.
             Vci* home = host_.threaded && interest.home == nullptr ? &vci(0) : interest.home;
             const Spin spun = spin(done, home, interest.spin);
             pass.error = spun.error;
-            tired = spun.tired;
+            end = spun.end;
             vigil.last_look = {};  // Those polls were this thread's own.
             vigil.sleep = first_sleep;
         }

@@ -6,6 +6,7 @@ Vci::Vci(const shm::Node& node, uint32_t index, const Settings& settings, bool t
          Sleepers& sleepers, Service& service)
     : threaded_(threaded),
       index_(index),
+      self_(node.peers()[node.self()]),
       shared_(threaded),
       sleepers_(sleepers),
       service_(service),
@@ -19,7 +20,7 @@ Vci::Vci(const shm::Node& node, uint32_t index, const Settings& settings, bool t
     }
 }
 
-void Vci::release() {
+[[gnu::flatten]] void Vci::release() {
     const bool unsent = messenger_.has_unsent();
     const bool call = unsent && !needs_service_.load(std::memory_order_relaxed);
     needs_service_.store(unsent, std::memory_order_relaxed);
@@ -90,6 +91,18 @@ bool Vci::Access::attach(Request& request, SyncObject* sync) const {
     const bool pending = request.step != Request::Step::idle;
     request.waiter = pending ? sync : nullptr;
     return pending;
+}
+
+bool Vci::Access::try_send_to_self(const Envelope& envelope, ConstBytes payload) const {
+    const bool sent = try_send(vci_.self_, envelope, payload);
+    try {
+        if (sent && !vci_.messenger_.posted().empty() && vci_.shm_.poll_into(vci_.messenger_)) {
+            vci_.run_sequels();
+        }
+    } catch (const std::bad_alloc&) {
+        // What could not be delivered is still there.
+    }
+    return sent;
 }
 
 // A rank that only sends never polls otherwise, and so would not see its credit come back.

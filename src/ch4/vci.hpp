@@ -50,6 +50,8 @@ public:
                                              ConstBytes payload) const {
             return vci_.messenger_.try_send(vci_.shm_, peer, envelope, payload);
         }
+        // The same, for this process itself. A receive that waits gets the message at once.
+        bool try_send_to_self(const Envelope& envelope, ConstBytes payload) const;
         void send(Request& request, bool synchronous) const;
         // Has the request's completion count `sync` down; with null, no longer. Returns false if it
         // has completed already.
@@ -107,6 +109,7 @@ public:
     Service::Round serve();
 
     [[nodiscard]] uint32_t index() const { return index_; }
+    [[nodiscard]] PeerId self() const { return self_; }
     [[nodiscard]] uint64_t completions() const { return messenger_.completions().read(); }
 
     // For code that runs under the lock without an `Access` at hand, as completions do.
@@ -127,6 +130,7 @@ private:
 
     const bool threaded_;
     const uint32_t index_;
+    const PeerId self_;
     Lock lock_;
     std::atomic<uint64_t> polls_{0};
     bool shared_;  // Whether the program's threads must take the lock. Only they use this.

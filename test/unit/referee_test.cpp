@@ -42,6 +42,10 @@ TEST_F(Referee, TrialsOfTheSlowerWayCostAboutAHundredth) {
     EXPECT_LT(now - start, 10'000 * far.kernel * 102 / 100);
 }
 
+TEST_F(Referee, ASlightlySlowerRelayIsNotKept) {
+    EXPECT_LT(run(1000, {60us, 66us}), 100);
+}
+
 TEST_F(Referee, ColdFirstHeatsDecideNothing) {
     for (int relayed = 0; relayed < 8;) {
         relayed += run(1, {near.kernel, 1ms});

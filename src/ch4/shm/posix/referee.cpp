@@ -45,7 +45,7 @@ void Referee::Contest::record(bool twice, float cost) {
     constexpr float least_loss = 0.25;
     constexpr float most_loss = 3;
     float& known = costs[twice ? 1 : 0];
-    cost *= twice ? allowance : 1;
+    cost *= twice && heats_left <= heats_in_trial ? allowance : 1;
     known = known == 0 ? cost : std::min(cost, known * most_rise);
     if (--heats_left == 0) {
         const auto [least, most] = std::minmax(costs[0], costs[1]);
