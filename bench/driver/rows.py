@@ -71,7 +71,7 @@ def scaling_rows() -> list[Row]:
     return [
         pair,
         Row("scale-62-blocked", replace(pair.job, ranks=64), 8, 1.20, baseline=pair),
-        Row("scale-memory-128-ranks", Job("alltoall-memory", 128, for_peers=False, steady=True),
+        Row("scale-memory-128-ranks", Job("alltoall-memory", 128, for_peers=False),
             8 * KIB, 1.00, "MiB", bound=4),
         Row("scale-idle-16-threads", Job("blocked", seconds=1, for_peers=False), 16, 1.00, "%",
             bound=2),

@@ -1,6 +1,7 @@
 """Sets Methane's figure in a row against what the row names, and says if the target is met."""
 
 from dataclasses import dataclass
+from statistics import median
 
 from results import Cell, Results
 from rows import METHANE, OTHER, TOOL, Row
@@ -38,6 +39,12 @@ def quotient(ours: float | None, theirs: float | None) -> float | None:
     return ours / theirs if ours is not None and theirs else None
 
 
+def round_by_round(ours: Cell, theirs: Cell) -> float | None:
+    """The two runs of a round follow each other, so a slow spell of the machine's cancels out."""
+    ratios = [mine / other for mine, other in zip(ours.figures, theirs.figures) if other]
+    return median(ratios) if ratios and not ours.failure and not theirs.failure else None
+
+
 def judge(row: Row, names: list[str], results: Results) -> Verdict:
     ours = results[row, METHANE]
     against, theirs = reference(row, names, results)
@@ -45,7 +52,7 @@ def judge(row: Row, names: list[str], results: Results) -> Verdict:
     word = ""
     if row.target is not None and (ratio is not None or ours.failure):
         word = "met" if ratio is not None and ratio <= row.target else "missed"
-    return Verdict(against, ratio, word, quotient(ours.median, results[row, OTHER].median))
+    return Verdict(against, ratio, word, round_by_round(ours, results[row, OTHER]))
 
 
 def spread(cell: Cell) -> tuple[float, float]:

@@ -53,6 +53,7 @@ public:
     void claim(Message& message) { unexpected_.remove(message); }
     void receive(Request& request, Message& claimed);
     bool deliver(PeerId sender, ConstBytes packet) override;
+    bool deliver_quietly(PeerId sender, ConstBytes packet) noexcept override;
 
     // Rendezvous: rendezvous.cpp.
 
@@ -113,6 +114,8 @@ private:
     template <class Via>
     bool send_short(Via& via, Connection& to, const Envelope& envelope, ConstBytes payload);
     static void bind(Request& request, PeerId sender, const Envelope& envelope, uint64_t size);
+    bool receive_short(Connection& from, ConstBytes packet);
+    [[nodiscard]] bool is_due(uint64_t owed) const { return owed > unexpected_limit_ / 4; }
     void repay(Connection& to, uint64_t cost);
     void finish(Request& request);
 

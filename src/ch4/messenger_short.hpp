@@ -20,7 +20,7 @@ inline void Messenger::finish(Request& request) {
 
 inline void Messenger::repay(Connection& to, uint64_t cost) {
     to.owed += cost;
-    if (to.owed > unexpected_limit_ / 4) [[unlikely]] {
+    if (is_due(to.owed)) [[unlikely]] {
         return_credit(to);
     }
 }
@@ -92,25 +92,33 @@ inline void Messenger::bind(Request& request, PeerId sender, const Envelope& env
     }
 }
 
+// Returns whether the packet was a whole message, and has completed a receive.
+[[gnu::always_inline]] inline bool Messenger::receive_short(Connection& from, ConstBytes packet) {
+    packet::Short header;
+    if (!take(packet, header) || header.header.kind != packet::Kind::short_message ||
+        !header.envelope.of_a_message() || from.lost) [[unlikely]] {
+        return false;
+    }
+    Request* request = posted_.find(header.envelope);
+    if (request == nullptr || !contiguous(request->buffer) || packet.size() > request->buffer.size)
+        [[unlikely]] {
+        return false;
+    }
+    posted_.remove(*request);
+    bind(*request, from.peer, header.envelope, packet.size());
+    copy_bytes(contents(request->buffer).data(), packet);
+    finish(*request);
+    return true;
+}
+
 [[gnu::always_inline]] inline bool Messenger::deliver(PeerId sender, ConstBytes packet) {
     Connection& from = connection(sender);
-    packet::Short header;
-    ConstBytes payload = packet;
-    if (take(payload, header) && header.header.kind == packet::Kind::short_message &&
-        header.envelope.of_a_message() && !from.lost) [[likely]] {
-        Request* request = posted_.find(header.envelope);
-        if (request != nullptr && contiguous(request->buffer) &&
-            payload.size() <= request->buffer.size) [[likely]] {
-            posted_.remove(*request);
-            bind(*request, sender, header.envelope, payload.size());
-            copy_bytes(contents(request->buffer).data(), payload);
-            finish(*request);
-            repay(from, cost_of(payload.size()));
-            // With no receive left, the next message is better off in the ring than copied aside.
-            return !posted_.empty();
-        }
+    if (!receive_short(from, packet)) [[unlikely]] {
+        return deliver_other(from, packet);
     }
-    return deliver_other(from, packet);
+    repay(from, cost_of(packet.size() - sizeof(packet::Short)));
+    // With no receive left, the next message is better off in the ring than copied aside.
+    return !posted_.empty();
 }
 
 }  // namespace methane

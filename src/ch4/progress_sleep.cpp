@@ -76,6 +76,10 @@ Error Progress::wait_long(const std::function<bool()>& done, const Interest& int
         Pass pass{.moved = true};
         if (end == End::busy) {
             keep_house();
+            // The watch may be passing between threads that all spin, and so look for no word.
+            if (host_.threaded) {
+                sleepers_.announce(news::other);
+            }
         } else {
             // A thread that has polled in vain until now is the best placed to go on watching.
             pass = doze(vigil, end == End::tired, done);

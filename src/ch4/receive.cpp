@@ -20,6 +20,16 @@ bool Messenger::decode(Connection& from, ConstBytes packet) {
     return handle(from, fields, packet.first(packet.size() - fields.header.unused));
 }
 
+[[gnu::flatten]] bool Messenger::deliver_quietly(PeerId sender, ConstBytes packet) noexcept {
+    Connection* from = connections_.find(sender);
+    const uint64_t cost = cost_of(packet.size() - sizeof(packet::Short));
+    if (from == nullptr || is_due(from->owed + cost) || !receive_short(*from, packet)) {
+        return false;
+    }
+    from->owed += cost;
+    return true;
+}
+
 bool Messenger::deliver_other(Connection& from, ConstBytes packet) {
     const auto understood = [&] {
         switch (static_cast<packet::Kind>(packet.front())) {

@@ -26,6 +26,10 @@ class TransportSink {
 public:
     // Returns false if further packets from this source had better wait for the next poll.
     virtual bool deliver(PeerId sender, ConstBytes packet) = 0;
+    // Takes the packet only if that cannot fail and needs no call on any transport.
+    virtual bool deliver_quietly(PeerId /*sender*/, ConstBytes /*packet*/) noexcept {
+        return false;
+    }
 
     // Both sides hear the same result. After a failure the receiver asks for the payload in
     // packets.

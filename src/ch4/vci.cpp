@@ -74,19 +74,6 @@ Route Vci::route_to(PeerId peer) {
     return {network(), network()->address_of(peer)};
 }
 
-// Polling the network takes many times as long as polling the rings. So that it does not slow other
-// traffic, a network that has been quiet for a while is polled less often.
-bool Vci::poll_network() {
-    if (!network_pace_.due() && network_has_rival_.load(std::memory_order_relaxed)) {
-        return false;
-    }
-    const bool moved = network()->poll(messenger_);
-    if (moved) {
-        network_pace_.hurry();
-    }
-    return moved;
-}
-
 bool Vci::Access::attach(Request& request, SyncObject* sync) const {
     const bool pending = request.step != Request::Step::idle;
     request.waiter = pending ? sync : nullptr;

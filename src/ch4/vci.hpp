@@ -121,7 +121,18 @@ public:
 
 private:
     Route route_to(PeerId peer) override;
-    bool poll_network();
+    // Polling the network takes many times as long as polling the rings. So that it does not slow
+    // other traffic, a network that has been quiet for a while is polled less often.
+    [[gnu::always_inline]] bool poll_network() {
+        if (!network_pace_.due() && network_has_rival_.load(std::memory_order_relaxed)) {
+            return false;
+        }
+        const bool moved = network()->poll(messenger_);
+        if (moved) {
+            network_pace_.hurry();
+        }
+        return moved;
+    }
     bool run_sequels();
 
     void release();

@@ -21,10 +21,12 @@ public:
     [[gnu::always_inline]] void apply(int64_t offset, const std::byte* operand, std::byte* result,
                                       size_t count) {
         hold(offset);
-        if (result != nullptr) {
-            reducer_.fetch_and_write(op_, base_ + offset, operand, result, count);
-        } else {
+        if (result == nullptr) {
             reducer_.write(op_, base_ + offset, operand, count);
+        } else if (count == 1 && op_ == METHANE_SUM && reducer_.integer && reducer_.size == 8) {
+            fetch_and_add(base_ + offset, operand, result);
+        } else {
+            reducer_.fetch_and_write(op_, base_ + offset, operand, result, count);
         }
     }
 
@@ -32,6 +34,17 @@ public:
     void apply(const Stride& blocks, const std::byte*& operand, std::byte*& result);
 
 private:
+    // Most fetches are from counters, and would feel a call through the table.
+    static void fetch_and_add(std::byte* counter, const std::byte* operand, std::byte* result) {
+        uint64_t before = 0;
+        uint64_t sum = 0;
+        std::memcpy(&before, counter, sizeof before);
+        std::memcpy(&sum, operand, sizeof sum);
+        sum += before;
+        std::memcpy(counter, &sum, sizeof sum);
+        std::memcpy(result, &before, sizeof before);
+    }
+
     [[nodiscard]] std::atomic<uint32_t>& stripe_at(uint64_t offset) const {
         return control_.stripes[offset / Control::stripe_size % Control::stripe_count].holder;
     }

@@ -145,6 +145,34 @@ TEST(Network, ALoneMessageLeavesAtOnce) {
     EXPECT_TRUE(in.done());
 }
 
+TEST(Network, ShortMessagesForWaitingReceivesGetTheirCreditBack) {
+    World world(prompt);
+    Process& sender = world.ranks[0];
+    for (int index = 0; index < 20'000; ++index) {
+        const Transfer& in = world.ranks[1].receive(0, 64);
+        const Transfer& out = sender.send(1, pattern(64, index));
+        ASSERT_TRUE(out.done()) << "message " << index << " had to wait for its receiver";
+        ASSERT_TRUE(world.poll_until([&] { return in.done(); }));
+        ASSERT_EQ(in.bytes, out.bytes);
+    }
+}
+
+TEST(Network, NoMessageOvertakesOneThatIsTruncated) {
+    World world(prompt);
+    std::array<Transfer*, 5> in{};
+    for (Transfer*& receive : in) {
+        receive = &world.ranks[1].receive(0, 8);
+    }
+    for (size_t index = 0; index < in.size(); ++index) {
+        world.ranks[0].send(1, pattern(index == 2 ? 16 : 8, index));
+    }
+    ASSERT_TRUE(world.poll_until([&] { return in.back()->done(); }));
+    for (size_t index = 0; index < in.size(); ++index) {
+        EXPECT_EQ(in[index]->outcome.error, index == 2 ? METHANE_TRUNCATED : METHANE_OK);
+        EXPECT_EQ(in[index]->outcome.size, index == 2 ? 16 : 8);
+    }
+}
+
 // With no poll no frame completes, so each packet needs a new frame or a place in the last.
 TEST(Network, SettingsBoundTheFramesToAPeerAndWhatSharesThem) {
     const auto packets_taken = [](size_t largest_batched, size_t frames_per_link) {

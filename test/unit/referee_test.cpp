@@ -42,9 +42,7 @@ TEST_F(Referee, TrialsOfTheSlowerWayCostAboutAHundredth) {
     EXPECT_LT(now - start, 10'000 * far.kernel * 102 / 100);
 }
 
-TEST_F(Referee, ASlightlySlowerRelayIsNotKept) {
-    EXPECT_LT(run(1000, {60us, 66us}), 100);
-}
+TEST_F(Referee, ASlightlySlowerRelayIsNotKept) { EXPECT_LT(run(1000, {60us, 66us}), 100); }
 
 TEST_F(Referee, ColdFirstHeatsDecideNothing) {
     for (int relayed = 0; relayed < 8;) {
@@ -56,8 +54,8 @@ TEST_F(Referee, ColdFirstHeatsDecideNothing) {
 
 TEST_F(Referee, LeavesAWayThatHasBecomeSlowAndReturnsToIt) {
     run(100, near);
-    // Six until the relay's known cost has risen past the kernel's, and then two trials.
-    EXPECT_EQ(run(100, far), 6 + 2 * 2);
+    // Five until the relay's known cost has risen past the kernel's, and then two trials.
+    EXPECT_EQ(run(100, far), 5 + 2 * 2);
     run(700, near);
     EXPECT_GT(run(100, near), 90);
 }

@@ -18,8 +18,8 @@
 namespace methane::netmod {
 
 // It has a lock of its own, at every thread level, because the service thread works here too: it
-// sends a burst's tail and answers new connections while the program computes. Frames are only
-// collected under that lock, and delivered outside it.
+// sends a burst's tail and answers new connections while the program computes. What the sink cannot
+// take quietly is only collected under that lock, and delivered outside it.
 class Network final : public Transport, Events {
 public:
     struct Setup {
@@ -220,7 +220,7 @@ private:
     void hear_call(PeerLink& link, Call call);
 
     // network_receive.cpp
-    bool pump();
+    bool pump(TransportSink* sink = nullptr);
     [[nodiscard]] bool only_roll_called() const {
         return traffic_ == roll_traffic && news_.empty();
     }
@@ -233,6 +233,7 @@ private:
     std::optional<Card> card_in(PeerLink& link, ConstBytes records);
     void hear_card(PeerLink& link, ConstBytes records);
     void take_in_order(PeerLink& link, ConstBytes records);
+    void take_packets(PeerId sender, ConstBytes records);
     void received(ConstBytes frame) noexcept override;
     void completed(Token token, bool succeeded) noexcept override;
     void disconnected(Endpoint peer) noexcept override;
@@ -259,7 +260,8 @@ private:
     uint64_t polls_served_ = 0;  // By then.
     uint64_t next_tag_;
     size_t reserved_ = 0;
-    uint8_t traffic_ = 0;  // Since this poll or service began.
+    TransportSink* sink_ = nullptr;  // While the channel is polled by one that has heard all.
+    uint8_t traffic_ = 0;            // Since this poll or service began.
     bool leaving_ = false;
     bool refused_ = false;                     // A one-sided post, since the last `arm`.
     std::atomic<bool> service_called_{false};  // Also read without the lock.

@@ -20,23 +20,23 @@ std::optional<ConstBytes> first_record(ConstBytes frame) {
 }  // namespace
 
 [[gnu::flatten]] bool Network::poll(TransportSink& sink) {
-    bool moved = false;
     {
         const Guard guard(lock_);
         ++polls_;
         traffic_ = 0;
-        moved = pump() && !only_roll_called();
+        const bool all_told = telling_.empty();
+        const bool moved = pump(all_told ? &sink : nullptr) && !only_roll_called();
         still_needs_service();
-        if (!news_.empty() && telling_.empty()) {
+        if (all_told && news_.empty()) [[likely]] {
+            return moved;
+        }
+        if (all_told) {
             telling_.frames.swap(news_.frames);
             if (!news_.losses.empty()) {
                 telling_.losses.swap(news_.losses);
             }
             collect_bulks();
         }
-    }
-    if (telling_.empty()) {
-        return moved;
     }
     tell(sink);
     // The answers to what has just been delivered leave together.
@@ -56,9 +56,11 @@ void Network::collect_bulks() {
     }
 }
 
-bool Network::pump() {
+bool Network::pump(TransportSink* sink) {
     bool moved = !busy_.empty() && post_all();
+    sink_ = sink;
     moved |= channel_->poll(*this);
+    sink_ = nullptr;
     return (!unsettled_.empty() && check_links()) || moved;
 }
 
@@ -207,6 +209,25 @@ std::optional<Card> Network::card_in(PeerLink& link, ConstBytes records) {
     watch(link);  // It may have come too late for the goodbyes.
 }
 
+[[gnu::always_inline]] inline void Network::take_packets(PeerId sender, ConstBytes records) {
+    while (sink_ != nullptr && news_.frames.empty()) {
+        const std::optional<ConstBytes> packet = first_record(records);
+        if (!packet || !sink_->deliver_quietly(sender, *packet)) {
+            break;
+        }
+        ++packets_received_;
+        traffic_ |= other_traffic;
+        records = records.subspan(record_span(packet->size()));
+        if (records.empty()) {
+            return;
+        }
+    }
+    const Arrival arrival{sender, static_cast<uint32_t>(records.size())};
+    for (const ConstBytes part : {bytes_of(arrival), records}) {
+        news_.frames.insert(news_.frames.end(), part.begin(), part.end());
+    }
+}
+
 [[gnu::always_inline]] inline void Network::take_in_order(PeerLink& link, ConstBytes records) {
     ++link.next_in;
     link.heard = true;  // Only in order, so that a frame that is lost for good ends in a time-out.
@@ -220,10 +241,7 @@ std::optional<Card> Network::card_in(PeerLink& link, ConstBytes records) {
     } else if (records.size() % sizeof(RecordSize) == sizeof(VciIndex)) [[unlikely]] {
         hear_referral(link, records);
     } else if (link.card) {
-        const Arrival arrival{link.peer, static_cast<uint32_t>(records.size())};
-        for (const ConstBytes part : {bytes_of(arrival), records}) {
-            news_.frames.insert(news_.frames.end(), part.begin(), part.end());
-        }
+        take_packets(link.peer, records);
     }
 }
 

@@ -17,7 +17,8 @@ struct Address {
 };
 
 inline uint32_t checksum(const Address& address) {
-    uint64_t hash = mix(address.worker.size(), address.frame_kib);
+    constexpr uint64_t protocol = 1;  // Raised when channels would not hear each other's frames.
+    uint64_t hash = mix(address.worker.size(), protocol << 8 | address.frame_kib);
     for (const std::byte byte : address.worker) {
         hash = mix(hash, static_cast<uint64_t>(byte));
     }

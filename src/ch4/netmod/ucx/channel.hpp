@@ -1,4 +1,5 @@
-// A channel on one UCP worker. Frames are eager active messages, and bulk transfers are tagged.
+// A channel on one UCP worker. Frames are eager active messages, except for those that go to an
+// inbox, and bulk transfers are tagged.
 //
 // Set-up and closing are in channel_setup.cpp, the data path is in channel_data.cpp, and puts, gets
 // and atomics are in channel_one_sided.cpp.
@@ -7,6 +8,7 @@
 #include <deque>
 #include <functional>
 #include <list>
+#include <optional>
 #include <vector>
 
 #include "base/clock.hpp"
@@ -14,6 +16,7 @@
 #include "base/pool.hpp"
 #include "ch4/netmod/netmod.hpp"
 #include "ch4/netmod/ucx/context.hpp"
+#include "ch4/netmod/ucx/inbox.hpp"
 
 namespace methane::netmod::ucx {
 
@@ -84,6 +87,7 @@ private:
 
     Post post(Peer* peer, Token token, Role role, const auto& start);
     Post post_send(Peer& peer, Token token, const auto& start);
+    [[nodiscard]] bool send_to_inbox(Peer& peer, ConstBytes frame);
     [[gnu::cold]] Post fail_after_head(Token token);
     [[gnu::cold]] void spoil(Token token);
     [[nodiscard]] bool sockets_are_behind();
@@ -124,9 +128,10 @@ private:
     List<Peer> lost_;
     Pool<Operation> operations_;
     std::deque<Peer> peers_;
-    WorkerHandle worker_;        // Goes before all that its callbacks touch.
-    RequestHandle catching_up_;  // A flush of the worker, while its sockets are behind.
-    int descriptor_ = -1;        // The worker's.
+    WorkerHandle worker_;         // Goes before all that its callbacks touch.
+    RequestHandle catching_up_;   // A flush of the worker, while its sockets are behind.
+    std::optional<Inbox> inbox_;  // For messages over TCP.
+    int descriptor_ = -1;         // The worker's.
     std::vector<std::byte> address_;
     Text error_{};
 };

@@ -17,6 +17,7 @@ size_t head_of(uint64_t tag, size_t size) {
     return (tag & lead_tags) != 0 && size > head_size ? head_size : 0;
 }
 constexpr ucp_tag_t head_mark = tag_mask + 1;
+static_assert(Inbox::tag > (head_mark | tag_mask));
 
 // UCX would queue without bound. Past this many, frames are better off in the core's batches.
 constexpr unsigned send_window = 64;
@@ -109,8 +110,27 @@ bool WorkerChannel::chase(Peer& peer, Token token) {
            });
 }
 
+// Only at once, and so in one piece: a sender that dies cannot leave a receive half filled.
+bool WorkerChannel::send_to_inbox(Peer& peer, ConstBytes frame) {
+    static constexpr ucp_request_param_t at_once = [] {
+        ucp_request_param_t parameters{};
+        parameters.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
+        return parameters;
+    }();
+    if (!inbox_ || frame.size() > Inbox::longest_frame || peer.pending_sends != 0 ||
+        peer.status != UCS_OK) {
+        return false;
+    }
+    drained_ = false;
+    return ucp_tag_send_nbx(peer.endpoint, frame.data(), frame.size(), Inbox::tag, &at_once) ==
+           nullptr;
+}
+
 Post WorkerChannel::send(Endpoint endpoint, ConstBytes frame, Token token) noexcept {
     Peer& peer = peer_at(endpoint);
+    if (send_to_inbox(peer, frame)) {
+        return chase(peer, token) ? Post::pending : Post::done;
+    }
     if (peer.pending_sends >= send_window) [[unlikely]] {
         return Post::retry;
     }
@@ -217,6 +237,9 @@ void WorkerChannel::cancel_receive(Token token) noexcept {
 
 bool WorkerChannel::poll(Events& events) noexcept {
     events_ = &events;
+    if (inbox_ && !inbox_->is_open()) {
+        inbox_->reopen();
+    }
     bool worked = ucp_worker_progress(worker_.get()) != 0;
     events_ = nullptr;
     if (!cancelled_.empty() && !worked) [[unlikely]] {
@@ -239,7 +262,7 @@ Channel::Rest WorkerChannel::arm() noexcept {
     if (!drained_) {
         return Rest::busy;
     }
-    if (!cancelled_.empty()) {
+    if (!cancelled_.empty() || (inbox_ && !inbox_->is_open())) {
         return Rest::timed;
     }
     switch (ucp_worker_arm(worker_.get())) {

@@ -29,6 +29,9 @@ WorkerChannel::WorkerChannel(Context& context) : context_(context) {
     handler.arg = this;
     check(ucp_worker_set_am_recv_handler(worker_.get(), &handler), "receive active messages");
     check(ucp_worker_get_efd(worker_.get(), &descriptor_), "make a descriptor to sleep on");
+    if (context_.only_tcp() && context_.purpose() == Purpose::messages) {
+        inbox_.emplace(worker_.get(), events_);
+    }
 }
 
 void WorkerChannel::create_worker() {
@@ -70,7 +73,7 @@ void WorkerChannel::check(ucs_status_t status, const char* step) const {
 bool WorkerChannel::connect(ConstBytes address, Endpoint& endpoint) noexcept try {
     const std::optional<Address> remote = unseal(address);
     if (!remote) {
-        blame("cannot connect", "the address is damaged, or from another netmod");
+        blame("cannot connect", "the address is damaged, or from another netmod or release");
         return false;
     }
     if (remote->frame_kib != frame_kib(context_.limits())) {
@@ -121,6 +124,7 @@ void WorkerChannel::flush_briefly() {
 // The endpoints go with the worker, which asks no peer for leave. None is closed sooner, not even a
 // failed one: UCX 1.13 aborts here if an unfinished flush holds an endpoint that has been closed.
 WorkerChannel::~WorkerChannel() {
+    inbox_.reset();
     for (Operation& operation : receiving_) {
         ucp_request_cancel(worker_.get(), operation.request.get());
     }
