@@ -14,8 +14,10 @@ bool Courier::pump() {
         attendant_.summon();
     }
     moved |= !backlog_.empty() && send_backlog();
-    moved |= spread_losses();
-    moved |= node_.deaths() != 0 && shm_.pass_abandoned_record();
+    if (node_.deaths() + device_.directory().losses() != 0) [[unlikely]] {
+        moved |= spread_losses();
+        moved |= node_.deaths() != 0 && shm_.pass_abandoned_record();
+    }
     if (moved) {
         pace_.hurry();
     }
@@ -24,7 +26,7 @@ bool Courier::pump() {
 
 bool Courier::spread_losses() {
     const uint32_t losses = node_.deaths() + device_.directory().losses();
-    if (losses == losses_seen_) [[likely]] {
+    if (losses == losses_seen_) {
         return false;
     }
     for (const auto& peers : {node_.dead_peers(), device_.directory().lost_peers()}) {
