@@ -41,11 +41,11 @@ bool methane_try_send(const methane_comm* comm, int rank, int tag, uint32_t offs
                       const void* data, uint64_t size) {
     const PeerId peer = (*comm->remote)[rank];
     const ConstBytes payload(static_cast<const std::byte*>(data), size);
-    const Vci::Access access(*comm->out.vci);
-    if (peer == comm->out.vci->self()) [[unlikely]] {
-        return access.try_send_to_self(comm->outgoing(tag, offset), payload);
+    Vci& vci = *comm->out.vci;
+    if (peer == vci.self()) [[unlikely]] {
+        return vci.try_send_to_self(comm->outgoing(tag, offset), payload);
     }
-    return access.try_send(peer, comm->outgoing(tag, offset), payload);
+    return Vci::Access(vci).try_send(peer, comm->outgoing(tag, offset), payload);
 }
 
 void methane_send(const methane_address* to, const methane_buffer* buffer, bool synchronous,

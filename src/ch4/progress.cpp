@@ -82,10 +82,11 @@ Progress::Pass Progress::poll(Turn turn) {
 // Looking at another thread's VCI slows that thread, so the others get a turn only now and then:
 // soon in a wait that drags on, and in the end also from a thread whose waits are all short.
 Progress::Pass Progress::poll_from(Vci& home, uint32_t polls_in_wait) {
+    constexpr uint32_t polls_before_turns = 32;  // A neighbour's prompt answer takes fewer.
     constexpr uint32_t polls_per_turn = 8;
     constexpr uint32_t most_polls_without_turn = 256;
     thread_local uint32_t polls = 0;
-    if (polls_in_wait % polls_per_turn == polls_per_turn - 1 ||
+    if ((polls_in_wait >= polls_before_turns && polls_in_wait % polls_per_turn == 0) ||
         ++polls % most_polls_without_turn == 0) {
         return poll(Turn::if_free);
     }

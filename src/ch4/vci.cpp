@@ -80,11 +80,12 @@ bool Vci::Access::attach(Request& request, SyncObject* sync) const {
     return pending;
 }
 
-bool Vci::Access::try_send_to_self(const Envelope& envelope, ConstBytes payload) const {
-    const bool sent = try_send(vci_.self_, envelope, payload);
+bool Vci::try_send_to_self(const Envelope& envelope, ConstBytes payload) {
+    const Access access(*this);
+    const bool sent = access.try_send(self_, envelope, payload);
     try {
-        if (sent && !vci_.messenger_.posted().empty() && vci_.shm_.poll_into(vci_.messenger_)) {
-            vci_.run_sequels();
+        if (sent && !messenger_.posted().empty() && shm_.poll_into(messenger_)) {
+            run_sequels();
         }
     } catch (const std::bad_alloc&) {
         // What could not be delivered is still there.

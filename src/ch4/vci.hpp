@@ -50,8 +50,6 @@ public:
                                              ConstBytes payload) const {
             return vci_.messenger_.try_send(vci_.shm_, peer, envelope, payload);
         }
-        // The same, for this process itself. A receive that waits gets the message at once.
-        bool try_send_to_self(const Envelope& envelope, ConstBytes payload) const;
         void send(Request& request, bool synchronous) const;
         // Has the request's completion count `sync` down; with null, no longer. Returns false if it
         // has completed already.
@@ -72,6 +70,9 @@ public:
 
     Vci(const shm::Node& node, uint32_t index, const Settings& settings, bool threaded,
         Sleepers& sleepers, Service& service);
+
+    // As `Access::try_send`, for this process itself. A waiting receive gets the message at once.
+    bool try_send_to_self(const Envelope& envelope, ConstBytes payload);
 
     // As `Access::poll`, but leaves the VCI alone if another thread has it.
     [[gnu::always_inline]] bool try_poll() {

@@ -46,7 +46,8 @@ struct Ring {
                    ? (source - sizeof(Header) - header_size) % line_size
                    : 0;
     }
-    Header& header_at(uint64_t position) { return lines[position % capacity].header; }
+    Line& line_at(uint64_t position) { return lines[position % capacity]; }
+    Header& header_at(uint64_t position) { return line_at(position).header; }
 
     // Old payload must not pass for the stamp that the reader awaits at `position`.
     void disarm(uint64_t position) {
@@ -105,6 +106,8 @@ public:
         size_ = static_cast<uint16_t>(size);
         if (lines != 1) {
             __builtin_prefetch(&ring_->header_at(position_ + lines));  // For `clear_way`.
+        } else {
+            prefetch_to_write(&ring_->line_at(position_) + lines_ahead);
         }
         return Ring::body_of(ring_->header_at(position_));
     }
@@ -134,6 +137,11 @@ public:
     }
 
 private:
+    // Stores leave a core in order, so a stream of short records would otherwise wait for each line
+    // in turn to come back from the reader's cache. A nearer line would slow a ping-pong.
+    static constexpr uint64_t lines_ahead = 10;
+    static_assert(lines_ahead <= Ring::longest, "the spare lines must cover it");
+
     // A sole writer disarms just the line that the reader will poll next. If the ring is full, that
     // one still holds the stamp of an unread record, which is left alone.
     [[gnu::always_inline]] void clear_way(uint64_t next) {
