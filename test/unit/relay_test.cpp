@@ -121,6 +121,22 @@ TEST_F(PatientRelay, BeltServesLapAfterLap) {
     }
 }
 
+TEST_F(PatientRelay, ShuttlesGoBeforeTheBeltAndStayWithTheReceiver) {
+    constexpr size_t all_shuttles = shm::Shuttle::per_ring * unit;
+    for (uint32_t count = 0; count < shm::Channel::packets_before_own_ring; ++count) {
+        ASSERT_TRUE(sender.send(1, pattern(8)));
+    }
+    ASSERT_TRUE(sender.channel->stretches_to(1, all_shuttles));
+    const ByteVector from = pattern(2 * all_shuttles + 5);
+    ByteVector to(from.size());
+    start_without_addresses(from, to);
+    take_turns();
+    EXPECT_TRUE(to == from);
+    EXPECT_FALSE(sender.channel->stretches_to(1, 1));
+    EXPECT_TRUE(receiver.channel->stretches_to(0, all_shuttles));
+    EXPECT_FALSE(receiver.channel->stretches_to(0, all_shuttles + 1));
+}
+
 TEST_F(PatientRelay, ReceiverThatHoldsTheWholeBeltHoldsUpNoOtherAndLosesNothing) {
     ShmRank& absent = *ranks[2];
     const ByteVector held = pattern(shm::Belt::length * unit, 1);

@@ -64,6 +64,23 @@ std::byte* Channel::load_of(Shuttle::Name name) const {
     return node_.inbox(name.host, vci_).shuttle(node_.geometry(), name.number).load.data();
 }
 
+// Writes a waybill into the room in the ring, and returns the room for the load.
+std::byte* Channel::consign(std::byte* room, Shuttle::Name name, size_t size) const {
+    copy_bytes(room, bytes_of(Shuttle::Waybill{name, self_, static_cast<uint16_t>(size)}));
+    return load_of(name);
+}
+
+// The place that it names is a shuttle or on a belt.
+std::optional<Shuttle::Waybill> Channel::waybill_in(ConstBytes record) const {
+    const Geometry& geometry = node_.geometry();
+    Shuttle::Waybill waybill{};
+    const bool sound = take(record, waybill) &&
+                       std::max(waybill.sender, waybill.name.host) < peers_.size() &&
+                       waybill.name.number < geometry.shuttles() + geometry.belt_length() &&
+                       waybill.size <= Ring::max_size;
+    return sound ? std::optional(waybill) : std::nullopt;
+}
+
 std::byte* Channel::reserve_long(Address peer, size_t size) {
     const bool shuttled = size >= Shuttle::least_load() && shuttles_[peer].size() != 0;
     std::byte* room = reserve_in_ring(peer, shuttled ? sizeof(Shuttle::Waybill) : size);
@@ -71,9 +88,7 @@ std::byte* Channel::reserve_long(Address peer, size_t size) {
         return nullptr;
     }
     if (shuttled) {
-        const Shuttle::Waybill waybill{shuttles_[peer].pop(), self_, static_cast<uint16_t>(size)};
-        copy_bytes(room, bytes_of(waybill));
-        room = load_of(waybill.name);
+        room = consign(room, shuttles_[peer].pop(), size);
     }
     label_ = shuttled ? shuttled_label : self_;
     long_packet_ = {room, size};
@@ -82,42 +97,45 @@ std::byte* Channel::reserve_long(Address peer, size_t size) {
 
 // The sink may send, or throw, so the shuttle is free only once it has returned.
 bool Channel::unload(ConstBytes record, TransportSink& sink) {
-    Shuttle::Waybill waybill{};
-    if (!take(record, waybill) || std::max(waybill.sender, waybill.name.host) >= peers_.size() ||
-        waybill.name.number >= node_.geometry().shuttles() || waybill.size > Ring::max_size) {
+    const std::optional<Shuttle::Waybill> waybill = waybill_in(record);
+    if (!waybill || waybill->name.number >= node_.geometry().shuttles()) {
         return true;
     }
-    const std::byte* load = load_of(waybill.name);
+    const std::byte* load = load_of(waybill->name);
     // The payload's first lines travel while the header is matched.
-    for (size_t at = 0; at < std::min<size_t>(waybill.size, 1024); at += line_size) {
+    for (size_t at = 0; at < std::min<size_t>(waybill->size, 1024); at += line_size) {
         __builtin_prefetch(load + at);
     }
-    const bool go_on = sink.deliver(peers_[waybill.sender], {load, waybill.size});
+    const bool go_on = sink.deliver(peers_[waybill->sender], {load, waybill->size});
     ++packets_received_;
-    shuttles_[waybill.sender].push(waybill.name);
+    shuttles_[waybill->sender].push(waybill->name);
     return go_on;
 }
 
+// A unit goes in a shuttle, or else on the belt, or else in the ring.
 std::byte* Channel::reserve_relayed(Address peer, size_t size) {
+    const bool shuttled = shuttles_[peer].size() != 0;
     const std::optional<uint16_t> place = belt_.next();
-    const size_t in_ring = place ? sizeof(Shuttle::Waybill) : size;
+    const bool consigned = shuttled || place;
+    const size_t in_ring = consigned ? sizeof(Shuttle::Waybill) : size;
     // A packet must still find room after it, even if the receiver has left.
     const bool roomy = paths_[peer].writer.can_take(Ring::lines_for(in_ring) + Ring::longest);
     std::byte* room = roomy ? reserve_in_ring(peer, in_ring) : nullptr;
-    label_ = place ? belted_label : relayed_label;
-    if (room == nullptr || !place) {
+    label_ = consigned ? consigned_label : relayed_label;
+    if (room == nullptr || !consigned) {
         return room;
     }
+    if (shuttled) {
+        return consign(room, shuttles_[peer].pop(), size);
+    }
     belt_.take_next();
-    const auto number = static_cast<uint16_t>(node_.geometry().shuttles() + *place);
-    const Shuttle::Waybill waybill{{self_, number}, self_, static_cast<uint16_t>(size)};
-    copy_bytes(room, bytes_of(waybill));
-    return load_of(waybill.name);
+    return consign(room, {self_, static_cast<uint16_t>(node_.geometry().shuttles() + *place)},
+                   size);
 }
 
 void Channel::take_other(uint16_t label, ConstBytes record) {
-    if (label == belted_label) {
-        take_from_belt(record);
+    if (label == consigned_label) {
+        take_consigned(record);
     } else if (label == relayed_label) {
         bulk_.take_relayed(record);
     } else {
@@ -125,16 +143,17 @@ void Channel::take_other(uint16_t label, ConstBytes record) {
     }
 }
 
-void Channel::take_from_belt(ConstBytes record) {
-    Shuttle::Waybill waybill{};
-    if (!take(record, waybill) || waybill.name.host >= peers_.size() ||
-        waybill.size > Ring::max_size) {
+void Channel::take_consigned(ConstBytes record) {
+    const std::optional<Shuttle::Waybill> waybill = waybill_in(record);
+    if (!waybill) {
         return;
     }
-    const uint32_t place = waybill.name.number - node_.geometry().shuttles();
-    if (place < node_.geometry().belt_length()) {
-        bulk_.take_relayed({load_of(waybill.name), waybill.size});
-        Belt::give_back(node_.inbox(waybill.name.host, vci_).returned, place);
+    const Shuttle::Name name = waybill->name;
+    bulk_.take_relayed({load_of(name), waybill->size});
+    if (const uint32_t shuttles = node_.geometry().shuttles(); name.number < shuttles) {
+        shuttles_[waybill->sender].push(name);
+    } else {
+        Belt::give_back(node_.inbox(name.host, vci_).returned, name.number - shuttles);
     }
 }
 

@@ -102,8 +102,8 @@ private:
     static constexpr uint16_t move_label = UINT16_MAX;  // To the ring that the record names.
     static constexpr uint16_t relayed_label = UINT16_MAX - 1;
     static constexpr uint16_t shuttled_label = UINT16_MAX - 2;
-    static constexpr uint16_t belted_label =
-        UINT16_MAX - 3;  // A relayed unit on its sender's belt.
+    // A relayed unit in a shuttle, or on its sender's belt.
+    static constexpr uint16_t consigned_label = UINT16_MAX - 3;
     // One ring does not keep the others waiting for longer than this.
     static constexpr int records_per_turn = 64;
 
@@ -142,9 +142,11 @@ private:
     std::byte* reserve_relayed(Address peer, size_t size) override;
     void commit_relayed(Address peer) override { commit(peer); }
     void take_other(uint16_t label, ConstBytes record);
-    void take_from_belt(ConstBytes record);
+    void take_consigned(ConstBytes record);
 
     [[nodiscard]] std::byte* load_of(Shuttle::Name name) const;
+    std::byte* consign(std::byte* room, Shuttle::Name name, size_t size) const;
+    [[nodiscard]] std::optional<Shuttle::Waybill> waybill_in(ConstBytes record) const;
     std::byte* reserve_long(Address peer, size_t size);
     bool unload(ConstBytes record, TransportSink& sink);
 
