@@ -80,6 +80,15 @@ void Messenger::discard(const std::function<bool(const Message&)>& unwanted) {
     }
 }
 
+void Messenger::decline_offers() {
+    for (List<Message>* waiting : {&unexpected_.messages(), &claimed_}) {
+        for (Message& message : *waiting) {
+            const Route route = connection(message.sender).route;
+            route.transport->bulk_decline(route.address, std::exchange(message.address, 0));
+        }
+    }
+}
+
 void Messenger::give_up_offers() {
     in_rendezvous_.for_each([&](Request& request) {
         if (request.step == Step::offered) {

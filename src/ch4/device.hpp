@@ -83,6 +83,7 @@ private:
                                                        netmod::Purpose purpose) const;
     void wait_while_finishing(const char* what, const std::function<bool()>& done);
     void barrier();
+    void close_links();
 
     methane_host host_{};
     Configuration configuration_;

@@ -33,13 +33,7 @@ Status Device::finish(bool forgiving) {
             }
             say("finalizing, although " + directory_->describe_loss(rank));
         }
-        // A peer that has gone without the netmod's noticing would never answer.
-        const Clock::time_point limit = Clock::now() + std::chrono::seconds(10);
-        networks.say_goodbye();
-        wait_while_finishing("its peers to close their connections", [&] {
-            const bool side_left = !side_channel_ || side_channel_->leave();
-            return (side_left && networks.all_said_goodbye()) || Clock::now() > limit;
-        });
+        close_links();
     }
     // Their requests would keep communicators and datatypes from being freed.
     for (const auto& vci : progress_->vcis()) {
@@ -47,6 +41,23 @@ Status Device::finish(bool forgiving) {
     }
     node_.leave();
     return {};
+}
+
+void Device::close_links() {
+    const Networks& networks = progress_->networks();
+    // A peer that has gone without the netmod's noticing would never answer.
+    const Clock::time_point limit = Clock::now() + std::chrono::seconds(10);
+    networks.say_goodbye();
+    wait_while_finishing("its peers to close their connections", [&] {
+        const bool side_left = !side_channel_ || side_channel_->leave();
+        return (side_left && networks.all_said_goodbye()) || Clock::now() > limit;
+    });
+    // Every offer has come by now. A library may be unable to close with a send under way.
+    for (const auto& vci : progress_->vcis()) {
+        Vci::Access(*vci)->decline_offers();
+    }
+    wait_while_finishing("long messages that nobody waited for to end",
+                         [&] { return networks.leads_ended() || Clock::now() > limit; });
 }
 
 void Device::wait_while_finishing(const char* what, const std::function<bool()>& done) {

@@ -15,8 +15,10 @@ Messenger::Messenger(Router& router, uint64_t unexpected_limit)
     : unexpected_limit_(std::max(unexpected_limit, least_unexpected_limit)), router_(router) {}
 
 Messenger::~Messenger() {
-    for (Message& message : unexpected_.messages()) {
-        messages_.destroy(message);
+    for (List<Message>* waiting : {&unexpected_.messages(), &claimed_}) {
+        for (Message& message : *waiting) {
+            messages_.destroy(message);
+        }
     }
 }
 

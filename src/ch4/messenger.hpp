@@ -50,7 +50,7 @@ public:
     // Takes time linear in the number of waiting messages.
     Message* probe_if(const std::function<bool(const Message&)>& wanted);
     // Takes a probed message out of matching, for the `receive` below.
-    void claim(Message& message) { unexpected_.remove(message); }
+    void claim(Message& message);
     void receive(Request& request, Message& claimed);
     bool deliver(PeerId sender, ConstBytes packet) override;
     bool deliver_quietly(PeerId sender, ConstBytes packet) noexcept override;
@@ -69,7 +69,9 @@ public:
     void drop(Message& message);
     // Drops the waiting messages that no receive will ever take.
     void discard(const std::function<bool(const Message&)>& unwanted);
-    // Completes the sends that wait for a receive, once none can come any more.
+    // Once no receive can come any more: ends what senders have begun for the waiting messages,
+    // and completes the sends that wait for one.
+    void decline_offers();
     void give_up_offers();
     // Fails whatever needs a peer that is gone, now and from now on.
     void lose(PeerId peer) override;
@@ -168,6 +170,7 @@ private:
     SparseTable<Connection> connections_;  // By peer.
     PostedQueue posted_;
     UnexpectedQueue unexpected_;
+    List<Message> claimed_;  // Out of matching, and not yet received.
     List<Connection> backlog_;
     List<Request> sent_;  // Out, but not yet completed.
     bool unattended_ = false;

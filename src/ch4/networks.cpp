@@ -49,4 +49,8 @@ bool Networks::all_said_goodbye() const {
                                [](const auto& network) { return network->all_said_goodbye(); });
 }
 
+bool Networks::leads_ended() const {
+    return std::ranges::all_of(all(), [](const auto& network) { return network->leads_ended(); });
+}
+
 }  // namespace methane

@@ -142,7 +142,13 @@ Message* Messenger::probe_if(const std::function<bool(const Message&)>& wanted) 
     return nullptr;
 }
 
+void Messenger::claim(Message& message) {
+    unexpected_.remove(message);
+    claimed_.push_back(message);
+}
+
 void Messenger::receive(Request& request, Message& claimed) {
+    List<Message>::remove(claimed);
     try {
         prepare_answer();
     } catch (const std::bad_alloc&) {

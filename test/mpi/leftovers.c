@@ -3,10 +3,10 @@
 
 enum { LEFTOVER_TAG = 1, FRESH_TAG = 2 };
 
-static void abandon(long size, MPI_Comm comm) {
+static void abandon(long size, int to, MPI_Comm comm) {
     static const char data[4 * MIB];
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Isend(data, (int)size, MPI_BYTE, 1, LEFTOVER_TAG, comm, &request);
+    MPI_Isend(data, (int)size, MPI_BYTE, to, LEFTOVER_TAG, comm, &request);
     MPI_Request_free(&request);
 }
 
@@ -32,7 +32,7 @@ static void free_with_leftovers(bool arrives_first) {
         MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         if (world_rank() == 0) {
             sleep_seconds(arrives_first ? 0 : 0.01);
-            abandon(sample_sizes[i], comm);
+            abandon(sample_sizes[i], 1, comm);
         } else if (arrives_first) {
             MPI_Probe(0, LEFTOVER_TAG, comm, MPI_STATUS_IGNORE);
         }
@@ -46,14 +46,28 @@ static void in_flight(void) { free_with_leftovers(false); }
 
 static void at_the_end(void) {
     for (int i = 0; i < SAMPLES && world_rank() == 0; i++) {
-        abandon(sample_sizes[i], MPI_COMM_WORLD);
+        abandon(sample_sizes[i], 1, MPI_COMM_WORLD);
     }
+}
+
+// In both directions, so that neither rank's end is what releases the other.
+static void matched_at_the_end(void) {
+    static char room[4 * MIB];
+    const int peer = 1 - world_rank();
+    abandon(sizeof room, peer, MPI_COMM_WORLD);
+    abandon(sizeof room, peer, MPI_COMM_WORLD);
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Mprobe(peer, LEFTOVER_TAG, MPI_COMM_WORLD, &message, MPI_STATUS_IGNORE);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Irecv(room, sizeof room, MPI_BYTE, peer, LEFTOVER_TAG, MPI_COMM_WORLD, &request);
+    MPI_Request_free(&request);
 }
 
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
         {"arrived", arrived},
         {"in-flight", in_flight},
+        {"matched", matched_at_the_end},
         {"end", at_the_end},
     };
     return RUN_SCENARIOS(argc, argv, MPI_THREAD_SINGLE, scenarios);

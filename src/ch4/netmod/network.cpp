@@ -183,10 +183,10 @@ bool Network::drained(const std::function<bool(PeerId)>& matter) {
 
 bool Network::all_said_goodbye() {
     const Guard guard(lock_);
-    return std::ranges::all_of(links_, [](const PeerLink* link) {
-        return link->broken || !link->has_talked() ||
-               (link->heard_goodbye && link->said_goodbye && link->frames == 0);
-    });
+    return news_.frames.empty() && std::ranges::all_of(links_, [](const PeerLink* link) {
+               return link->broken || !link->has_talked() ||
+                      (link->heard_goodbye && link->said_goodbye && link->frames == 0);
+           });
 }
 
 PeerId Network::unreachable_rank() {

@@ -78,6 +78,9 @@ public:
     // certain that closing the channel loses nothing.
     void say_goodbye();
     bool all_said_goodbye();
+    // After the goodbyes: whether the channel holds no send that went ahead of its receive, and no
+    // receive for one.
+    bool leads_ended();
     bool has_left(PeerId peer);
     // A rank of this world, if any, that a first contact never got through to.
     PeerId unreachable_rank();

@@ -22,6 +22,7 @@ std::optional<BulkTicket> Network::bulk_receive(Address peer, uint64_t from, Byt
     posting->bytes = to;
     const uint64_t tag =
         tag_of_lead(*links_[peer], from, to.size()).value_or(next_tag_++ % lead_tags);
+    posting->tag = tag;
     if (const Post post = channel_->bulk_receive(to, tag, posting); post != Post::pending) {
         if (post != Post::done && tag >= lead_tags) {
             channel_->decline(tag);
