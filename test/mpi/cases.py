@@ -46,9 +46,10 @@ def placed(cases: list[Case], *placements: str) -> list[Case]:
     return [replace(case, placement=placement) for placement in placements for case in cases]
 
 
-def survived(case: Case, output: str = "(?m)^survived$") -> Case:
-    """For a job that goes on after one of its ranks has died."""
-    return replace(case, options=("-disable-auto-cleanup",), statuses=ANY_STATUS, output=output)
+def survived(case: Case, deaths: int = 1) -> Case:
+    """For a job that goes on after a loss. Each rank that has not died must say so."""
+    return replace(case, options=("-disable-auto-cleanup",), statuses=ANY_STATUS,
+                   output=f"(?ms)(^survived$.*){{{case.ranks - deaths}}}")
 
 
 def on_one_node(cases: list[Case]) -> list[Case]:
@@ -107,9 +108,10 @@ ERRORS = [
     Case("truncation fatal", statuses=FAILURE, output="(?s)Waitall.*sent 8 bytes with tag 2"),
     *(Case(f"many_requests {kind}") for kind in ("receives", "sends", "persistent")),
     *(Case("finalize", label=f"bad-{setting}", placement=netmod, environment={setting: "banana"},
-           seconds=5, statuses=FAILURE, output=setting)
-      for netmod, setting in (("ofi", "FI_PROVIDER"), ("ucx", "UCX_TLS"),
-                              ("ofi", "METHANE_NETMOD"))),
+           seconds=5, statuses=FAILURE, output=f"{setting}.*banana.*{choices}")
+      for netmod, setting, choices in (("ofi", "FI_PROVIDER", "providers built in: .*tcp"),
+                                       ("ucx", "UCX_TLS", "Available: .*tcp on lo"),
+                                       ("ofi", "METHANE_NETMOD", "ofi or ucx"))),
     Case("finalize", label="bad-setting", environment={"METHANE_SINGLE_COPY": "banana"}, seconds=5,
          statuses=FAILURE, output="METHANE_SINGLE_COPY"),
 ]
@@ -133,17 +135,21 @@ LOAD = [
 ]
 
 # The runner checks after every case that no process and no file is left.
-ENDINGS = [
-    Case("finalize", ranks=4, repeat=30),
-    Case("finalize 1", ranks=4),
-    *(Case(f"leftovers {which}") for which in ("arrived", "in-flight", "end")),
+BAD_ENDINGS = [
     Case("endings abort", ranks=8, seconds=10, statuses=frozenset({42}), output="ready"),
-    Case("endings abort", ranks=0, label="singleton", statuses=frozenset({42}), output="ready"),
     *(Case(f"endings kill {when}", ranks=8, seconds=10, statuses=FAILURE, output="ready")
       for when in ("", "in-init")),
     *(Case(f"endings wait {when}", ranks=8, label=sent.name, seconds=10, interrupt=sent,
            statuses=ANY_STATUS, output="ready")
       for when in ("", "in-init") for sent in (signal.SIGINT, signal.SIGKILL)),
+]
+
+ENDINGS = [
+    Case("finalize", ranks=4, repeat=30),
+    Case("finalize 1", ranks=4),
+    *(Case(f"leftovers {which}") for which in ("arrived", "in-flight", "matched", "end")),
+    *BAD_ENDINGS,
+    Case("endings abort", ranks=0, label="singleton", statuses=frozenset({42}), output="ready"),
     *(Case(f"dead_peer {role}", seconds=10, statuses=FAILURE, output="dying")
       for role in ("send", "receive")),
     *(survived(Case(f"dead_peer {role} survive", seconds=10)) for role in ("send", "receive")),
@@ -155,11 +161,14 @@ APART = [
     Case("footprint", ranks=4),
     Case("footprint threaded", ranks=4),
     Case("flood", seconds=120),
+    Case("deep_queues"),
     *(Case(f"stranded {how}") for how in ("send 1", "send 64", "isend 1", "isend 5000")),
     Case("idle", ranks=5),
     Case("finalize", ranks=4, repeat=5),
     Case("finalize 1", ranks=4),
     Case("leftovers"),
+    # A rank that finalizes gives up on its peers after 10 s.
+    Case("leftovers matched", seconds=8),
     *(Case(f"dead_peer {role}", seconds=10, statuses=FAILURE, output="dying")
       for role in ("send", "receive")),
     Case("random 1 10", hosts="loopback", seconds=30),
@@ -171,7 +180,8 @@ TWO_NODES = [
     Case("communicators", ranks=5),
     Case("threads several", ranks=4),
     Case("idle threaded", ranks=5),
-    Case("endings abort", ranks=4, seconds=10, statuses=frozenset({42}), output="ready"),
+    Case("crowding", ranks=5, cores=2),
+    *BAD_ENDINGS,
     *(Case(f"spawn {which}") for which in ("generations", "siblings")),
     Case("two_jobs accept", partner="connect", ranks=3, output=BOTH_PASS),
 ]

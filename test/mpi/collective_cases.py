@@ -17,7 +17,7 @@ CASES = [
     Case("collective_mishaps"),
     *(Case("collective_mishaps", label=label, environment=PATHS[label])
       for label in ("kernel", "relay")),
-    survived(Case("collective_mishaps death", ranks=3, seconds=10), r"(?s)survived.*survived"),
+    survived(Case("collective_mishaps death", ranks=3, seconds=10)),
     Case("mpi4"),
     *(Case("mpi4 restarts", ranks=ranks, label=str(ranks)) for ranks in (3, 8)),
     *placed([Case("mpi4", ranks=4)], "mixed-ucx"),

@@ -1,7 +1,6 @@
 // Rank 1 is killed amid 1 MiB messages, which rank 0 is to "send" or "receive". With a second
 // argument errors return, and rank 0 says "survived" when it gets one.
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "support/buffer.h"
@@ -32,7 +31,6 @@ int main(int argc, char** argv) {
         }
     }
     CHECK(started >= LAST_MESSAGE);
-    CHECK_EQUAL(error_class(error), MPIX_ERR_PROC_FAILED);
-    say("survived");
-    _Exit(0);
+    check_loss(error, 1, NULL);
+    end_as_survivor();
 }

@@ -19,7 +19,7 @@ def silences(netmod: str) -> list[Case]:
         *placed([survived(Case(f"silence dead-{who}", ranks=6, seconds=20))
                  for who in ("sender", "threaded", "member")], netmod),
         Case("silence busy", placement=netmod, environment=IMPATIENT),
-        on_hosts(survived(Case("silence cut-survived", environment=IMPATIENT, seconds=20)),
+        on_hosts(survived(Case("silence cut-survived", environment=IMPATIENT, seconds=20), 0),
                  "veth", netmod),
         on_hosts(Case("silence cut-fatal", environment=IMPATIENT, seconds=20, statuses=FAILURE,
                       output="rank 1 of MPI_COMM_WORLD on host beta"), "veth", netmod),
@@ -56,14 +56,13 @@ ONE_NODE = [
 APART = [
     *(short_of_descriptors(left) for left in (6, 18)),
     *CONFINED,
-    *(survived(Case(f"dead_peer {role} survive", seconds=20)) for role in ("send", "receive")),
+    *(survived(Case(f"dead_peer {role} survive", seconds=10)) for role in ("send", "receive")),
     Case("collapse"),
 ]
 
 
 def outlived(command: str, ranks: int) -> Case:
-    """All but one rank must survive."""
-    return survived(Case(command, ranks=ranks, seconds=30), f"(?s)(survived.*){{{ranks - 1}}}")
+    return survived(Case(command, ranks=ranks, seconds=30))
 
 
 SURVIVORS = [

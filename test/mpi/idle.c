@@ -1,8 +1,11 @@
-// Ranks that wait a second for rank 0 use next to no CPU. Spinning would use all of it.
-#include "support/check.h"
+// Ranks that wait for rank 0 use next to no CPU. Spinning would use all of it.
+#include <string.h>
 
-static const double delay = 1;
-static const double cpu_allowed = 0.1;
+#include "support/window.h"
+
+static double delay = 1;
+static double cpu_allowed = 0.1;
+static Window window;
 
 static void in_recv(void) { hear(0); }
 
@@ -23,9 +26,20 @@ static void in_ssend(void) { MPI_Ssend(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
 
 static void in_barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
 
+// Rank 0 has the lock already.
+static void in_lock(void) {
+    if (world_rank() != 0) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
+        CHECK_EQUAL(read_cell(&window, 0, 0), 1);
+    } else {
+        window.cells[0] = 1;
+    }
+    MPI_Win_unlock(0, window.win);
+}
+
 static void in_finalize(void) { finish(); }
 
-// Ranks 1 to 4 each wait in a call of their own, all during the same second.
+// Ranks 1 to 4 each wait in a call of their own, all at the same time.
 static void in_point_to_point(void) {
     static void (*const waits[])(void) = {in_recv, in_probe, in_waitany, in_ssend};
     CHECK_EQUAL(world_size(), 1 + LENGTH(waits));
@@ -48,10 +62,25 @@ static void check_idle(const char* name, void (*call)(void)) {
     CHECK_BELOW(cpu_seconds() - before, cpu_allowed);
 }
 
-// With any argument, under MPI_THREAD_MULTIPLE.
+static void check_idle_in_lock(void) {
+    window = window_open(ALLOCATED, sizeof(long));
+    if (world_rank() == 0) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
+    }
+    check_idle("lock", in_lock);
+    window_close(&window);
+}
+
+// The argument may be "threaded", or "long" for waits beside which the first spin is next to
+// nothing.
 int main(int argc, char** argv) {
-    (void)argv;
-    start(argc > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    const char* how = argc > 1 ? argv[1] : "";
+    start(strcmp(how, "threaded") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    if (strcmp(how, "long") == 0) {
+        delay = 10;
+        cpu_allowed = 0.02 * delay;
+        check_idle_in_lock();
+    }
     check_idle("point to point", in_point_to_point);
     check_idle("barrier", in_barrier);
     check_idle("finalize", in_finalize);

@@ -17,6 +17,7 @@ POLL_SECONDS = 0.005
 CLEANUP_SECONDS = 5
 HERE = Path(__file__).resolve().parent
 NO_PRIVILEGE = 77
+SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer.*|runtime error: .*")
 
 Job = subprocess.Popen[bytes]
 
@@ -78,7 +79,11 @@ def wait_for(jobs: list[Job], case: Case, log: Path) -> str:
             raise Skipped("no privilege to set up its surroundings")
         if job.returncode not in case.statuses:
             return f"ended with status {job.returncode}"
-    if not re.search(case.output, log.read_text(errors="replace")):
+    output = log.read_text(errors="replace")
+    # A job that is meant to fail would hide one behind its status.
+    if report := SANITIZER_REPORT.search(output):
+        return f"has a sanitizer's report, {report[0]}"
+    if not re.search(case.output, output):
         return f"printed no match for {case.output}"
     return ""
 

@@ -13,8 +13,10 @@ def slow() -> list[Case]:
              "MPIR_CVAR_IBCAST_INTRA_ALGORITHM": "sched_scatter_ring_allgather"}
     collectives = [Case(f"huge_collectives {form}", seconds=300, environment=rings)
                    for form in ("blocking", "nonblocking")]
-    return [*silences("ucx"), Case("limits requests", seconds=600), finalize,
-            *placed([finalize, *huge], *NETMODS), *placed(collectives, "ucx")]
+    idle = Case("idle long", ranks=5, seconds=120)
+    windows = Case("rma_load 1 many-windows", seconds=300)
+    return [*silences("ucx"), Case("limits requests", seconds=600), finalize, idle,
+            *placed([finalize, idle, windows, *huge], *NETMODS), *placed(collectives, "ucx")]
 
 
 def soak(seconds: int) -> list[Case]:

@@ -70,9 +70,8 @@ static void outlive(Kind kind, bool in_fence) {
     hear(1);
     const int error = in_fence ? MPI_Win_fence(0, window.win)
                                : MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
-    CHECK_EQUAL(error_class(error), MPIX_ERR_PROC_FAILED);
-    say("survived");
-    _Exit(0);
+    check_loss(error, 1, NULL);
+    end_as_survivor();
 }
 
 static void dead_holder(void) { outlive(ALLOCATED, false); }

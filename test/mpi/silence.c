@@ -2,27 +2,12 @@
 // who wait for one get an error that names it and its host. A peer that is only busy is not given
 // up. Each scenario needs a job of its own, with each rank on another node.
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "support/traffic.h"
 #include "support/window.h"
-
-static void check_loss(int error, int rank, const char* host) {
-    char words[MPI_MAX_ERROR_STRING] = "";
-    (void)snprintf(words, sizeof words, "rank %d of MPI_COMM_WORLD on host %s ", rank, host);
-    CHECK(error_says(error, words));
-    CHECK_EQUAL(error_class(error), MPIX_ERR_PROC_FAILED);
-}
-
-static _Noreturn void end_as_survivor(void) {
-    if (world_rank() == 0) {
-        say("survived");
-    }
-    _Exit(0);
-}
 
 // Nothing is in flight when the last rank dies. Of 6 ranks, rank 2 has never talked to it.
 static void outlive_last_rank(int (*wait_for)(int victim, MPI_Win win), MPI_Win win) {
@@ -43,10 +28,7 @@ static void outlive_last_rank(int (*wait_for)(int victim, MPI_Win win), MPI_Win 
         sleep_seconds(0.3);
         (void)raise(SIGKILL);
     }
-    char host[MPI_MAX_PROCESSOR_NAME] = "";
-    int length = 0;
-    MPI_Get_processor_name(host, &length);
-    check_loss(wait_for(victim, win), victim, host);
+    check_loss(wait_for(victim, win), victim, NULL);
     // One that ended sooner might be taken for the victim.
     if (world_rank() != 0) {
         tell(0, 0);

@@ -106,6 +106,22 @@ bool error_says(int error, const char* words) {
     return strstr(text, words) != NULL;
 }
 
+void check_loss(int error, int rank, const char* host) {
+    char here[MPI_MAX_PROCESSOR_NAME] = "";
+    int length = 0;
+    MPI_Get_processor_name(here, &length);
+    char words[MPI_MAX_ERROR_STRING] = "";
+    (void)snprintf(words, sizeof words, "rank %d of MPI_COMM_WORLD on host %s ", rank,
+                   host != NULL ? host : here);
+    CHECK(error_says(error, words));
+    CHECK_EQUAL(error_class(error), MPIX_ERR_PROC_FAILED);
+}
+
+void end_as_survivor(void) {
+    say("survived");
+    _Exit(0);
+}
+
 int error_class(int error) {
     int result = -1;
     MPI_Error_class(error, &result);

@@ -53,6 +53,10 @@ int run_scenarios(const char* only, int thread_level, const Scenario* scenarios,
 int error_class(int error);
 // A check that fails next shows the error's text.
 bool error_says(int error, const char* words);
+// The error must say that this rank is lost, and name its host. NULL stands for this host.
+void check_loss(int error, int rank, const char* host);
+// Says "survived", and exits without finalizing.
+_Noreturn void end_as_survivor(void);
 long received_bytes(const MPI_Status* status);
 bool was_cancelled(const MPI_Status* status);
 bool test_request(MPI_Request* request);
