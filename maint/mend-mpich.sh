@@ -113,3 +113,11 @@ for file in ibcast_utils.c ibcast.h; do
     edit $coll/ibcast/$file 'comm_ptr, int nbytes,' 'comm_ptr, MPI_Aint nbytes,'
 done
 edit $coll/igather/igather_intra_sched_binomial.c 'int tmp_buf_size,' 'MPI_Aint tmp_buf_size,'
+
+# A collective that has failed would keep its request, and with it the communicator, or its counts.
+edit $coll/helper_fns.c '^  fn_exit:' \
+    'if (mpi_errno \&\& request_ptr->kind == MPIR_REQUEST_KIND__COLL) MPIR_Request_free(request_ptr); &' \
+    '^int MPIC_Wait('
+for file in {,neighbor_}{allgatherv,alltoallv,alltoallw} gatherv scatterv reduce_scatter; do
+    edit "src/binding/c/coll/$file.c" '^    if (mpi_errno) {' '& MPL_free(tmp_array);'
+done

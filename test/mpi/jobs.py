@@ -18,6 +18,8 @@ CLEANUP_SECONDS = 5
 HERE = Path(__file__).resolve().parent
 NO_PRIVILEGE = 77
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer.*|runtime error: .*")
+# Some jobs ask for too much memory on purpose.
+SANITIZER_REFUSAL = re.compile(r"==\d+==WARNING: AddressSanitizer failed to allocate .*\n")
 
 Job = subprocess.Popen[bytes]
 
@@ -79,7 +81,7 @@ def wait_for(jobs: list[Job], case: Case, log: Path) -> str:
             raise Skipped("no privilege to set up its surroundings")
         if job.returncode not in case.statuses:
             return f"ended with status {job.returncode}"
-    output = log.read_text(errors="replace")
+    output = SANITIZER_REFUSAL.sub("", log.read_text(errors="replace"))
     # A job that is meant to fail would hide one behind its status.
     if report := SANITIZER_REPORT.search(output):
         return f"has a sanitizer's report, {report[0]}"

@@ -38,6 +38,9 @@ int main(int argc, char** argv) {
     for (int index = 0; index < count; index++) {
         check_without_victim(&calls[index]);
     }
+    for (int index = 0; index < count; index++) {
+        call_close(&calls[index]);
+    }
     CHECK_EQUAL(MPI_Finalize(), MPI_SUCCESS);
     say("survived");
     return 0;
