@@ -66,6 +66,24 @@ TEST_F(Referee, OneDisturbedHeatChangesNothing) {
     EXPECT_EQ(run(10, near), 10);
 }
 
+TEST_F(Referee, ATrialOutlastsTheCostOfChangingWays) {
+    run(100, far);
+    bool relayed_last = false;
+    int relayed = 0;
+    for (int heat = 0; heat < 1000; ++heat) {
+        relayed_last = run(1, {60us, relayed_last ? 40us : 68us}) == 1;
+        relayed += heat >= 900 && relayed_last ? 1 : 0;
+    }
+    EXPECT_GT(relayed, 90);
+}
+
+TEST_F(Referee, FollowsAnExampleOnceAndLearnsNothingFromIt) {
+    run(70, far);
+    referee.follow(0, usual_size, true);
+    EXPECT_EQ(run(1, {1us, 1us}), 1);
+    EXPECT_EQ(run(10, far), 0);
+}
+
 TEST_F(Referee, PeersAndSizesAreJudgedApart) {
     std::array<int, 3> relayed{};
     for (int round = 0; round < 100; ++round) {

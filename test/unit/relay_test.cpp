@@ -222,6 +222,29 @@ TEST_F(RefereedRelay, IsTriedAfterTheKernel) {
     EXPECT_TRUE(to == from);
 }
 
+TEST_F(RefereedRelay, TheHigherRankAnswersTheWayThatItWasAsked) {
+    const ByteVector from = pattern(many_rings);
+    ByteVector to(from.size());
+    // The first heat is the kernel's, and the second a relay.
+    for (int heat = 0; heat < 2; ++heat) {
+        const auto address = reinterpret_cast<uint64_t>(from.data());
+        receiver.channel->bulk_send(0, sender.channel->bulk_receive(1, address, to, 8).value(),
+                                    from, 9);
+        while (sender.got.bulks.empty() || receiver.got.bulks.empty()) {
+            sender.channel->poll(sender.got);
+            receiver.channel->poll(receiver.got);
+        }
+        sender.got.bulks.clear();
+        receiver.got.bulks.clear();
+    }
+
+    to = ByteVector(from.size());
+    start_without_addresses(from, to);
+    take_turns();
+    EXPECT_TRUE(both_report(true));
+    EXPECT_TRUE(to == from);
+}
+
 class RelayOn : public Relay, public testing::WithParamInterface<NodePlan> {
 protected:
     RelayOn() : Relay(GetParam()) {}

@@ -117,6 +117,9 @@ void Bulk::send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_
                           peer, false, static_cast<Way>(stub.way), never_written, ticket[0],
                           token});
     stalled_since_[peer] = {};
+    if (referee_ && peer < node_.self()) {
+        referee_->follow(peer, from.size(), transfers_.back().way == Way::relay);
+    }
 }
 
 void Bulk::abandon(Address peer) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace methane::shm {
 
@@ -12,7 +13,8 @@ size_t Referee::index_of(uint32_t party, size_t size) {
 
 void Referee::start_heat(uint32_t party, size_t size, Clock::time_point now) {
     Contest& contest = contests_[index_of(party, size)];
-    heat_ = {&contest, party, contest.twice_next(), now};
+    const std::optional<bool> example = std::exchange(contest.example, std::nullopt);
+    heat_ = {example ? nullptr : &contest, party, example.value_or(contest.twice_next()), now};
 }
 
 // Several senders can all copy at once through the kernel, while relays queue for the receiver. And
@@ -28,7 +30,7 @@ bool Referee::enter(uint32_t party, size_t size) {
 }
 
 void Referee::finish_heat(Clock::time_point now) {
-    if (heat_) {
+    if (heat_ && heat_->contest != nullptr) {
         const Duration time = std::max(now - heat_->start, Duration(1));
         heat_->contest->record(heat_->twice,
                                static_cast<float>(time.count()) / static_cast<float>(heat_->bytes));
@@ -47,7 +49,9 @@ void Referee::Contest::record(bool twice, float cost) {
     float& known = costs[twice ? 1 : 0];
     cost *= twice && heats_left <= heats_in_trial ? allowance : 1;
     known = known == 0 ? cost : std::min(cost, known * most_rise);
-    if (--heats_left == 0) {
+    if (--heats_left == heats_in_trial) {
+        twice_on_trial = costs[1] >= costs[0];
+    } else if (heats_left == 0) {
         const auto [least, most] = std::minmax(costs[0], costs[1]);
         const float loss = std::clamp(most / least - 1, least_loss, most_loss);
         // Trials thin out only by degrees, since the first ones pay for fresh pages.

@@ -25,6 +25,12 @@ public:
         return contests_[index_of(party, size)].twice_next();
     }
 
+    // The next heat of this party and size goes this way, and is not judged. Two ranks that answer
+    // each other gain from two copies only if both make them, so one has to follow the other.
+    void follow(uint32_t party, size_t size, bool twice) {
+        contests_[index_of(party, size)].example = twice;
+    }
+
     // For a transfer that finds none under way.
     void start_heat(uint32_t party, size_t size, Clock::time_point now);
     // For each transfer. Returns whether to copy it twice.
@@ -42,16 +48,18 @@ private:
 
     struct Contest {
         [[nodiscard]] bool twice_next() const {
-            return (costs[1] < costs[0]) != (heats_left <= heats_in_trial);
+            return heats_left <= heats_in_trial ? twice_on_trial : costs[1] < costs[0];
         }
         void record(bool twice, float cost);
 
         std::array<float, 2> costs{};       // Of a byte, copied once and twice. Zero if unknown.
         uint32_t period = shortest_period;  // Heats from the end of a trial to that of the next.
         uint32_t heats_left = period;
+        bool twice_on_trial = false;
+        std::optional<bool> example;
     };
     struct Heat {
-        Contest* contest;
+        Contest* contest;  // Null if it is not judged.
         uint32_t party;
         bool twice;
         Clock::time_point start;
