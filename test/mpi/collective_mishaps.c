@@ -116,10 +116,8 @@ static _Noreturn void death(void) {
     if (world_rank() == 1) {
         (void)raise(SIGKILL);
     }
-    const int error = MPI_Barrier(comm);
-    CHECK(error_class(error) == MPIX_ERR_PROC_FAILED && error_says(error, "rank 1"));
-    say("survived");
-    _Exit(0);
+    check_loss(MPI_Barrier(comm), 1, NULL);
+    end_as_survivor();
 }
 
 int main(int argc, char** argv) {
