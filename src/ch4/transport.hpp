@@ -20,6 +20,12 @@ using Address = uint32_t;
 // What a transport's receiving side tells its sending side about one bulk transfer.
 using BulkTicket = std::array<uint64_t, 2>;
 
+// What an RTS says of a contiguous payload, for the receiver's transport alone.
+struct BulkSource {
+    uint64_t address = 0;  // Zero if the payload can only come in packets.
+    ConstBytes key{};      // At most `Transport::max_bulk_key` bytes.
+};
+
 // Takes what a transport has to report. Each function may send, but not poll. If one throws, the
 // transport reports the same thing again at its next poll.
 class TransportSink {
@@ -31,7 +37,7 @@ public:
         return false;
     }
 
-    // Both sides hear the same result. After a failure the receiver asks for the payload in
+    // After a failure, of which the sender need not hear, the receiver asks for the payload in
     // packets.
     virtual void bulk_finished(uint64_t token, bool succeeded) = 0;
 
@@ -57,6 +63,7 @@ public:
         size_t whole_packed = whole;  // For data that is not contiguous, and so slower to copy.
     };
     static constexpr size_t header_room = 56;
+    static constexpr size_t max_bulk_key = 512;
     static constexpr size_t min_anticipated = 64;  // Shorter messages gain nothing by it.
 
     explicit Transport(const Limits& limits) : limits_(limits) {}
@@ -86,23 +93,29 @@ public:
     // Before a sleep: asks to be woken when a `reserve` for this peer might succeed.
     virtual void wake_on_room(Address peer) = 0;
 
-    // What an RTS says of a contiguous payload, and then the news that the RTS has gone out. A
-    // transport may begin its part at that point, so each side tells it if it will make no bulk
-    // call.
-    virtual uint64_t bulk_address(Address /*peer*/, ConstBytes from) {
-        return reinterpret_cast<uint64_t>(from.data());
+    // Offers a payload for an RTS, again if that finds no room, and then tells that it has gone
+    // out. A transport may begin its part at once, so each side tells it if there will be no bulk
+    // transfer.
+    virtual BulkSource bulk_offer(Address /*peer*/, ConstBytes from, uint64_t /*token*/) {
+        return {reinterpret_cast<uint64_t>(from.data())};
     }
-    virtual void bulk_announced(Address /*peer*/, uint64_t /*address*/, ConstBytes /*from*/,
-                                uint64_t /*token*/) {}
-    virtual void bulk_decline(Address /*peer*/, uint64_t /*address*/) {}
-    virtual void bulk_forget(Address /*peer*/, uint64_t /*token*/) {}
+    virtual void bulk_announced(uint64_t /*token*/) {}
+    virtual void bulk_decline(Address /*peer*/, const BulkSource& /*from*/) {}
+    virtual void bulk_forget(uint64_t /*token*/) {}
 
-    // Starts to move a payload straight into `to` from the sender's address `from`. Returns nothing
-    // if it cannot. Otherwise the sender passes the ticket to `bulk_send`.
-    virtual std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,
-                                                   uint64_t token) = 0;
-    virtual void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
-                           uint64_t token) = 0;
+    // A transport has one of these two ways to start moving a payload straight into `to`, and
+    // returns false or nothing if it cannot. The first needs no CTS: the two transports settle all
+    // the rest. With the second, the CTS carries the ticket, which the sender passes on.
+    virtual bool bulk_pull(Address /*peer*/, const BulkSource& /*from*/, Bytes /*to*/,
+                           uint64_t /*token*/) {
+        return false;
+    }
+    virtual std::optional<BulkTicket> bulk_receive(Address /*peer*/, uint64_t /*from*/,
+                                                   Bytes /*to*/, uint64_t /*token*/) {
+        return std::nullopt;
+    }
+    virtual void bulk_send(Address /*peer*/, const BulkTicket& /*ticket*/, ConstBytes /*from*/,
+                           uint64_t /*token*/) {}
 
     // Gives up all bulk transfers with a peer that is gone, without reporting them.
     virtual void abandon(Address peer) = 0;

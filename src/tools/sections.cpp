@@ -95,7 +95,7 @@ std::map<std::string, std::string> overrides_of(const Configuration& configurati
 
 Section describe_netmod(const Configuration& configuration, const std::string& name,
                         bool selected) {
-    const netmod::Options options = netmod::options_for(configuration.settings, 2, 0);
+    const netmod::Options options = netmod::options_for(configuration.settings, 2, 0, 1);
     std::unique_ptr<netmod::Netmod> opened;
     std::string description;
     std::vector<std::array<std::string, 3>> settings;  // Name, value and source, if it works.

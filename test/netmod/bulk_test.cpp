@@ -6,7 +6,9 @@
 namespace methane::netmod {
 namespace {
 
-using Bulk = Conformance;
+struct Bulk : Conformance {
+    void SetUp() override { ASSERT_EQ(alice.channel().remote_reads(), nullptr); }
+};
 
 TEST_F(Bulk, MovesAnySizeAtAnyAlignmentAndNothingMore) {
     std::vector<size_t> sizes{1, 2, 3, limits.frame, limits.eager, limits.eager + 1};
@@ -148,6 +150,12 @@ TEST_F(Bulk, ACancelledReceiveFailsAloneAndFreesItsTag) {
     expect_delivery(bob, {});
     EXPECT_TRUE(target == pattern(5000, 1));
     EXPECT_TRUE(other.succeeded());
+}
+
+TEST_F(Bulk, ACancelledReceiveIsNotSleptThrough) {
+    Transfer& receive = bulk_receive(bob, keep(Data(5000)), 1);
+    bob.channel().cancel_receive(&receive);
+    sleep_until(bob, [&] { return receive.finished(); });
 }
 
 }  // namespace

@@ -94,6 +94,16 @@ const Region& Station::expose(Bytes memory) {
     return *region;
 }
 
+const Region* Station::expose_payload(ConstBytes payload) {
+    const auto& region = regions_.emplace_back(channel_->remote_reads()->expose_payload(payload));
+    if (region == nullptr) {
+        EXPECT_STRNE(channel_->last_error().data(), "") << "a refusal has no reason";
+    } else {
+        EXPECT_LT(region->key().size() - 1, max_key);
+    }
+    return region.get();
+}
+
 RemoteRegion& Station::reach(Endpoint peer, const Region& region) {
     Data key(region.key().begin(), region.key().end());
     const auto& remote = remote_regions_.emplace_back(channel_->one_sided()->reach(peer, key));
@@ -105,13 +115,16 @@ RemoteRegion& Station::reach(Endpoint peer, const Region& region) {
 }
 
 Endpoint Station::connect(const Station& peer) {
+    if (const auto known = endpoints_.find(peer.address_); known != endpoints_.end()) {
+        return known->second;
+    }
     Data address = peer.address_;
     Endpoint endpoint = 0;
     if (!channel_->connect(address, endpoint)) {
         throw std::runtime_error(channel_->last_error().data());
     }
     std::ranges::fill(address, std::byte{0});  // The channel may not rely on it any longer.
-    return endpoint;
+    return endpoints_[peer.address_] = endpoint;
 }
 
 Transfer* Station::try_send(Endpoint peer, Data frame) {
@@ -141,6 +154,9 @@ Transfer* Station::track(Post answer) {
     }
     if (answer == Post::pending) {
         pending_.insert(&transfer);
+    } else if (answer == Post::cannot_register) {
+        transfer.state = Transfer::State::unregistered;
+        EXPECT_STRNE(channel_->last_error().data(), "") << "a refusal has no reason";
     } else {
         finish(transfer, answer == Post::done);
     }
@@ -208,6 +224,28 @@ Transfer& Conformance::bulk_send(Station& from, Endpoint to, ConstBytes payload,
 
 Transfer& Conformance::bulk_receive(Station& at, Bytes to, uint64_t tag) {
     return insist([&] { return at.try_bulk_receive(to, tag); });
+}
+
+Transfer& Conformance::read(Station& at, Endpoint from, ConstBytes key, uint64_t offset, Bytes to) {
+    const Data& copy = keep(Data(key.begin(), key.end()));
+    RemoteReads& reads = *at.channel().remote_reads();
+    return insist([&] {
+        return at.try_post([&](Token token) { return reads.read(from, copy, offset, to, token); });
+    });
+}
+
+Transfer& Conformance::start_transfer(Station& from, Endpoint to_receiver, Station& receiver,
+                                      ConstBytes payload, Bytes target) {
+    if (from.channel().remote_reads() == nullptr) {
+        Transfer& receive = bulk_receive(receiver, target, 1);
+        bulk_send(from, to_receiver, payload, 1);
+        return receive;
+    }
+    const Region* region = from.expose_payload(payload);
+    if (region == nullptr) {
+        throw std::runtime_error(from.channel().last_error().data());
+    }
+    return read(receiver, receiver.connect(from), region->key(), 0, target);
 }
 
 Endpoint Conformance::introduce(Station& from, Station& to) {

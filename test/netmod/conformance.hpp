@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <vector>
@@ -29,7 +30,7 @@ Data pattern(size_t size, uint64_t seed);
 
 // One post, and its own token.
 struct Transfer {
-    enum class State { pending, succeeded, failed };
+    enum class State { pending, succeeded, failed, unregistered };
 
     [[nodiscard]] bool finished() const { return state != State::pending; }
     [[nodiscard]] bool succeeded() const { return state == State::succeeded; }
@@ -50,8 +51,11 @@ public:
     Endpoint connect(const Station& peer);
     bool poll() { return channel_->poll(*this); }
 
-    // The station keeps both kinds of region until it closes.
+    // The station keeps all kinds of region until it closes.
     const Region& expose(Bytes memory);
+    // Null if the netmod refuses.
+    const Region* expose_payload(ConstBytes payload);
+    void withdraw_regions() { regions_.clear(); }
     RemoteRegion& reach(Endpoint peer, const Region& region);
 
     // Each posts once, and returns null if the answer is retry.
@@ -75,6 +79,7 @@ private:
     void finish(Transfer& transfer, bool succeeded);
 
     Data address_;
+    std::map<Data, Endpoint> endpoints_;  // The core too connects only once to a peer.
     std::deque<Transfer> transfers_;
     std::set<Token> pending_;
     size_t failures_ = 0;
@@ -120,6 +125,10 @@ protected:
     Transfer& send(Station& from, Endpoint to, const Data& frame);
     Transfer& bulk_send(Station& from, Endpoint to, ConstBytes payload, uint64_t tag);
     Transfer& bulk_receive(Station& at, Bytes to, uint64_t tag);
+    Transfer& read(Station& at, Endpoint from, ConstBytes key, uint64_t offset, Bytes to);
+    // Starts a long transfer in whichever way the channels have. Returns the receiver's post.
+    Transfer& start_transfer(Station& from, Endpoint to_receiver, Station& receiver,
+                             ConstBytes payload, Bytes target);
     // Connects, and gets one frame across, which it then forgets.
     Endpoint introduce(Station& from, Station& to);
     // Waits for these frames and for all completions, then makes sure that nothing else comes.

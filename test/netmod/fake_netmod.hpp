@@ -31,7 +31,8 @@ struct FakeBehaviour {
     unsigned pending_percent = 50;  // Of the sends that are accepted.
     unsigned timed_percent = 10;    // Of the times that an idle channel is armed.
     unsigned max_delay = 4;         // In polls. With 0, nothing overtakes within a channel's queue.
-    unsigned refusal_percent = 0;   // Of the registrations, for regions and bulk receives.
+    unsigned refusal_percent = 0;   // Of the registrations, for regions, bulk receives and reads.
+    bool remote_reads = false;      // Of channels for messages.
     // Of channels for windows. If `max_size` is 0, they are not one-sided.
     OneSided::Abilities abilities{.max_size = size_t{1} << 20, .atomics = true, .emulated = true};
 };
@@ -55,6 +56,10 @@ public:
     }
 
     std::atomic<bool> refuse_a_channel = false;
+    // Of all channels: the posts that were accepted, and the payloads that are exposed now.
+    std::atomic<size_t> frames_sent = 0;
+    std::atomic<size_t> reads = 0;
+    std::atomic<size_t> payloads = 0;
 
 private:
     friend FakeChannel;
@@ -70,14 +75,17 @@ private:
     const FakeBehaviour behaviour_;
     std::mutex lock_;  // Guards the rest, and the state of every channel.
     std::mt19937_64 random_;
-    std::vector<FakeChannel*> channels_;  // By name, from 1. Null once vanished.
+    std::vector<FakeChannel*> channels_;                 // By name, from 1. Null once vanished.
+    std::unordered_map<uint64_t, ConstBytes> payloads_;  // By name.
+    uint64_t next_payload_ = 0;
 };
 
-class FakeChannel final : public Channel, FakeOneSided {
+class FakeChannel final : public Channel, FakeOneSided, RemoteReads {
 public:
     explicit FakeChannel(FakeFabric& fabric, Purpose purpose = Purpose::messages)
         : FakeOneSided(purpose == Purpose::windows ? fabric.behaviour_.abilities : Abilities{}),
-          fabric_(fabric) {
+          fabric_(fabric),
+          reads_(purpose == Purpose::messages && fabric.behaviour_.remote_reads) {
         const std::lock_guard guard(fabric_.lock_);
         fabric_.channels_.push_back(this);
         name_ = fabric_.channels_.size();
@@ -100,7 +108,10 @@ public:
         return post({peer, frame, no_tag, token}, fabric_.behaviour_.limits.frame);
     }
 
+    RemoteReads* remote_reads() noexcept override { return reads_ ? this : nullptr; }
+
     Post bulk_send(Endpoint peer, ConstBytes from, uint64_t tag, Token token) noexcept override {
+        require_of_caller(!reads_, "a bulk send on a channel that has remote reads");
         return post({peer, from, tag & tag_mask, token}, fabric_.behaviour_.limits.bulk);
     }
 
@@ -111,7 +122,7 @@ public:
         }
         if (fabric_.chance(fabric_.behaviour_.refusal_percent)) {
             set_error("cannot register the buffer");
-            return Post::failed;
+            return Post::cannot_register;
         }
         const bool fresh = receives_.try_emplace(tag & tag_mask, Receive{to, token}).second;
         require_of_caller(fresh, "two pending bulk receives share a tag");
@@ -185,6 +196,35 @@ private:
         Token token;
         bool succeeded;
     };
+    struct Read {
+        Endpoint peer;
+        ConstBytes key;
+        uint64_t offset;
+        Bytes to;
+        Token token;
+    };
+    // Its key is its name, padded to one of many sizes.
+    struct Payload final : Region {
+        Payload(FakeFabric& owner, ConstBytes memory) : fabric(owner) {
+            const std::lock_guard guard(fabric.lock_);
+            name = ++fabric.next_payload_;
+            fabric.payloads_.emplace(name, memory);
+            ++fabric.payloads;
+            copy_bytes(padded.data(), bytes_of(name));
+        }
+        ~Payload() override {
+            const std::lock_guard guard(fabric.lock_);
+            fabric.payloads_.erase(name);
+            --fabric.payloads;
+        }
+        [[nodiscard]] ConstBytes key() const noexcept override {
+            return ConstBytes(padded).first(max_key >> name % 7);
+        }
+
+        FakeFabric& fabric;
+        uint64_t name;
+        std::array<std::byte, max_key> padded{};
+    };
     struct Loss {
         Endpoint peer;
     };
@@ -194,7 +234,7 @@ private:
         Token token;
         std::function<void()> effect;
     };
-    using Work = std::variant<Send, Frame, Completion, Loss, Visitor>;
+    using Work = std::variant<Send, Read, Frame, Completion, Loss, Visitor>;
     struct Delayed {
         Work work;
         uint64_t due;  // A value of `polls_`.
@@ -207,6 +247,45 @@ private:
     bool refuses_registration() override {
         const std::lock_guard guard(fabric_.lock_);
         return fabric_.chance(fabric_.behaviour_.refusal_percent);
+    }
+
+    Region* expose_payload(ConstBytes payload) noexcept override {
+        require_of_caller(!payload.empty(), "an empty payload");
+        if (refuses_registration()) {
+            set_error("cannot register the payload");
+            return nullptr;
+        }
+        return new (std::nothrow) Payload(fabric_, payload);
+    }
+
+    // As a NIC's, it needs no poll at the peer.
+    Post read(Endpoint peer, ConstBytes key, uint64_t offset, Bytes to,
+              Token token) noexcept override {
+        const std::lock_guard guard(fabric_.lock_);
+        require_of_caller(peers_.contains(peer), "a read from a peer that was never connected");
+        require_of_caller(!to.empty() && to.size() <= fabric_.behaviour_.limits.bulk,
+                          "a read outside the limits");
+        if (fabric_.chance(fabric_.behaviour_.retry_percent)) {
+            return Post::retry;
+        }
+        if (fabric_.chance(fabric_.behaviour_.refusal_percent)) {
+            set_error("cannot register the buffer");
+            return Post::cannot_register;
+        }
+        ++fabric_.reads;
+        schedule(Read{peer, key, offset, to, token});
+        return Post::pending;
+    }
+
+    bool perform(Read read) {
+        uint64_t name = 0;
+        const auto found = fabric_.payloads_.find(take(read.key, name) ? name : 0);
+        if (fabric_.find(read.peer) == nullptr || found == fabric_.payloads_.end() ||
+            read.offset + read.to.size() > found->second.size()) {
+            return false;
+        }
+        copy_bytes(read.to.data(), found->second.subspan(read.offset, read.to.size()));
+        return true;
     }
 
     void schedule(Work work, bool last = false) {
@@ -273,6 +352,7 @@ private:
             return false;
         }
         if (send.tag == no_tag) {
+            ++fabric_.frames_sent;
             target->accept_frame(send.from);
         } else {
             target->accept_bulk(send.from, send.tag);
@@ -313,6 +393,8 @@ private:
         for (Work& work : due) {
             if (const auto* send = std::get_if<Send>(&work)) {
                 work = Work(Completion{send->token, transmit(*send)});
+            } else if (const auto* read = std::get_if<Read>(&work)) {
+                work = Work(Completion{read->token, perform(*read)});
             } else if (const auto* visitor = std::get_if<Visitor>(&work)) {
                 dismiss(*visitor, true);
             }
@@ -321,6 +403,7 @@ private:
     }
 
     FakeFabric& fabric_;
+    const bool reads_;
     Endpoint name_;
     Descriptor doorbell_{eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
     bool armed_ = false;

@@ -66,6 +66,16 @@ protected:
         EXPECT_EQ(alice.lost_peers.size(), alice.lost_peers.count(gone));
     }
 
+    Transfer& start_large(Endpoint to_bob) {
+        return start_transfer(alice, to_bob, bob, keep(Data(large)), keep(Data(large)));
+    }
+    // One of alice's that cannot end while she does not poll.
+    Transfer& await_large() {
+        return alice.channel().remote_reads() == nullptr
+                   ? bulk_receive(alice, keep(Data(large)), 2)
+                   : start_transfer(bob, 0, alice, keep(Data(large)), keep(Data(large)));
+    }
+
     const Silence silence;
     const size_t large = std::min(limits.bulk, size_t{16} << 20);
 };
@@ -94,8 +104,7 @@ TEST_F(Closing, AFinishedFrameOutlivesItsSender) {
 
 TEST_F(Closing, PendingSendsCompleteOnceTheirPeerIsReportedLost) {
     const Endpoint to_bob = introduce(alice, bob);
-    bulk_receive(bob, keep(Data(large)), 1);
-    bulk_send(alice, to_bob, keep(Data(large)), 1);
+    start_large(to_bob);
     for (size_t turn = 0; turn < 200; ++turn) {
         alice.try_send(to_bob, pattern(limits.frame, turn));
     }
@@ -109,8 +118,7 @@ TEST_F(Closing, PendingSendsCompleteOnceTheirPeerIsReportedLost) {
 TEST_F(Closing, AReceiverMayLeaveMidwayWithItsOwnFramesUnread) {
     const Endpoint to_bob = introduce(alice, bob);
     const Endpoint to_alice = introduce(bob, alice);
-    bulk_receive(bob, keep(Data(large)), 1);
-    bulk_send(alice, to_bob, keep(Data(large)), 1);
+    start_large(to_bob);
     for (int turn = 0; turn < 3; ++turn) {
         bob.poll();
         alice.poll();
@@ -124,8 +132,7 @@ TEST_F(Closing, AReceiverMayLeaveMidwayWithItsOwnFramesUnread) {
 TEST_F(Closing, AReceiveWhoseSenderLeftMidwayCanBeCancelled) {
     const Endpoint to_bob = introduce(alice, bob);
     introduce(bob, alice);
-    Transfer& receive = bulk_receive(bob, keep(Data(large)), 1);
-    bulk_send(alice, to_bob, keep(Data(large)), 1);
+    Transfer& receive = start_large(to_bob);
     for (int turn = 0; turn < 3; ++turn) {
         alice.poll();
         bob.poll();
@@ -140,9 +147,8 @@ TEST_F(Closing, AReceiveWhoseSenderLeftMidwayCanBeCancelled) {
 TEST_F(Closing, DropsPendingPostsWithoutWaitingForThePeer) {
     const Endpoint to_bob = introduce(alice, bob);
     const Endpoint to_stranger = alice.connect(add_station());
-    bulk_receive(bob, keep(Data(large)), 1);
-    const Transfer& receive = bulk_receive(alice, keep(Data(large)), 2);
-    bulk_send(alice, to_bob, keep(Data(large)), 1);
+    start_large(to_bob);
+    const Transfer& receive = await_large();
     for (size_t turn = 0; turn < 500; ++turn) {
         alice.try_send(to_bob, pattern(limits.frame, turn));
         alice.try_send(to_stranger, pattern(52, turn));

@@ -1,4 +1,5 @@
-// Runs the conformance suite on the fake netmod or on a module.
+// Runs the conformance suite on the fake netmod or on a module. A channel has either remote reads
+// or bulk sends, so leave out the other's tests: --gtest_filter=-Bulk.* or -Reads.*
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -13,6 +14,7 @@ namespace methane::netmod {
 namespace {
 
 const Module* module = nullptr;  // Null for the fake.
+bool fake_reads = false;
 Netmod* shared = nullptr;
 thread_local std::vector<std::string> logged;
 
@@ -34,7 +36,8 @@ const Module* load(const char* path) {
 }
 
 int run_suite(const char* subject) {
-    if (std::string_view(subject) != "fake") {
+    fake_reads = std::string_view(subject) == "fake-rdma";
+    if (std::string_view(subject) != "fake" && !fake_reads) {
         module = load(subject);
     }
     const std::unique_ptr<Netmod> netmod = open_netmod();
@@ -53,7 +56,8 @@ TEST(Log, AModuleTellsWhatItHasChosen) {
 
 std::unique_ptr<Netmod> open_netmod(bool needs_atomics) {
     if (module == nullptr) {
-        static FakeFabric fabric({.seed = static_cast<uint64_t>(GTEST_FLAG_GET(random_seed))});
+        static FakeFabric fabric({.seed = static_cast<uint64_t>(GTEST_FLAG_GET(random_seed)),
+                                  .remote_reads = fake_reads});
         return std::make_unique<FakeNetmod>(fabric);
     }
     const Options options{
@@ -77,7 +81,8 @@ Netmod& shared_netmod() { return *shared; }
 int main(int argc, char** argv) {
     testing::InitGoogleTest(&argc, argv);
     if (argc != 2) {
-        std::fprintf(stderr, "Usage: %s [GOOGLETEST-OPTION...] fake|MODULE.so\n", argv[0]);
+        std::fprintf(stderr, "Usage: %s [GOOGLETEST-OPTION...] fake|fake-rdma|MODULE.so\n",
+                     argv[0]);
         return 2;
     }
     try {

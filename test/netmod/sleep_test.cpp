@@ -37,12 +37,6 @@ TEST_F(Sleep, AFrameThatCameBeforeArmingIsNotSleptThrough) {
     }
 }
 
-TEST_F(Sleep, ACancelledReceiveIsNotSleptThrough) {
-    Transfer& receive = bulk_receive(bob, keep(Data(5000)), 1);
-    bob.channel().cancel_receive(&receive);
-    sleep_until(bob, [&] { return receive.finished(); });
-}
-
 TEST_F(Sleep, SleepersPlayPingPongFromFirstContact) {
     const auto play = [&](Station& self, const Station& peer, bool serves) {
         sleep_until(self, [&] { return serves || !self.frames.empty(); });
@@ -63,11 +57,17 @@ TEST_F(Sleep, SleepersMoveMoreThanThePathHolds) {
     const Endpoint to_bob = introduce(alice, bob);
     const Data& source = keep(pattern(size, 1));
     Data& target = keep(Data(size));
-    bulk_receive(bob, target, 1);
-    bulk_send(alice, to_bob, source, 1);
-    std::jthread receiver(
-        [&] { EXPECT_NO_THROW(sleep_until(bob, [&] { return bob.settled(); })); });
-    sleep_until(alice, [&] { return alice.settled(); });
+    const Endpoint to_alice = introduce(bob, alice);
+    start_transfer(alice, to_bob, bob, source, target);
+    std::jthread receiver([&] {
+        const auto settle = [&] { sleep_until(bob, [&] { return bob.settled(); }); };
+        EXPECT_NO_THROW({
+            settle();
+            post_alone(bob, [&] { return bob.try_send(to_alice, pattern(52, 1)); });
+            settle();
+        });
+    });
+    sleep_until(alice, [&] { return alice.settled() && !alice.frames.empty(); });
     receiver.join();
     EXPECT_TRUE(target == source);
 }

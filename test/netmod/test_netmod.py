@@ -22,21 +22,23 @@ def conform(sh, libraries):
             sh("$here/build-with-conda $output/conda-forge", seconds=BUILD_SECONDS)
         modules, shim = (sh.output / libraries / name for name in ("netmods", "unit/ofi-shim.so"))
 
-    def run(netmod, with_shim=False, **variables):
+    def run(netmod, with_shim=False, reads=False, **variables):
         """The suite must pass, and the library print nothing."""
-        if netmod != "fake":
+        subject = netmod
+        if not netmod.startswith("fake"):
             sh.need_netmod(netmod)
-        subject = netmod if netmod == "fake" else modules / f"netmod-{netmod}.so"
+            subject = modules / f"netmod-{netmod}.so"
+        options = f"--gtest_brief=1 '--gtest_filter=-{'Bulk' if reads else 'Reads'}.*'"
         output = sh(f"LD_PRELOAD={shim if with_shim else ''} $build/unit/conformance "
-                    f"--gtest_brief=1 {subject}", says=r"PASSED  \] [1-9]", **variables).output
+                    f"{options} {subject}", says=r"PASSED  \] [1-9]", **variables).output
         assert not re.sub(r"(?m)^(Testing |\[==========\]|\[  PASSED  \]).*\n", "", output)
 
     return run
 
 
-@mark.parametrize("netmod", ["fake", "ucx"])
+@mark.parametrize("netmod", ["fake", "fake-rdma", "ucx"])
 def test_netmod(conform, netmod):
-    conform(netmod)
+    conform(netmod, reads=netmod == "fake-rdma")
 
 
 @mark.parametrize("provider, lacks", [("tcp;ofi_rxm", ""), ("net", "atomics"), ("shm", "emulated")])

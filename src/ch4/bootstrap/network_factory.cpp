@@ -33,7 +33,9 @@ void NetworkFactory::load_netmod() {
     }
     const Settings& settings = configuration_.settings;
     name_ = built_netmods()[settings.netmod];
-    netmod_ = netmod::load(name_, netmod::options_for(settings, job_.size, job_.local_rank));
+    const auto node_size = static_cast<uint32_t>(job_.local_peers.size());
+    netmod_ =
+        netmod::load(name_, netmod::options_for(settings, job_.size, job_.local_rank, node_size));
 }
 
 void NetworkFactory::start_detector() {

@@ -41,6 +41,7 @@ struct Message : Link<>,
     Fetch* fetch = nullptr;
     bool with_data = true;
     bool damaged = false;
+    uint16_t key_size = 0;  // Without a payload, `data` holds the key that came with the RTS.
     Storage large;
     std::array<std::byte, 48> small;
 };

@@ -7,6 +7,7 @@ namespace methane::net {
 Bytes& Batcher::begin_frame(PeerLink& link) {
     METHANE_ASSERT(link.batch == nullptr, "a link's frames are filled one at a time");
     link.batch = &context_.postings.take(Posting::Kind::frame, link);
+    link.replies_end = 0;
     queue_.mark_busy(link);
     return link.batch->bytes = {link.batch->frame.get(), sizeof(FrameHeader)};
 }
@@ -49,6 +50,25 @@ void Batcher::seal(PeerLink& link) {
     return true;
 } catch (const std::bad_alloc&) {
     return false;
+}
+
+void Batcher::prepare_reply(PeerLink& link) {
+    open(link);
+    // The frame that is recycled last is the next to be taken.
+    context_.postings.recycle(context_.postings.take(Posting::Kind::frame, link));
+}
+
+void Batcher::add_reply(PeerLink& link, const BulkReply& reply) {
+    if (link.batch == nullptr || link.batch->bytes.size() != link.replies_end ||
+        link.replies_end + record_span(sizeof reply) > context_.setup.limits.frame) {
+        seal(link);
+        begin_frame(link);
+        link.batch_began = {};
+        link.carried_packets = true;
+    }
+    add_reply_record(link.batch->bytes, reply);
+    link.replies_end = static_cast<uint32_t>(link.batch->bytes.size());
+    reserved_ = sizeof reply;
 }
 
 [[gnu::flatten]] bool Batcher::flush_all() {

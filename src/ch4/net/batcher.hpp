@@ -27,12 +27,17 @@ public:
         const bool small = reserved_ <= setup.max_batched;
         // While frames wait for the channel anyway, a small packet may as well wait for others.
         const bool blocked = !link.queued.empty() && link.frames > 1;
-        if (!small || !(setup.purpose == Purpose::windows || in_burst(link, polls) || blocked)) {
+        const bool bursts = setup.limits.batch_bursts;
+        if (!small ||
+            !(setup.purpose == Purpose::windows || (bursts && in_burst(link, polls)) || blocked)) {
             send_batch(link);
             // A large packet begins no burst: the small one after it is usually its message's tail.
-            link.last_packet = small ? Clock::now() : Clock::time_point();
+            link.last_packet = small && bursts ? Clock::now() : Clock::time_point();
         }
     }
+    // A reply always finds room, and only the first of these can fail. A commit or a flush follows.
+    void prepare_reply(PeerLink& link);
+    void add_reply(PeerLink& link, const BulkReply& reply);
     // Sends every open batch, and retries what is queued. Returns whether anything has left.
     bool flush_all();
 

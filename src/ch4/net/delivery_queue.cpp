@@ -23,7 +23,7 @@ void DeliveryQueue::collect() {
         due_losses_.swap(losses_);
     }
     for (Posting& posting : transfers_) {
-        due_tokens_.push_back(posting.token);
+        due_transfers_.push_back({posting.token, !posting.cannot_register});
         posting.unlink();
         context_.postings.recycle(posting);
     }
@@ -54,8 +54,8 @@ void DeliveryQueue::deliver_packets(Block& block, TransportSink& sink) {
         deliver_packets(due_full_.front(), sink);
     }
     deliver_packets(due_frames_, sink);
-    for (; !due_tokens_.empty(); due_tokens_.pop_front()) {
-        sink.bulk_finished(due_tokens_.front(), true);
+    for (; !due_transfers_.empty(); due_transfers_.pop_front()) {
+        sink.bulk_finished(due_transfers_.front().token, due_transfers_.front().succeeded);
     }
     for (; !due_losses_.empty(); due_losses_.pop_front()) {
         if (const auto [peer, finalized] = due_losses_.front(); finalized) {

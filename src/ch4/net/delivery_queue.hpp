@@ -42,7 +42,7 @@ public:
     void collect();
     void deliver(TransportSink& sink);
     [[nodiscard]] bool all_delivered() const {
-        return due_frames_.empty() && due_tokens_.empty() && due_losses_.empty();
+        return due_frames_.empty() && due_transfers_.empty() && due_losses_.empty();
     }
 
     uint64_t packets_received = 0;
@@ -52,6 +52,10 @@ private:
     struct Loss {
         PeerId peer;
         bool finalized;
+    };
+    struct Transfer {
+        uint64_t token;
+        bool succeeded;
     };
     // Precedes the records of each frame that has been copied.
     struct Arrival {
@@ -78,7 +82,7 @@ private:
     Block due_frames_;
     size_t delivered_ = 0;  // Bytes of the first block.
     Arrival current_{};     // With the bytes that are left of it.
-    std::deque<uint64_t> due_tokens_;
+    std::deque<Transfer> due_transfers_;
     std::deque<Loss> due_losses_;
 };
 

@@ -23,7 +23,12 @@ void FrameReceiver::receive(ConstBytes frame) noexcept try {
     } else if (records.size() % sizeof(RecordSize) == sizeof(VciIndex)) [[unlikely]] {
         take_address_request(link, records);
     } else if (link.business_card) {
-        deliveries_.add_packets(link.peer, records);
+        for (BulkReply reply{}; take_reply_record(records, reply);) [[unlikely]] {
+                deliveries_.frames_dropped += sends_.take_reply(link, reply) ? 0 : 1;
+            }
+        if (!records.empty()) [[likely]] {
+            deliveries_.add_packets(link.peer, records);
+        }
     }
 }
 

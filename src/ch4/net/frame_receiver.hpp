@@ -2,14 +2,19 @@
 #pragma once
 
 #include "ch4/net/address_exchange.hpp"
+#include "ch4/net/bulk/sends.hpp"
 
 namespace methane::net {
 
 class FrameReceiver {
 public:
     FrameReceiver(Context& context, LinkTable& links, DeliveryQueue& deliveries,
-                  AddressExchange& exchange)
-        : context_(context), links_(links), deliveries_(deliveries), exchange_(exchange) {}
+                  AddressExchange& exchange, BulkSends& sends)
+        : context_(context),
+          links_(links),
+          deliveries_(deliveries),
+          exchange_(exchange),
+          sends_(sends) {}
 
     // A frame that fails a check is counted and dropped.
     void receive(ConstBytes frame) noexcept;
@@ -26,6 +31,7 @@ private:
     LinkTable& links_;
     DeliveryQueue& deliveries_;
     AddressExchange& exchange_;
+    BulkSends& sends_;
 };
 
 }  // namespace methane::net

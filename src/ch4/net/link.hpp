@@ -54,6 +54,7 @@ struct PeerLink : Busy, Unsettled {
     // The batcher's.
     Posting* batch = nullptr;  // The frame that packets are being added to.
     uint32_t next_out = 0;
+    uint32_t replies_end = 0;  // In that frame, if it has any.
     bool carried_packets = false;
     Clock::time_point last_packet;
     Clock::time_point batch_began;

@@ -5,6 +5,8 @@
 namespace methane::net {
 namespace {
 
+static_assert(netmod::max_key <= Transport::max_bulk_key);
+
 Transport::Limits packet_limits(const netmod::Limits& limits) {
     const size_t piece =
         (limits.frame - sizeof(FrameHeader) - record_span(Transport::header_room)) / 8 * 8;
@@ -72,7 +74,10 @@ std::byte* Network::reserve(Address peer, size_t size) {
 
 [[gnu::flatten]] void Network::commit(Address peer) {
     const Guard guard(lock_, std::adopt_lock);
-    PeerLink& link = links_[peer];
+    commit_batch(links_[peer]);
+}
+
+void Network::commit_batch(PeerLink& link) {
     batcher_.commit(link, polls_);
     if (link.batch != nullptr || (link.frames != 0 && !reap(link))) {
         queue_.call_progress_thread();
@@ -85,12 +90,33 @@ bool Network::reap(const PeerLink& link) {
     if (unfinished() || !link.queued.empty() || context_.setup.purpose != Purpose::messages) {
         return false;
     }
-    channel_->poll(*this);
+    poll_channel();
     // Another thread may be asleep, and what has come no longer wakes it.
     if (!deliveries_.empty() || !links_.settled()) {
         context_.setup.wake_sleepers();
     }
     return link.frames == 0;
+}
+
+bool Network::poll_channel() {
+    const bool moved = channel_->poll(*this);
+    if (sends_.has_replies() || !queue_.ended_reads().empty()) [[unlikely]] {
+        advance_bulk();
+        return true;
+    }
+    return moved;
+}
+
+// Does what the channel's callbacks may not.
+void Network::advance_bulk() {
+    sends_.answer_replies();
+    if (!queue_.ended_reads().empty()) {
+        receives_.end_reads();
+        batcher_.flush_all();
+        if (!queue_.release_progress_thread()) {
+            queue_.call_progress_thread();
+        }
+    }
 }
 
 [[gnu::flatten]] bool Network::poll(TransportSink& sink) {
@@ -120,7 +146,7 @@ bool Network::reap(const PeerLink& link) {
 bool Network::progress(TransportSink* sink) {
     bool moved = !queue_.busy().empty() && batcher_.flush_all();
     deliveries_.bypass_to(sink);
-    moved |= channel_->poll(*this);
+    moved |= poll_channel();
     deliveries_.bypass_to(nullptr);
     return ((losses_.pending() || !links_.settled()) && review_links()) || moved;
 }
@@ -130,7 +156,7 @@ bool Network::review_links() {
         if (links_.concerns(loss)) {
             // What the peer sent before it died is still delivered.
             constexpr int max_polls = 4096;
-            for (int polls = 0; polls < max_polls && channel_->poll(*this); ++polls) {
+            for (int polls = 0; polls < max_polls && poll_channel(); ++polls) {
             }
             links_.lose(loss);
         }
@@ -145,11 +171,11 @@ bool Network::review_links() {
 Network::Served Network::serve() {
     const std::unique_lock guard(lock_, std::try_to_lock);
     if (!guard) {
-        return {.unfinished = unfinished() || bulk_.needs_progress(), .moved = false};
+        return {.unfinished = unfinished() || watch_.needs_progress(), .moved = false};
     }
-    bulk_.count_round();
+    watch_.count_round(sends_.any_open());
     if (program_polls() && queue_.release_progress_thread()) {
-        return {.unfinished = bulk_.needs_progress(), .moved = false};
+        return {.unfinished = watch_.needs_progress(), .moved = false};
     }
     bool moved = false;
     try {
@@ -160,7 +186,7 @@ Network::Served Network::serve() {
     } catch (const std::bad_alloc&) {
         // The program's next poll meets it too, and can report it.
     }
-    return {!queue_.release_progress_thread() || moved || bulk_.needs_progress(), moved};
+    return {!queue_.release_progress_thread() || moved || watch_.needs_progress(), moved};
 }
 
 // Whether it has polled since a round of the progress thread's that is only just past.
@@ -172,7 +198,8 @@ bool Network::program_polls() {
 
 Watch Network::arm() {
     const Guard guard(lock_);
-    const Wait wait = deliveries_.empty() && !losses_.pending() ? channel_->arm() : Wait::busy;
+    const bool idle = deliveries_.empty() && !losses_.pending() && queue_.ended_reads().empty();
+    const Wait wait = idle ? channel_->arm() : Wait::busy;
     if (wait != Wait::armed) {
         return {wait};
     }
@@ -195,22 +222,22 @@ void Network::disconnected(netmod::Endpoint peer) noexcept {
     }
 }
 
-uint64_t Network::bulk_address(Address peer, ConstBytes from) {
-    const auto address = locked(preposted_)->address_for(links_[peer], from.size());
-    return address.value_or(Transport::bulk_address(peer, from));
-}
-
-void Network::bulk_announced(Address peer, uint64_t address, ConstBytes from, uint64_t token) {
-    if ((address & PrepostedSends::mark) != 0) {
-        locked(preposted_)->post(links_[peer], address, from, token);
+bool Network::bulk_pull(Address peer, const BulkSource& from, Bytes to, uint64_t token) {
+    const Guard guard(lock_);
+    PeerLink& link = links_[peer];
+    const bool begun = receives_.pull(link, from, to, token);
+    if (begun && channel_->remote_reads() == nullptr) {
+        commit_batch(link);
     }
+    return begun;
 }
 
 void Network::abandon(Address peer) {
     const Guard guard(lock_);
     links_[peer].state = PeerLink::State::lost;
     queue_.flush(links_[peer]);
-    bulk_.cancel_receives(links_[peer]);
+    sends_.forget_all(&links_[peer]);
+    receives_.cancel(links_[peer]);
 }
 
 std::optional<netmod::Endpoint> Network::endpoint_of(Address peer) {

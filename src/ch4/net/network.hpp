@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/platform/lock.hpp"
-#include "ch4/net/bulk_transfers.hpp"
+#include "ch4/net/bulk/receives.hpp"
 #include "ch4/net/frame_receiver.hpp"
 #include "ch4/net/one_sided_posts.hpp"
 #include "ch4/net/sleep.hpp"
@@ -23,6 +23,7 @@ public:
 
     Network(std::unique_ptr<netmod::Channel> channel, Directory& directory,
             failure::Detector& detector, Setup setup);
+    ~Network() override { sends_.forget_all(nullptr); }  // Their regions go before the channel.
 
     [[nodiscard]] const BusinessCard& business_card() const { return context_.business_card; }
     // May ask the host for the peer's business card.
@@ -42,22 +43,15 @@ public:
     [[nodiscard]] bool unfinished() const { return queue_.needs_progress(); }
     Watch arm();
 
-    uint64_t bulk_address(Address peer, ConstBytes from) override;
-    void bulk_announced(Address peer, uint64_t address, ConstBytes from, uint64_t token) override;
-    void bulk_decline(Address peer, uint64_t address) override {
-        locked(preposted_)->decline(links_[peer], address);
+    BulkSource bulk_offer(Address peer, ConstBytes from, uint64_t token) override {
+        return locked(sends_)->offer(links_[peer], from, token);
     }
-    void bulk_forget(Address peer, uint64_t token) override {
-        locked(preposted_)->answered(links_[peer], token);
+    void bulk_announced(uint64_t token) override { locked(sends_)->announced(token); }
+    void bulk_decline(Address peer, const BulkSource& from) override {
+        locked(receives_)->decline(links_[peer], from);
     }
-    std::optional<BulkTicket> bulk_receive(Address peer, uint64_t from, Bytes to,
-                                           uint64_t token) override {
-        return locked(bulk_)->receive(links_[peer], from, to, token);
-    }
-    void bulk_send(Address peer, const BulkTicket& ticket, ConstBytes from,
-                   uint64_t token) override {
-        locked(bulk_)->send(links_[peer], ticket, from, token);
-    }
+    void bulk_forget(uint64_t token) override { locked(sends_)->forget(token); }
+    bool bulk_pull(Address peer, const BulkSource& from, Bytes to, uint64_t token) override;
     void abandon(Address peer) override;
 
     // The user of one-sided operations keeps all other threads out while it calls the channel.
@@ -86,7 +80,7 @@ public:
     void say_goodbye();
     // A peer that runs and yet does not answer is waited for only so long.
     bool all_said_goodbye() { return locked(links_)->all_said_goodbye(); }
-    bool bulks_ended() { return locked(bulk_)->ended(); }
+    bool bulks_ended() { return locked(watch_)->ended(); }
     bool has_left(PeerId peer);
     // A rank of this world, if any, that a first contact never got through to.
     PeerId unreachable_rank() { return locked(links_)->unreachable_rank(); }
@@ -110,7 +104,10 @@ private:
     }
 
     void request_address(PeerId peer);
+    void commit_batch(PeerLink& link);
     bool reap(const PeerLink& link);
+    bool poll_channel();
+    [[gnu::noinline]] void advance_bulk();
     bool progress(TransportSink* sink);
     [[gnu::noinline]] bool review_links();
     bool program_polls();
@@ -126,9 +123,11 @@ private:
     RetryQueue queue_{context_, links_, deliveries_};
     Batcher batcher_{context_, links_, queue_, [this](PeerId peer) { request_address(peer); }};
     AddressExchange exchange_{batcher_, queue_};
-    FrameReceiver receiver_{context_, links_, deliveries_, exchange_};
     PrepostedSends preposted_{context_, queue_};
-    BulkTransfers bulk_{context_, queue_, preposted_};
+    BulkWatch watch_{context_, queue_};
+    BulkSends sends_{context_, queue_, preposted_, watch_};
+    BulkReceives receives_{context_, queue_, batcher_, preposted_, watch_};
+    FrameReceiver receiver_{context_, links_, deliveries_, exchange_, sends_};
     OneSidedPosts one_sided_{context_, links_, queue_};
 
     failure::Subscription losses_{context_.detector};

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/list.hpp"
@@ -13,15 +14,20 @@ struct PeerLink;
 
 // Its address is the channel's token for it. It is linked while it is queued or pending.
 struct Posting : Link<> {
-    enum class Kind { frame, bulk_send, bulk_receive, preposted_send, one_sided };
+    enum class Kind { frame, bulk_send, bulk_receive, read, preposted_send, one_sided };
 
     Kind kind = Kind::frame;
     PeerLink* link = nullptr;
     Bytes bytes;
     std::unique_ptr<std::byte[]> frame;  // Holds a frame's bytes, and stays for the next use.
-    uint64_t tag = 0;                    // Of a bulk transfer.
+    uint64_t tag = 0;                    // Of a bulk transfer. Of a read, its payload's address.
     uint64_t token = 0;                  // The sink's name for a transfer.
     Posting* follower = nullptr;         // Of a pre-posted send: the bulk send that ends with it.
+
+    // Of a read.
+    std::vector<std::byte> key;
+    size_t offset = 0;  // It goes in parts, if it is longer than the netmod's limit.
+    bool cannot_register = false;
 };
 
 class PostingPool {
@@ -42,6 +48,7 @@ public:
         posting.kind = kind;
         posting.link = &link;
         posting.token = token;
+        posting.cannot_register = false;
         return posting;
     }
 

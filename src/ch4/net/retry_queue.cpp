@@ -17,6 +17,26 @@ void RetryQueue::send_bulk(Posting& posting, ConstBytes from) {
     }
 }
 
+Bytes RetryQueue::next_part(const Posting& read) const {
+    const Bytes rest = read.bytes.subspan(read.offset);
+    return rest.first(std::min(rest.size(), context_.setup.limits.bulk));
+}
+
+Post RetryQueue::post(Posting& posting) {
+    netmod::Channel& channel = context_.channel;
+    const netmod::Endpoint peer = *posting.link->endpoint;
+    if (posting.kind == Kind::frame) [[likely]] {
+        return channel.send(peer, posting.bytes, &posting);
+    }
+    if (posting.kind != Kind::read) {
+        return channel.bulk_send(peer, posting.bytes, posting.tag, &posting);
+    }
+    const Post answer = channel.remote_reads()->read(peer, posting.key, posting.offset,
+                                                     next_part(posting), &posting);
+    posting.cannot_register = answer == Post::cannot_register;
+    return answer;
+}
+
 [[gnu::flatten]] bool RetryQueue::flush(PeerLink& link) {
     if (!link.endpoint && !link.broken() && !link.queued.empty()) {
         if (!link.business_card) {
@@ -24,23 +44,17 @@ void RetryQueue::send_bulk(Posting& posting, ConstBytes from) {
         }
         connect(link);
     }
-    netmod::Channel& channel = context_.channel;
     bool moved = false;
     for (Posting& posting : link.queued) {
-        Post post = Post::failed;
-        if (!link.broken()) {
-            post = posting.kind == Kind::frame
-                       ? channel.send(*link.endpoint, posting.bytes, &posting)
-                       : channel.bulk_send(*link.endpoint, posting.bytes, posting.tag, &posting);
-        }
-        if (post == Post::retry) {
+        const Post answer = link.broken() ? Post::failed : post(posting);
+        if (answer == Post::retry) {
             break;
         }
         posting.unlink();
-        if (post == Post::pending) {
+        if (answer == Post::pending) {
             pending_.push_back(posting);
         } else {
-            finish(posting, post == Post::done);
+            finish(posting, answer == Post::done || posting.cannot_register);
         }
         moved = true;
     }
@@ -61,6 +75,21 @@ void RetryQueue::send_bulk(Posting& posting, ConstBytes from) {
     return !link.broken();
 }
 
+[[gnu::noinline]] void RetryQueue::continue_read(Posting& read) {
+    read.offset += next_part(read).size();
+    if (read.cannot_register) {
+        METHANE_LOG(net, debug, "%zu bytes from peer %u come in frames: %s", read.bytes.size(),
+                    read.link->peer, context_.channel.last_error().data());
+    }
+    if (read.cannot_register || read.offset == read.bytes.size()) {
+        ended_reads_.push_back(read);
+    } else {
+        read.link->queued.push_back(read);
+        mark_busy(*read.link);
+        call_progress_thread();
+    }
+}
+
 // The two sides of a failed bulk transfer cannot know how much of it the other saw, so it breaks
 // the link like any other failure.
 void RetryQueue::finish(Posting& posting, bool succeeded) {
@@ -76,12 +105,15 @@ void RetryQueue::finish(Posting& posting, bool succeeded) {
         context_.postings.recycle(posting);
         return;
     }
+    if (posting.kind == Kind::read && succeeded) {
+        return continue_read(posting);
+    }
     const bool preposted = posting.kind == Kind::preposted_send;
     if (Posting* transfer = preposted ? std::exchange(posting.follower, nullptr) : &posting) {
-        --link.transfers;
         if (preposted ? !link.broken() : succeeded) {
-            deliveries_.add_transfer(*transfer);
+            report(*transfer);
         } else {
+            --link.transfers;
             context_.postings.recycle(*transfer);
         }
     }

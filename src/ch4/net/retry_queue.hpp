@@ -1,5 +1,5 @@
-// Posts each link's frames and bulk sends to the channel in order, retries those that it refuses,
-// and follows every post until it has completed.
+// Posts each link's frames, bulk sends and reads to the channel in order, retries those that it
+// refuses, and follows every post until it has completed.
 #pragma once
 
 #include "ch4/net/link_table.hpp"
@@ -22,6 +22,7 @@ public:
         ++frame.link->frames;
         ++frames_;
     }
+    // Also for a read, into that buffer.
     void send_bulk(Posting& posting, ConstBytes from);
     // For a transfer that the caller has posted itself.
     void add_pending(Posting& posting) {
@@ -35,9 +36,16 @@ public:
     bool connect(PeerLink& link);
     // For a posting that is in no list any more.
     void finish(Posting& posting, bool succeeded);
+    // For a transfer that is over, and in no list.
+    void report(Posting& transfer) {
+        --transfer.link->transfers;
+        deliveries_.add_transfer(transfer);
+    }
 
     List<PeerLink, RetryQueue>& busy() { return busy_; }
     List<Posting>& pending() { return pending_; }
+    // Those that are whole or could not register their buffer, until their owner reports them.
+    List<Posting>& ended_reads() { return ended_reads_; }
 
     // The progress thread retries while the program computes, until `release_progress_thread`
     // finds nothing left. Any thread may ask whether it is needed, without the lock.
@@ -57,11 +65,16 @@ public:
     }
 
 private:
+    Post post(Posting& posting);
+    [[nodiscard]] Bytes next_part(const Posting& read) const;
+    void continue_read(Posting& read);
+
     Context& context_;
     LinkTable& links_;
     DeliveryQueue& deliveries_;
     List<PeerLink, RetryQueue> busy_;
     List<Posting> pending_;
+    List<Posting> ended_reads_;
     unsigned frames_ = 0;  // Of all links.
     std::atomic<bool> called_{false};
 };

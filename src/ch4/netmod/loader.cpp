@@ -72,9 +72,10 @@ void survey(const std::string& name, const Options& options, Survey& listener) t
     // `load` has given the reason.
 }
 
-Options options_for(const Settings& settings, uint32_t job_size, uint32_t node_rank) {
+Options options_for(const Settings& settings, uint32_t job_size, uint32_t node_rank,
+                    uint32_t node_size) {
     const bool atomics = static_cast<Atomicity>(settings.rma_atomicity) == Atomicity::network;
-    return {job_size, node_rank, atomics, distance_to_nic, write_log};
+    return {job_size, node_rank, atomics, distance_to_nic, write_log, node_size};
 }
 
 Limits limits_of(const Netmod& netmod, const Settings& settings) {

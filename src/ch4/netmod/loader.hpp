@@ -22,7 +22,8 @@ inline constexpr auto no_descriptors = "too many open files for the netmod (see 
 void survey(const std::string& name, const Options& options, Survey& listener);
 
 // What the user's settings make of a netmod's options and limits.
-Options options_for(const Settings& settings, uint32_t job_size, uint32_t node_rank);
+Options options_for(const Settings& settings, uint32_t job_size, uint32_t node_rank,
+                    uint32_t node_size);
 Limits limits_of(const Netmod& netmod, const Settings& settings);
 
 // For `Options::distance_to`.

@@ -13,7 +13,7 @@
 namespace methane::netmod {
 
 // Raised with every change to this file. The loader refuses a module of another version.
-inline constexpr uint32_t interface_version = 6;
+inline constexpr uint32_t interface_version = 7;
 
 // A sentence for the user, ended by a zero. A failure names the provider, the interface, the
 // setting that is to blame, and what there is to choose from.
@@ -36,6 +36,10 @@ enum class Post {
     pending,  // Exactly one completion follows, from `poll`. The buffer stays until then.
     retry,    // Nothing happened. The core polls, and posts again.
     failed,   // Nothing happened, and the peer cannot be reached: see `Channel::last_error`.
+    // Nothing happened, since the buffer is read-only or there is no room to pin it. The peer is
+    // not to blame, and the core copies the data through frames. Only a bulk receive, a read, a put
+    // and a get may answer this. They answer `retry` only if pending posts will make the room.
+    cannot_register,
 };
 
 // What `poll` reports to. None of these calls the channel, except for `last_error`.
@@ -63,7 +67,7 @@ public:
 // Memory that peers can reach without a frame. The core deletes it, before its channel.
 class Region : public Owned {
 public:
-    // What a peer passes to `OneSided::reach`. At most `max_key` bytes.
+    // What a peer passes to `OneSided::reach` or `RemoteReads::read`: 1 to `max_key` bytes.
     [[nodiscard]] virtual ConstBytes key() const noexcept = 0;
 };
 
@@ -117,6 +121,24 @@ protected:
     ~OneSided() = default;
 };
 
+// The optional remote reads of a channel for messages, by which a receiver pulls a long message.
+// They count as calls on that channel. A buffer that is used again is not registered again.
+class RemoteReads {
+public:
+    // Null if the payload cannot be registered just now: see `Channel::last_error`. It is not
+    // empty, may be of any size, and may overlap other payloads.
+    [[nodiscard]] virtual Region* expose_payload(ConstBytes payload) noexcept = 0;
+
+    // Reads 1 to `Limits::bulk` bytes, from that offset in a peer's payload. `key` may be damaged,
+    // and stays until the post is over. The core goes on polling the peer's channel meanwhile, but
+    // perhaps only every few milliseconds.
+    [[nodiscard]] virtual Post read(Endpoint peer, ConstBytes key, uint64_t offset, Bytes to,
+                                    Token token) noexcept = 0;
+
+protected:
+    ~RemoteReads() = default;
+};
+
 // An endpoint or a worker. Calls on one channel never overlap, though they come from different
 // threads. Calls on different channels may overlap. A peer that vanishes, at any time, makes a
 // channel neither print, nor abort, nor block. docs/netmods.md says where UCX falls short of that.
@@ -139,16 +161,19 @@ public:
     // receiver has connected. A frame that is done or completed needs no further call here.
     [[nodiscard]] virtual Post send(Endpoint peer, ConstBytes frame, Token token) noexcept = 0;
 
-    // Move 1 to `Limits::bulk` bytes between any two buffers, without a copy where the fabric can.
-    // The receive has the same size. Below `Limits::prepost` it is posted first, and no two pending
-    // ones share a tag.
+    // Null if long messages had better be sent than read. The same for all channels of a job.
+    [[nodiscard]] virtual RemoteReads* remote_reads() noexcept { return nullptr; }
+
+    // Only for a channel without remote reads. Move 1 to `Limits::bulk` bytes between any two
+    // buffers, read-only ones too, without a copy where the fabric can. The receive has the same
+    // size. Below `Limits::prepost` it is posted first, and no two pending ones share a tag.
     [[nodiscard]] virtual Post bulk_receive(Bytes to, uint64_t tag, Token token) noexcept = 0;
     [[nodiscard]] virtual Post bulk_send(Endpoint peer, ConstBytes from, uint64_t tag,
                                          Token token) noexcept = 0;
     // Completes a pre-posted send (see `Limits::prepost`), with success, without reading its
     // buffer. Nothing is reported on this side. It may come before the send is posted.
     virtual void decline(uint64_t /*tag*/) noexcept {}
-    // Hurries a pending bulk receive, whose sender is gone, to its completion.
+    // Hurries a pending bulk receive or read, whose sender is gone, to its completion.
     virtual void cancel_receive(Token token) noexcept = 0;
 
     // Null if the fabric has no put and get, or the channel was not opened for them.
@@ -173,6 +198,9 @@ struct Limits {
     // is better posted first. Its tag is then one of `prepost_tags`, and is used again as soon as
     // the send has completed.
     size_t prepost = SIZE_MAX;
+    // Whether a frame costs so much, as a system call does, that a burst of short messages had
+    // better wait and share one.
+    bool batch_bursts = true;
 };
 
 // Channels talk only to channels of the same purpose.
@@ -207,6 +235,9 @@ struct Options {
     // Writes to the core's log, under the area `net`, if the user has asked for that level. Any
     // thread may call it for as long as the module is loaded.
     void (*write_log)(log::Level level, const char* line) noexcept;
+
+    // The job's ranks on this node. Where near NICs outnumber them, a rank may take several.
+    uint32_t node_size = 1;
 };
 
 // Hears of each provider and device that a netmod has weighed, for methane-info.

@@ -21,6 +21,7 @@ bool Messenger::withdraw(Request& request) {
             return false;
     }
     if (request.id != 0) {
+        connection(request.peer).route.transport->bulk_forget(request.id);
         in_rendezvous_.remove(std::exchange(request.id, 0));
     }
     request.step = Step::idle;
@@ -54,17 +55,21 @@ bool Messenger::handle(Connection& from, const packet::Cancelled& packet, ConstB
     if (request == nullptr) {
         return false;
     }
-    from.route.transport->bulk_forget(from.route.address, request->id);
+    from.route.transport->bulk_forget(request->id);
     request->outcome.cancelled = true;
     finish(*request);
     return true;
+}
+
+void Messenger::decline(Connection& from, Message& message) {
+    from.route.transport->bulk_decline(from.route.address, take_source(message));
 }
 
 void Messenger::drop(Message& message) {
     Connection& from = connection(message.sender);
     from.storing = from.storing == &message ? nullptr : from.storing;
     repay(from, message.with_data ? cost_of(message.size) : 0);
-    from.route.transport->bulk_decline(from.route.address, message.address);
+    decline(from, message);
     unexpected_.remove(message);
     destroy(from, message);
 }
@@ -84,8 +89,7 @@ void Messenger::discard(const std::function<bool(const Message&)>& unwanted) {
 void Messenger::decline_rendezvous() {
     for (List<Message>* waiting : {&unexpected_.messages(), &claimed_}) {
         for (Message& message : *waiting) {
-            const Route route = connection(message.sender).route;
-            route.transport->bulk_decline(route.address, std::exchange(message.address, 0));
+            decline(connection(message.sender), message);
         }
     }
 }
@@ -93,6 +97,7 @@ void Messenger::decline_rendezvous() {
 void Messenger::abandon_rendezvous() {
     in_rendezvous_.for_each([&](Request& request) {
         if (request.step == Step::awaiting_cts) {
+            connection(request.peer).route.transport->bulk_forget(request.id);
             finish(request);
         }
     });

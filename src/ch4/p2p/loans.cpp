@@ -139,8 +139,8 @@ void Messenger::fetch(Connection& from, Message& message) {
     message.fetch = &fetch;
     bind(fetch, from.peer, message.envelope, message.size);
     // In pieces, since a bulk transfer could outlast this memory when the process finalizes.
-    from.route.transport->bulk_decline(from.route.address, std::exchange(message.address, 0));
-    send_cts(from, fetch, std::exchange(message.send_id, 0), 0);
+    decline(from, message);
+    send_cts(from, fetch, std::exchange(message.send_id, 0), {});
 }
 
 void Messenger::end_fetch(methane_request* request, const Outcome* outcome) {

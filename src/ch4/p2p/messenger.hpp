@@ -175,7 +175,7 @@ private:
     bool handle(Connection& from, const packet::Eager& packet, ConstBytes piece);
     bool handle(Connection& from, const packet::More& packet, ConstBytes piece);
     bool handle(Connection& from, const packet::Credit& packet, ConstBytes rest);
-    Message& keep(Connection& from, const Envelope& envelope, uint64_t size, bool with_data);
+    Message& keep(Connection& from, const Envelope& envelope, uint64_t size, size_t room);
     void hand_over(Message& message, Request& request);
     void destroy(Connection& from, Message& message);
     bool fill(Request& request, ConstBytes piece, bool damaged);
@@ -185,7 +185,8 @@ private:
     bool handle(Connection& from, const packet::Cts& packet, ConstBytes rest);
     bool handle(Connection& from, const packet::Data& packet, ConstBytes piece);
     void acknowledge(Connection& to, uint64_t send_id);
-    void send_cts(Connection& from, Request& request, uint64_t send_id, uint64_t address);
+    void send_cts(Connection& from, Request& request, uint64_t send_id, const BulkSource& source);
+    static BulkSource take_source(Message& message);
     void repay_stream(Connection& to, uint64_t size);
     Request* awaiting(const Connection& from, uint64_t id) const;
 
@@ -202,6 +203,7 @@ private:
     [[nodiscard]] bool doomed(const Request& receive) const;
 
     // cancel.cpp
+    static void decline(Connection& from, Message& message);
     bool handle(Connection& from, const packet::Cancel& packet, ConstBytes rest);
     bool handle(Connection& from, const packet::Cancelled& packet, ConstBytes rest);
 

@@ -3,6 +3,7 @@
 //   short message     Short
 //   medium message    Eager, More, More ...
 //   long message      RTS ->   <- CTS   then a bulk transfer, or Data, Data ...
+//   the same, pulled  RTS ->   and the receiver's transport fetches the payload
 //   synchronous       RTS with its data ->   <- CTS
 #pragma once
 
@@ -53,12 +54,13 @@ struct More {
     uint32_t padding = 0;
 };
 
+// The payload follows if `with_data`, and else the key of its `BulkSource`.
 struct Rts {
     Header header{Kind::rts};
     Envelope envelope;
     uint64_t size;
     uint64_t send_id;
-    uint64_t address;  // Of a contiguous payload, for the transport alone; else zero.
+    uint64_t address;  // Of its `BulkSource`.
 };
 
 enum class Delivery : uint32_t { none_needed, stream, bulk };

@@ -66,7 +66,7 @@ bool Messenger::handle(Connection& from, const packet::Eager& packet, ConstBytes
         repay(from, cost_of(packet.size));
         from.filling = request;
     } else {
-        from.storing = &keep(from, packet.envelope, packet.size, true);
+        from.storing = &keep(from, packet.envelope, packet.size, packet.size);
     }
     return handle(from, packet::More{.header = packet.header}, piece);
 }
@@ -107,17 +107,15 @@ bool Messenger::handle(Connection& from, const packet::Credit& packet, ConstByte
     return true;
 }
 
-Message& Messenger::keep(Connection& from, const Envelope& envelope, uint64_t size,
-                         bool with_data) {
+Message& Messenger::keep(Connection& from, const Envelope& envelope, uint64_t size, size_t room) {
     Message::Storage large;
-    if (with_data && size > sizeof Message::small) {
-        large = Message::allocate(size);
+    if (room > sizeof Message::small) {
+        large = Message::allocate(room);
     }
     Message& message = messages_.make();
     message.envelope = envelope;
     message.sender = from.peer;
     message.size = size;
-    message.with_data = with_data;
     message.large = std::move(large);
     unexpected_.push(message);
     news_ |= news::arrival;
@@ -160,7 +158,7 @@ void Messenger::hand_over(Message& message, Request& request) {
     } else if (message.fetch != nullptr) [[unlikely]] {
         message.fetch->receive = &request;
     } else if (!message.with_data) {
-        send_cts(from, request, message.send_id, message.address);
+        send_cts(from, request, message.send_id, take_source(message));
     } else {
         acknowledge(from, message.send_id);
         repay(from, cost_of(message.size));

@@ -11,16 +11,20 @@ using packet::Delivery;
 
 bool Messenger::handle(Connection& from, const packet::Rts& packet, ConstBytes payload) {
     const bool with_data = packet.header.with_data != 0;
-    if (packet.send_id == 0 || payload.size() != (with_data ? packet.size : 0)) {
+    const size_t max_key = packet.address != 0 ? Transport::max_bulk_key : 0;
+    if (packet.send_id == 0 ||
+        (with_data ? payload.size() != packet.size : payload.size() > max_key)) {
         return false;
     }
     prepare_answer();
     Request* request = posted_.find(packet.envelope);
     if (request == nullptr) {
-        Message& message = keep(from, packet.envelope, packet.size, with_data);
+        Message& message = keep(from, packet.envelope, packet.size, payload.size());
+        message.with_data = with_data;
         message.send_id = packet.send_id;
-        message.address = packet.address;
-        message.arrived = payload.size();
+        message.address = with_data ? 0 : packet.address;
+        message.arrived = with_data ? payload.size() : 0;
+        message.key_size = with_data ? 0 : static_cast<uint16_t>(payload.size());
         copy_bytes(message.data(), payload);
         if (packet.header.throttled != 0 && !with_data) {
             note_throttled(from, message);
@@ -34,7 +38,7 @@ bool Messenger::handle(Connection& from, const packet::Rts& packet, ConstBytes p
         acknowledge(from, packet.send_id);
         fill(*request, payload, false);
     } else {
-        send_cts(from, *request, packet.send_id, packet.address);
+        send_cts(from, *request, packet.send_id, {packet.address, payload});
     }
     repay(from, with_data ? cost_of(packet.size) : 0);
     return true;
@@ -47,11 +51,19 @@ void Messenger::acknowledge(Connection& to, uint64_t send_id) {
     }
 }
 
-void Messenger::send_cts(Connection& from, Request& request, uint64_t send_id, uint64_t address) {
+// A source is used or declined only once. Its key lies in the message.
+BulkSource Messenger::take_source(Message& message) {
+    return {std::exchange(message.address, 0),
+            {message.data(), std::exchange(message.key_size, 0)}};
+}
+
+void Messenger::send_cts(Connection& from, Request& request, uint64_t send_id,
+                         const BulkSource& source) {
+    Transport& transport = *from.route.transport;
     const uint64_t wanted = std::min(request.outcome.size, request.buffer.size);
-    const bool bulk = address != 0 && wanted != 0 && contiguous(request.buffer);
+    const bool bulk = source.address != 0 && wanted != 0 && contiguous(request.buffer);
     if (!bulk) {
-        from.route.transport->bulk_decline(from.route.address, address);
+        transport.bulk_decline(from.route.address, source);
     }
     if (wanted == 0) {
         acknowledge(from, send_id);
@@ -62,9 +74,15 @@ void Messenger::send_cts(Connection& from, Request& request, uint64_t send_id, u
     request.partner_id = send_id;
     packet::Cts answer{.delivery = Delivery::stream, .send_id = send_id, .receive_id = request.id};
     if (bulk) {
-        const auto ticket = from.route.transport->bulk_receive(
-            from.route.address, address, contents(request.buffer).first(wanted), request.id);
-        if (ticket) {
+        const Bytes to = contents(request.buffer).first(wanted);
+        if (transport.bulk_pull(from.route.address, source, to, request.id)) {
+            METHANE_LOG(p2p, trace, "pulls %" PRIu64 " bytes with tag %d from peer %u", wanted,
+                        request.outcome.tag, from.peer);
+            news_ |= news::work;
+            return;
+        }
+        if (const auto ticket =
+                transport.bulk_receive(from.route.address, source.address, to, request.id)) {
             answer.delivery = Delivery::bulk;
             answer.bulk_size = wanted;
             answer.ticket = *ticket;
@@ -91,7 +109,7 @@ bool Messenger::handle(Connection& from, const packet::Cts& packet, ConstBytes /
         return false;
     }
     if (packet.delivery != Delivery::bulk) {
-        from.route.transport->bulk_forget(from.route.address, request->id);
+        from.route.transport->bulk_forget(request->id);
     }
     switch (packet.delivery) {
         case Delivery::none_needed:
@@ -152,7 +170,7 @@ void Messenger::bulk_finished(uint64_t token, bool succeeded) {
                     "a bulk transfer from peer %u has failed, and is repeated in packets",
                     request->peer);
         prepare_answer();
-        send_cts(connection(request->peer), *request, request->partner_id, 0);
+        send_cts(connection(request->peer), *request, request->partner_id, {});
     }
 }
 

@@ -70,20 +70,22 @@ bool Messenger::send_next(Connection& to, Request& request) {
             break;
     }
     const bool with_data = request.step == Step::send_rts_with_data;
-    const bool bulk = !with_data && contiguous(buffer);
-    packet::Rts rts{
-        .envelope = request.envelope,
-        .size = buffer.size,
-        .send_id = request.id,
-        .address = bulk ? to.route.transport->bulk_address(to.route.address, contents(buffer)) : 0};
+    Transport& transport = *to.route.transport;
+    const BulkSource source =
+        !with_data && contiguous(buffer)
+            ? transport.bulk_offer(to.route.address, contents(buffer), request.id)
+            : BulkSource();
+    packet::Rts rts{.envelope = request.envelope,
+                    .size = buffer.size,
+                    .send_id = request.id,
+                    .address = source.address};
     rts.header.with_data = with_data ? 1 : 0;
     rts.header.throttled = request.step == Step::send_throttled_rts ? 1 : 0;
-    if (!transmit(to, bytes_of(rts), with_data ? contents(buffer) : Bytes{})) {
+    if (!transmit(to, bytes_of(rts), with_data ? ConstBytes(contents(buffer)) : source.key)) {
         return false;
     }
-    if (bulk) {
-        to.route.transport->bulk_announced(to.route.address, rts.address, contents(buffer),
-                                           request.id);
+    if (source.address != 0) {
+        transport.bulk_announced(request.id);
     }
     List<Request>::remove(request);
     request.step = Step::awaiting_cts;

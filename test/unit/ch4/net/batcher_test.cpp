@@ -58,6 +58,25 @@ TEST_F(BatcherTest, ALinkHasOnlySoManyFrames) {
     EXPECT_TRUE(send(large));
 }
 
+TEST_F(WindowBatcherTest, RepliesShareAFrameButFollowNoPacketInIt) {
+    const auto reply = [&](uint64_t address) {
+        batcher.prepare_reply(link);
+        batcher.add_reply(link, {address, 1, 1});
+    };
+    reply(1);
+    reply(2);
+    send("one");
+    reply(3);
+    batcher.flush_all();
+    const ByteVector first = records_sent(1);
+    ConstBytes records = first;
+    BulkReply taken{};
+    EXPECT_TRUE(take_reply_record(records, taken) && taken.address == 1);
+    EXPECT_TRUE(take_reply_record(records, taken) && taken.address == 2);
+    EXPECT_TRUE(std::ranges::equal(records, records_of({bytes_in("one")})));
+    EXPECT_EQ(records_sent(2).size(), record_span(sizeof taken));
+}
+
 TEST_F(WindowBatcherTest, SmallPacketsWaitUntilTheirFrameIsFull) {
     const std::string packet(60, 'x');
     const size_t fitting = (limits.frame - sizeof(FrameHeader)) / record_span(packet.size());

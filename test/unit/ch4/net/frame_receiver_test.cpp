@@ -15,7 +15,7 @@ struct FrameReceiverTest : NetParts {
     }
 
     AddressExchange exchange{batcher, queue};
-    FrameReceiver receiver{context, links, deliveries, exchange};
+    FrameReceiver receiver{context, links, deliveries, exchange, sends};
     const ByteVector greeting = records_of({card_of(2).encode()});
 };
 
@@ -46,6 +46,21 @@ TEST_F(FrameReceiverTest, AnotherRanksBusinessCardBreaksTheLink) {
     receive(0, records_of({card_of(1).encode()}));
     receive(1, records_of({bytes_in("a")}));
     EXPECT_EQ(delivered(), Notes{"lost:2"});
+}
+
+TEST_F(FrameReceiverTest, RepliesAreTakenAtOnceAndPacketsMayFollowThem) {
+    const ByteVector payload = pattern(50);
+    sends.offer(links.to(2), payload, 5);
+    ByteVector storage(100);
+    Bytes records(storage.data(), 0);
+    add_reply_record(records, {.address = 4, .size = 50, .tag = 1});
+    add_reply_record(records, {.address = 5, .size = 50, .tag = 1});
+    copy_bytes(add_record(records, 1), bytes_in("a"));
+    receive(0, greeting);
+    receive(1, {records.begin(), records.end()});
+    EXPECT_TRUE(sends.has_replies());
+    EXPECT_EQ(deliveries.frames_dropped, 1U);
+    EXPECT_EQ(delivered(), Notes{"packet:a"});
 }
 
 TEST_F(FrameReceiverTest, AnAddressRequestIsKeptForTheProgressThread) {

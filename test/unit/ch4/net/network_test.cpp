@@ -4,106 +4,22 @@
 #include <thread>
 
 #include "ch4/comm/group.hpp"
-#include "ch4/net/network.hpp"
-#include "ch4/p2p/messenger.hpp"
-#include "netmod/fake_netmod.hpp"
+#include "unit/ch4/net/world.hpp"
 #include "unit/support/allocation_failure.hpp"
-#include "unit/support/data.hpp"
 #include "unit/support/random.hpp"
 
-namespace methane::test {
+namespace methane::test::network {
 namespace {
 
 using namespace std::chrono_literals;
-using net::Network;
-using netmod::FakeBehaviour;
-using netmod::FakeChannel;
-using netmod::FakeFabric;
-
-constexpr Directory::Job home{.world = 7, .key = 42};
-constexpr FakeBehaviour prompt{.retry_percent = 0, .pending_percent = 0, .max_delay = 0};
-
-struct Transfer : Request {
-    explicit Transfer(ByteVector initial) : bytes(std::move(initial)) {
-        buffer = buffer_over(bytes);
-    }
-    ByteVector bytes;
-};
-
-struct Process final : Router {
-    Process(FakeFabric& fabric, Directory::Job job, PeerId rank, uint32_t world_size,
-            Directory::Lookup lookup, Duration connect_limit = {})
-        : directory(job, rank, world_size, std::move(lookup)),
-          network(std::make_unique<FakeChannel>(fabric), directory, detector,
-                  {"fake", "in memory", fabric.behaviour().limits, connect_limit,
-                   [this] { ++service_calls; }, netmod::Purpose::messages,
-                   Settings().net_batch_limit, Settings().net_frames}) {}
-
-    Route route_to(PeerId peer) override { return {&network, network.address_of(peer)}; }
-
-    Transfer& send(PeerId to, ByteVector bytes) {
-        Transfer& transfer = aim(to, std::move(bytes), static_cast<int>(directory.self().rank));
-        messenger.send(transfer, false);
-        return transfer;
-    }
-    Transfer& receive(PeerId from, size_t size) {
-        Transfer& transfer = aim(from, ByteVector(size), METHANE_ANY);
-        messenger.receive(transfer);
-        return transfer;
-    }
-    Transfer& aim(PeerId peer, ByteVector bytes, int source) {
-        Transfer& transfer = transfers.emplace_back(std::move(bytes));
-        transfer.envelope = {0, source, 0};
-        transfer.peer = peer;
-        return transfer;
-    }
-    void poll() {
-        network.poll(messenger);
-        messenger.flush();
-    }
-
-    Directory directory;
-    failure::Detector detector{directory, nullptr, [] {}};
-    int service_calls = 0;
-    std::deque<Transfer> transfers;
-    Network network;
-    Messenger messenger{*this, 1 << 20};
-};
-
-struct World {
-    explicit World(const FakeBehaviour& behaviour, uint32_t size = 2, Duration connect_limit = {})
-        : fabric(behaviour) {
-        for (PeerId rank = 0; rank < 2; ++rank) {
-            ranks.emplace_back(
-                fabric, home, rank, size,
-                [this](PeerId peer) {
-                    ++lookups;
-                    return peer < 2 ? std::optional(ranks[peer].network.business_card())
-                                    : std::nullopt;
-                },
-                connect_limit);
-        }
-    }
-
-    // Returns whether `done` came true. Delays are counted in polls, so the bound is no time limit.
-    bool poll_until(const std::function<bool()>& done) {
-        for (int polls = 0; polls < 100'000 && !done(); ++polls) {
-            for (Process& rank : ranks) {
-                rank.poll();
-            }
-        }
-        return done();
-    }
-
-    FakeFabric fabric;
-    std::deque<Process> ranks;
-    int lookups = 0;
-};
 
 TEST(Network, MessagesOfEverySizeKeepTheirOrderInBothDirections) {
-    for (uint64_t seed = 1; seed <= 20; ++seed) {
+    for (uint64_t seed = 1; seed <= 30; ++seed) {
         SCOPED_TRACE(seed);
-        World world({.seed = seed, .refusal_percent = 10});
+        FakeBehaviour behaviour{.seed = seed, .refusal_percent = 10, .remote_reads = seed > 15};
+        behaviour.limits.bulk = seed % 3 == 0 ? 20'000 : behaviour.limits.bulk;
+        behaviour.limits.batch_bursts = seed % 2 == 0;
+        World world(behaviour);
         Random random(seed);
         std::vector<std::pair<Transfer*, Transfer*>> pairs;
         for (int index = 0; index < 200; ++index) {
@@ -122,6 +38,7 @@ TEST(Network, MessagesOfEverySizeKeepTheirOrderInBothDirections) {
             ASSERT_EQ(pair.second->bytes, pair.first->bytes);
         }
         EXPECT_EQ(world.ranks[0].network.frames_dropped(), 0U);
+        EXPECT_EQ(world.fabric.payloads, 0U);
     }
 }
 
@@ -390,4 +307,4 @@ TEST(Network, AReceiverThatComputesIsSentOnlyPartOfAStream) {
 }
 
 }  // namespace
-}  // namespace methane::test
+}  // namespace methane::test::network

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "ch4/net/bulk_transfers.hpp"
+#include "ch4/net/bulk/receives.hpp"
 #include "ch4/net/frame_receiver.hpp"
 #include "unit/support/data.hpp"
 
@@ -13,11 +13,18 @@ using namespace net;
 using netmod::Endpoint;
 using netmod::Token;
 
-struct ScriptedChannel final : netmod::Channel {
+struct ScriptedChannel final : netmod::Channel, netmod::RemoteReads {
     struct Call {
         ByteVector bytes;
-        std::optional<uint64_t> tag;  // Nothing for a frame.
+        std::optional<uint64_t> tag;  // Nothing for a frame, and the offset of a read.
         Token token;
+    };
+    struct Exposed final : netmod::Region {
+        explicit Exposed(int& count) : regions(++count) {}
+        ~Exposed() override { --regions; }
+        [[nodiscard]] ConstBytes key() const noexcept override { return bytes_of(regions); }
+
+        int& regions;
     };
 
     [[nodiscard]] ConstBytes address() const noexcept override { return bytes_of(name); }
@@ -34,6 +41,13 @@ struct ScriptedChannel final : netmod::Channel {
     Post bulk_receive(Bytes, uint64_t tag, Token token) noexcept override {
         return post(receives, {{}, tag, token});
     }
+    RemoteReads* remote_reads() noexcept override { return has_reads ? this : nullptr; }
+    netmod::Region* expose_payload(ConstBytes) noexcept override {
+        return answer == Post::cannot_register ? nullptr : new (std::nothrow) Exposed(regions);
+    }
+    Post read(Endpoint, ConstBytes key, uint64_t offset, Bytes, Token token) noexcept override {
+        return post(receives, {{key.begin(), key.end()}, offset, token});
+    }
     void decline(uint64_t tag) noexcept override { declined.push_back(tag); }
     void cancel_receive(Token token) noexcept override { cancelled.push_back(token); }
     bool poll(netmod::Events&) noexcept override { return false; }
@@ -49,6 +63,8 @@ struct ScriptedChannel final : netmod::Channel {
     }
 
     Post answer = Post::done;
+    bool has_reads = false;
+    int regions = 0;
     bool connects = true;
     int connections = 0;
     std::vector<Call> sends;
@@ -59,7 +75,8 @@ struct ScriptedChannel final : netmod::Channel {
     netmod::Text error{"the script says no"};
 };
 
-// Notes each call as a word: "packet:TEXT", "bulk:TOKEN", "lost:PEER" or "left:PEER".
+// Notes each call as a word: "packet:TEXT", "bulk:TOKEN", "failed:TOKEN", "lost:PEER" or
+// "left:PEER".
 struct NotingSink final : TransportSink {
     bool deliver(PeerId, ConstBytes packet) override {
         if (std::exchange(throws, false)) {
@@ -72,7 +89,9 @@ struct NotingSink final : TransportSink {
     bool deliver_quietly(PeerId sender, ConstBytes packet) noexcept override {
         return packet.size() <= max_quiet && deliver(sender, packet);
     }
-    void bulk_finished(uint64_t token, bool) override { note("bulk:", token); }
+    void bulk_finished(uint64_t token, bool succeeded) override {
+        note(succeeded ? "bulk:" : "failed:", token);
+    }
     void lose(PeerId peer) override { note("lost:", peer); }
     void peer_finalized(PeerId peer) override { note("left:", peer); }
     void note(const char* word, uint64_t number) { notes.push_back(word + std::to_string(number)); }
@@ -141,6 +160,9 @@ struct NetParts : testing::Test {
     RetryQueue queue{context, links, deliveries};
     Batcher batcher{context, links, queue,
                     [this](PeerId peer) { addresses_requested.push_back(peer); }};
+    PrepostedSends preposted{context, queue};
+    BulkWatch watch{context, queue};
+    BulkSends sends{context, queue, preposted, watch};
     PeerLink& link = links.to(1);
 };
 

@@ -42,6 +42,9 @@ TEST_F(MalformedPacket, WithImpossibleFields) {
     EXPECT_TRUE(drops(packet::Eager{{.kind = packet::Kind::eager, .margin = 9}, envelope, 8}, 8));
     EXPECT_TRUE(drops(packet::Eager{{packet::Kind::eager, 4, 5}, envelope, 8}, 8));
     EXPECT_TRUE(drops(packet::Rts{.envelope = envelope, .size = 8, .send_id = 0, .address = 0}));
+    EXPECT_TRUE(drops(packet::Rts{.envelope = envelope, .size = 8, .send_id = 1, .address = 0}, 8));
+    EXPECT_TRUE(drops(packet::Rts{.envelope = envelope, .size = 8, .send_id = 1, .address = 1},
+                      Transport::max_bulk_key + 1));
     EXPECT_TRUE(
         drops(packet::Rts{{.kind = packet::Kind::rts, .with_data = 1}, envelope, 8, 1, 0}, 7));
     EXPECT_TRUE(drops(packet::Cancel{.envelope = envelope, .send_id = 0}));

@@ -14,18 +14,20 @@ class PrepostedSends {
 public:
     PrepostedSends(Context& context, RetryQueue& queue) : context_(context), queue_(queue) {}
 
-    // In place of an address, the RTS of one carries this bit, its size and its slot.
-    static constexpr uint64_t mark = uint64_t{1} << 63;
+    // What the RTS of one carries.
+    struct Key {
+        uint64_t size;
+        uint64_t slot;
+    };
 
-    // The sender's side. `address_for` gives nothing if the send is not to be pre-posted.
-    std::optional<uint64_t> address_for(PeerLink& link, size_t size) noexcept;
-    void post(PeerLink& link, uint64_t address, ConstBytes from, uint64_t token);
+    // The sender's side. `key_for` gives nothing if the send is not to be pre-posted.
+    std::optional<Key> key_for(PeerLink& link, size_t size);
+    void post(PeerLink& link, const Key& key, ConstBytes from, uint64_t token);
     // The receiver has answered. Returns the send, if there was one with that token.
     Posting* answered(const PeerLink& link, uint64_t token);
 
-    // The receiver's side: the tag of the send at that address. One of any other size is declined.
-    std::optional<uint64_t> accept(const PeerLink& link, uint64_t address, size_t size);
-    void decline(const PeerLink& link, uint64_t address) { accept(link, address, 0); }
+    // The receiver's side: the tag of the send with that key. One of any other size is declined.
+    std::optional<uint64_t> accept(const PeerLink& link, ConstBytes key, size_t size);
 
 private:
     struct Slot : Posting {
