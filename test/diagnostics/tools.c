@@ -73,6 +73,10 @@ static void controls(void) {
     pass(101, MPI_BYTE);
     CHECK_EQUAL(read_counter("methane_net_rendezvous_bytes") - before, world_rank() == 0 ? 101 : 0);
 
+    MPI_T_cvar_read(control("methane_network"), text);
+    CHECK(strstr(text, " netmod: ") != NULL);
+    CHECK_EQUAL(MPI_T_cvar_write(control("methane_network"), "other"), MPI_T_ERR_CVAR_SET_NOT_NOW);
+
     // MPICH's own still work.
     CHECK_EQUAL(MPI_T_cvar_write(control("MPIR_CVAR_BCAST_MIN_PROCS"), &(int){5}), MPI_SUCCESS);
     MPI_T_cvar_read(control("MPIR_CVAR_BCAST_MIN_PROCS"), &flag);

@@ -1,9 +1,10 @@
-/* The settings as MPI_T control variables.
+/* The settings, and the network in use, as MPI_T control variables.
  *
  * MPICH tells a device nothing when MPI_T starts, and reads and writes a variable as plain memory.
  * So the linker sends three of its calls through here: see --wrap in Makefile.mk. */
 #include "ch4/api/controls.h"
 
+#include "ch4/diag/network_in_use.h"
 #include "mpidimpl.h"
 
 int __real_MPIR_T_env_init(void);
@@ -39,6 +40,14 @@ static void register_control(methane_control control, bool writable) {
                               (MPIR_T_cvar_value_t){.str = NULL}, "METHANE", control.meaning);
 }
 
+/* It follows the settings in the table. */
+static void register_network(void) {
+    MPIR_T_CVAR_REGISTER_impl(MPI_CHAR, "methane_network", NULL, METHANE_NETWORK_TEXT_SIZE,
+                              MPI_T_ENUM_NULL, MPI_T_VERBOSITY_USER_BASIC, MPI_T_BIND_NO_OBJECT,
+                              MPI_T_SCOPE_READONLY, NULL, NULL, (MPIR_T_cvar_value_t){.str = NULL},
+                              "METHANE", "The netmod, library, provider and device in use.");
+}
+
 /* Whichever of MPI_T and MPI starts first calls it. If that is MPI, it is too late to write. */
 int __wrap_MPIR_T_env_init(void) {
     const int mpi_errno = __real_MPIR_T_env_init();
@@ -47,6 +56,7 @@ int __wrap_MPIR_T_env_init(void) {
         for (int control = 0; control < methane_control_count(); ++control) {
             register_control(methane_control_at(control), MPIR_T_is_initialized());
         }
+        register_network();
     }
     return mpi_errno;
 }
@@ -59,6 +69,10 @@ static int tool_error(methane_error error) {
 }
 
 int __wrap_MPIR_T_cvar_read_impl(MPI_T_cvar_handle handle, void* value) {
+    if (handle->addr == variable_of(methane_control_count())->addr) {
+        methane_read_network(value);
+        return MPI_SUCCESS;
+    }
     const int control = control_of(handle);
     return control < 0 ? __real_MPIR_T_cvar_read_impl(handle, value)
                        : tool_error(methane_control_read(control, value));

@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "ch4/config/build.hpp"
+#include "ch4/diag/network_in_use.h"
 
 namespace methane {
 namespace {
@@ -67,6 +68,7 @@ void summarize_job(const Job& job, const Settings& settings, const shm::Node& no
 
 void summarize_network(const Job& job, const Configuration& configuration,
                        const std::string& description) {
+    methane_note_network(description.c_str());
     METHANE_LOG(bootstrap, info, "%s", description.c_str());
     log_settings(configuration, true);
     if (configuration.settings.verbose != 0 && job.rank == 0) {
