@@ -136,7 +136,8 @@ install-lib: mpich-configure
 	cd $(mpich)/obj && if [ src/mpi/romio/libromio.la -nt $(device_objects)/libmpi.la ]; then \
 	    rm -f $(device_objects)/libmpi.la; \
 	fi
-	+$(make_mpich) $(device_objects)/libmpi.la install-netmodexecDATA install-toolexecSCRIPTS
+	+$(make_mpich) $(device_objects)/libmpi.la install-netmodexecDATA install-toolexecSCRIPTS \
+	    install-sitecheckexecSCRIPTS
 	$(INSTALL_PROGRAM) $(mpich)/obj/$(device_objects)/.libs/libmpi.so.12.*.* '$(DESTDIR)$(libdir)'
 
 ## The modules alone, with no MPICH ---------------------------------------------------------------

@@ -37,6 +37,8 @@ def builds_and_runs(sh, configure, modules, without=()):
                       MPIR_CVAR_NUM_CLIQUES=nodes, METHANE_VERBOSE="1")
         check_loaded(sh.folder, sh.folder / "methane", 4)
     assert " netmod: " in job.output
+    as_user("methane/bin/mpiexec -n 2 methane/bin/methane-check short", 300, says="Result: passed",
+            MPIR_CVAR_NOLOCAL="1")
     as_user("methane/bin/mpicc_abi heat.c -o heat -lm; methane/bin/mpiexec -n 2 ./heat", 300,
             says=r"\(correct\)")
 

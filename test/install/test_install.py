@@ -31,8 +31,8 @@ def test_installs_only_into_destdir(sh, destdir):
     assert not sh(f"find $prefix -newer {destdir}/../before").out
     assert not sh(f'find {destdir} ! -type d ! -path "{destdir}$prefix/*" -o -xtype l').out
     sh(f"grep -rlF {destdir} {destdir}", statuses=[1])
-    sh(f"cd {destdir}$prefix; ls bin/{{methane-run,mpicc,mpiexec,mpif90}} include/mpi.h "
-       "lib/libmpich.so.12")
+    sh(f"cd {destdir}$prefix; ls bin/{{methane-check,methane-run,mpicc,mpiexec,mpif90}} "
+       "include/mpi.h lib/libmpich.so.12")
 
 
 def test_runs_without_its_trees(sh, destdir, home):
@@ -69,6 +69,8 @@ def test_works_after_a_move(sh, destdir):
                   for netmod in netmods)):
         sh(f"{TRACED} $moved/bin/{job}", says="sum 6 on Methane")
         check_loaded(sh.folder, moved, 4)
+    sh(f"{TRACED} $moved/bin/methane-check --json", statuses=[2], says='"one_node"')
+    check_loaded(sh.folder, moved, 1)
     sh(f"{TRACED} $moved/bin/mpichversion", says="methane:")
     check_loaded(sh.folder, moved, 1)
     for netmod in netmods:

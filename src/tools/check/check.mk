@@ -1,0 +1,29 @@
+## methane-check is an MPI program: of MPICH it includes only mpi.h. It holds the few parts of the
+## core that it needs, and is kept out of toolexec_SCRIPTS, which can be made without libmpi.
+
+sitecheckexecdir = $(bindir)
+sitecheckexec_SCRIPTS = $(methane_out)/methane-check
+methane_check_own_objects = $(patsubst $(methane_src)/%,$(methane_out)/%.lo, \
+    $(sort $(wildcard $(methane_src)/tools/check/*.cpp)))
+methane_check_objects = $(methane_check_own_objects) $(patsubst %,$(methane_out)/%.cpp.lo, \
+    base/error base/json/json base/log base/platform/modules base/text ch4/config/build \
+    ch4/config/settings)
+
+$(methane_check_own_objects): | $(BUILT_SOURCES)
+$(methane_check_own_objects): private methane_core_flags += \
+    -isystem$(abspath src/include) -isystem$(abspath $(top_srcdir)/src/include)
+
+$(methane_out)/tools/check/methane_check.cpp.lo: config.status
+$(methane_out)/tools/check/methane_check.cpp.lo: private methane_core_flags += \
+    -DMETHANE_MODULE_FOLDER='"$(shell realpath -m --relative-to='$(bindir)' '$(netmodexecdir)')"'
+
+## `make install-lib` links a libmpi of its own, and the one from the last full build serves here.
+$(methane_out)/methane-check: $(methane_check_objects) \
+    $(if $(filter $(methane_out)/libmpi.la,$(MAKECMDGOALS)),,$(methane_library))
+	$(AM_V_CCLD)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) -pthread \
+	    -Wl,-rpath,'$$ORIGIN/$(methane_bin_to_lib)' $(LDFLAGS) $(methane_check_objects) -o $@ \
+	    $(methane_link_libmpi) $(METHANE_CXX_LIBS) -ldl -lm
+
+methane-objects: $(methane_check_own_objects)
+
+-include $(methane_check_own_objects:.lo=.d)
