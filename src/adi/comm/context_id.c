@@ -2,8 +2,9 @@
  * tells them whether all have claimed the same. If not, they let go, and next try an id that was
  * free on all of them. The first claim is a guess, which is right while their histories are alike.
  *
- * Any number of searches may be under way in a process. None waits for another, so they cannot
- * deadlock, and those that collide part ways at random. */
+ * Any number of searches may be under way in a process, and those that collide part ways at random.
+ * None waits for another, except that an MPI_Comm_idup leaves the last ids to earlier ones of the
+ * same communicator. All members have started those first, so that cannot deadlock. */
 #include "adi/comm/context_id.h"
 
 #include <pthread.h>
@@ -38,7 +39,7 @@ typedef struct {
 
 enum { BALLOT_WORDS = sizeof(ballot) / sizeof(uint32_t) };
 
-typedef struct {
+typedef struct search {
     bool member;
     bool leader; /* The one process that draws the random numbers. */
     int round;
@@ -46,7 +47,30 @@ typedef struct {
     ballot votes;
     bool over;
     MPIR_Context_id_t id;
+    /* Only for MPI_Comm_idup. */
+    const MPIR_Comm* parent;
+    struct search* older;
 } search;
+
+/* The list of MPI_Comm_idup's searches that are not over. */
+static search* newest;
+
+static void enlist(search* state) {
+    pthread_mutex_lock(&mutex);
+    state->older = newest;
+    newest = state;
+    pthread_mutex_unlock(&mutex);
+}
+
+static void delist(const search* state) {
+    pthread_mutex_lock(&mutex);
+    search** place = &newest;
+    while (*place != state) {
+        place = &(*place)->older;
+    }
+    *place = state->older;
+    pthread_mutex_unlock(&mutex);
+}
 
 static uint32_t bit_of(int index) { return 1U << index % WORD_BITS; }
 
@@ -88,6 +112,23 @@ static int guess(const uint32_t* free) {
     return count_of(unclaimed) < MIN_FREE_FOR_GUESS ? NO_INDEX : nth_of(unclaimed, 0);
 }
 
+/* Whether an id is left once the earlier searches have theirs. It goes by the last round's votes.
+ */
+static bool has_its_turn(const search* state) {
+    if (state->older == NULL) {
+        return true;
+    }
+    uint32_t free[WORDS];
+    for (int word = 0; word < WORDS; ++word) {
+        free[word] = ~taken[word] & (state->round == 0 ? UINT32_MAX : state->votes.free[word]);
+    }
+    int left = count_of(free);
+    for (const search* older = state->older; older != NULL && left > 0; older = older->older) {
+        left -= older->parent == state->parent ? 1 : 0;
+    }
+    return left > 0;
+}
+
 static uint32_t* claims_of(const search* state) { return state->round == 0 ? taken : claimed; }
 
 static uint32_t draw(void) {
@@ -98,8 +139,9 @@ static uint32_t draw(void) {
 static void open_round(search* state) {
     const int wanted = state->round == 0 ? NO_INDEX : pick_common(state);
     ballot* votes = &state->votes;
-    memset(votes, UCHAR_MAX, sizeof *votes);
     pthread_mutex_lock(&mutex);
+    const bool turn = has_its_turn(state);
+    memset(votes, UCHAR_MAX, sizeof *votes);
     if (state->leader) {
         votes->random = draw();
     }
@@ -107,7 +149,7 @@ static void open_round(search* state) {
         for (int word = 0; word < WORDS; ++word) {
             votes->free[word] = ~taken[word];
         }
-        const int index = state->round == 0 ? guess(votes->free) : wanted;
+        const int index = !turn ? NO_INDEX : state->round == 0 ? guess(votes->free) : wanted;
         const int word = index / WORD_BITS;
         state->claim = ((taken[word] | claimed[word]) & bit_of(index)) == 0 ? index : NO_INDEX;
         if (state->claim != NO_INDEX) {
@@ -298,11 +340,19 @@ static int end_scheduled_round(MPIR_Comm* comm, int tag, void* argument);
 
 static int schedule_round(MPIR_Comm* comm, int tag, void* argument) {
     duplication* job = argument;
+    if (job->state.round == 0) {
+        job->state.parent = comm;
+        enlist(&job->state);
+    }
     open_round(&job->state);
     job->mpi_errno =
         MPIR_Iallreduce_intra_sched_auto(MPI_IN_PLACE, &job->state.votes, BALLOT_WORDS,
                                          MPI_UINT32_T, MPI_BAND, job->local, job->schedule);
-    return schedule_next(job, end_scheduled_round);
+    const int mpi_errno = schedule_next(job, end_scheduled_round);
+    if (mpi_errno != MPI_SUCCESS) {
+        delist(&job->state);
+    }
+    return mpi_errno;
 }
 
 static int end_scheduled_round(MPIR_Comm* comm, int tag, void* argument) {
@@ -311,6 +361,7 @@ static int end_scheduled_round(MPIR_Comm* comm, int tag, void* argument) {
     if (!job->state.over) {
         return schedule_round(comm, tag, job);
     }
+    delist(&job->state);
     const int mpi_errno = methane_adi_is_inter(comm) ? schedule_exchange(job, comm) : MPI_SUCCESS;
     job->mpi_errno = job->mpi_errno != MPI_SUCCESS ? job->mpi_errno : mpi_errno;
     return schedule_next(job, finish_duplicate);

@@ -38,3 +38,8 @@ def test_split_by_resource(mpi):
 
 def test_memory_kinds(mpi):
     mpi("memory_kinds", options="-memory-alloc-kinds mpi:alloc_mem,tape")
+
+
+@placed("shm mixed-ofi")
+def test_last_context_ids(mpi):
+    mpi("last_context_ids", 4)
