@@ -33,6 +33,7 @@ struct FakeBehaviour {
     unsigned max_delay = 4;         // In polls. With 0, nothing overtakes within a channel's queue.
     unsigned refusal_percent = 0;   // Of the registrations, for regions, bulk receives and reads.
     bool remote_reads = false;      // Of channels for messages.
+    unsigned buffer_refusal_percent = 0;  // Of the puts and gets.
     // Of channels for windows. If `max_size` is 0, they are not one-sided.
     OneSided::Abilities abilities{.max_size = size_t{1} << 20, .atomics = true, .emulated = true};
 };
@@ -247,6 +248,11 @@ private:
     bool refuses_registration() override {
         const std::lock_guard guard(fabric_.lock_);
         return fabric_.chance(fabric_.behaviour_.refusal_percent);
+    }
+
+    bool refuses_buffer() override {
+        const std::lock_guard guard(fabric_.lock_);
+        return fabric_.chance(fabric_.behaviour_.buffer_refusal_percent);
     }
 
     Region* expose_payload(ConstBytes payload) noexcept override {

@@ -21,12 +21,18 @@ inline void require_of_caller(bool condition, const char* breach) {
 
 class FakeOneSided : public OneSided {
 public:
+    // As long as a real netmod's words.
+    static constexpr auto refusal =
+        "cannot register the memory, for a reason that takes many words to tell, since it names "
+        "the provider, the device and the limit that is to blame, says how much is pinned already, "
+        "and ends with the setting to change";
+
     [[nodiscard]] Abilities abilities() const noexcept override { return abilities_; }
 
     Region* expose(Bytes memory) noexcept override {
         require_of_caller(!memory.empty(), "an empty region");
         if (refuses_registration()) {
-            set_error("cannot register the memory");
+            set_error(refusal);
             return nullptr;
         }
         return new (std::nothrow) Exposed(memory);
@@ -43,12 +49,20 @@ public:
 
     Post put(RemoteRegion& to, uint64_t offset, ConstBytes from, Token token) noexcept override {
         std::byte* place = locate(to, offset, from.size());
+        if (refuses_buffer()) {
+            set_error(refusal);
+            return Post::cannot_register;
+        }
         const std::vector<std::byte> copy(from.begin(), from.end());
         return visit(peer_of(to), Visit::unanswered, token, [=] { copy_bytes(place, copy); });
     }
 
     Post get(RemoteRegion& from, uint64_t offset, Bytes to, Token token) noexcept override {
         const ConstBytes source(locate(from, offset, to.size()), to.size());
+        if (refuses_buffer()) {
+            set_error(refusal);
+            return Post::cannot_register;
+        }
         return visit(peer_of(from), Visit::answered, token, [=] { copy_bytes(to.data(), source); });
     }
 
@@ -81,6 +95,7 @@ protected:
     virtual Post visit(Endpoint peer, Visit kind, Token token, std::function<void()> effect) = 0;
     virtual void set_error(const char* reason) = 0;
     virtual bool refuses_registration() = 0;
+    virtual bool refuses_buffer() = 0;
 
 private:
     struct Exposed final : Region {

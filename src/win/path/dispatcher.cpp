@@ -94,6 +94,8 @@ void Dispatcher::move(Transfer& transfer) {
             method == Method::native ? native->move(transfer) : single_copy(transfer);
         }
     }
+    // This also takes what the netmod or the kernel has refused. MPI orders no put or get against
+    // another, and every flush and request waits for both ways.
     if (transfer.left != 0) {
         messages.transfer(transfer);
     }

@@ -107,28 +107,38 @@ void NativePath::begin(const Transfer& transfer) {
     }
 }
 
-void NativePath::post(const Peer& to, const std::function<Post(netmod::Token)>& start) {
+bool NativePath::try_post(const Peer& to, const net::OneSidedPosts::Start& start) {
+    Post answer = Post::retry;
     targets_.wait([&] {
         const am::Lane::Access access(targets_.lane);
         access->note_traffic();
         // A request waits until nothing is pending, which another thread's posts could put off.
         const bool full = pending_.load() >= max_pending || posts_since_request_ >= max_pending;
-        const Post answer = full || targets_.failed()
-                                ? Post::retry
-                                : network_.post(to.address, targets_.id(), start);
+        answer = full || targets_.failed() ? Post::retry
+                                           : network_.post(to.address, targets_.id(), start);
         pending_ += answer == Post::pending ? 1 : 0;
         posts_since_request_ += answer == Post::pending && !requests_.empty() ? 1 : 0;
-        return answer == Post::pending || answer == Post::done;
+        if (answer == Post::cannot_register) {
+            METHANE_LOG(win, debug, "window %u sends a put or a get in packets: %s",
+                        targets_.context, network_.last_error().c_str());
+        }
+        return answer != Post::retry && answer != Post::failed;
     });
+    return answer != Post::cannot_register;
 }
 
-void NativePath::move(Transfer& transfer) {
-    const std::lock_guard lock(mutex_);
-    begin(transfer);
-    const Peer& to = peer(transfer.rank);
-    if (!transfer.reads()) {
-        unflushed_.insert(transfer.rank);
+// Packets cannot stand in for an atomic, since they would bring in the processor's.
+void NativePath::post(const Peer& to, const net::OneSidedPosts::Start& start) {
+    if (!try_post(to, start)) {
+        await_idle();
+        const am::Lane::Access access(targets_.lane);
+        throw_error(METHANE_SYSTEM, network_.last_error());
     }
+}
+
+uint64_t NativePath::post_blocks(Transfer transfer) {
+    const Peer& to = peer(transfer.rank);
+    uint64_t posted = 0;
     while (transfer.left != 0) {
         const Stride blocks = transfer.next(transfer.left);
         for (uint64_t block = 0; block < blocks.count; ++block) {
@@ -143,13 +153,29 @@ void NativePath::move(Transfer& transfer) {
                     return transfer.reads() ? channel_.get(*there.region, within, bytes, token)
                                             : channel_.put(*there.region, within, bytes, token);
                 };
-                post(to, std::ref(start));
+                if (!try_post(to, std::ref(start))) {
+                    return posted;
+                }
                 targets_.process.count(transfer.reads() ? METHANE_RMA_NATIVE_GETS
                                                         : METHANE_RMA_NATIVE_PUTS);
                 done += size;
+                posted += size;
             }
         }
     }
+    return posted;
+}
+
+void NativePath::move(Transfer& transfer) {
+    const std::lock_guard lock(mutex_);
+    begin(transfer);
+    if (!transfer.reads()) {
+        unflushed_.insert(transfer.rank);
+    }
+    const uint64_t posted = post_blocks(transfer);
+    transfer.left -= posted;
+    transfer.target.skip(posted);
+    transfer.buffer().walk.skip(posted);
 }
 
 void NativePath::run_atomics(int rank, std::span<Slot> slots) {

@@ -22,7 +22,8 @@ public:
     // Whether the update is one atomic for each element, and no loop.
     static bool has_operation(Op op, const Reducer& reducer);
 
-    // A put or a get whose buffer here is contiguous. It ends in `flush`.
+    // A put or a get whose buffer here is contiguous. It ends in `flush`. If the netmod cannot
+    // register a part of the buffer, that part and the rest stay in the transfer.
     void move(Transfer& transfer);
     // An update of aligned elements of 4 or 8 bytes. It has been applied when this returns.
     void update(Transfer& transfer);
@@ -62,7 +63,11 @@ private:
     }
     void begin(const Transfer& transfer);
     void flush_locked(std::optional<int> rank, bool remote);
-    void post(const Peer& to, const std::function<netmod::Post(netmod::Token)>& start);
+    // Returns false if the netmod cannot register the buffer.
+    [[nodiscard]] bool try_post(const Peer& to, const net::OneSidedPosts::Start& start);
+    void post(const Peer& to, const net::OneSidedPosts::Start& start);
+    // Returns how many bytes it has posted.
+    uint64_t post_blocks(Transfer transfer);
     void run_atomics(int rank, std::span<Slot> slots);
     void update_batch(Transfer& transfer, const std::byte* operand, std::byte* result,
                       size_t count);

@@ -19,8 +19,9 @@ void Exposure::attach(int64_t offset, uint64_t size, net::Network* network) {
     if (network != nullptr) {
         region.registration = network->expose({base_ + offset, size});
         if (region.registration == nullptr) {
-            throw_error(base_ == nullptr ? METHANE_RMA_ATTACH : METHANE_SYSTEM,
-                        "the netmod cannot register the window's memory: " + network->last_error());
+            throw_error(
+                base_ == nullptr ? METHANE_RMA_ATTACH : METHANE_UNSUPPORTED,
+                network->last_error() + "; the native path and the network domain need that");
         }
     }
     regions_.emplace(end, std::move(region));

@@ -11,7 +11,7 @@ void Builder::gather(ConstBytes mine, void* all) const {
 // Every rank reports the failure of the lowest one that had any.
 void Builder::collectively(const std::function<void()>& step) const {
     std::vector<uint8_t> errors(size_);
-    using Reason = std::array<char, 200>;
+    using Reason = std::array<char, sizeof(netmod::Text) + 100>;  // It may quote the netmod.
     Reason reason{"out of memory"};
     ErrorCode code = METHANE_OK;
     try {

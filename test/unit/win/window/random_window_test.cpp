@@ -174,9 +174,10 @@ void run_epochs(Rank& rank, Origin& origin) {
 
 TEST(RandomWindows, HoldTheModelsDataOnEveryPath) {
     for (uint64_t seed = 0; seed < 6 && !HasFailure(); ++seed) {
-        netmod::FakeBehaviour behaviour{.seed = seed};
+        netmod::FakeBehaviour behaviour{.seed = seed, .buffer_refusal_percent = 20};
+        behaviour.abilities.max_size = 1000;  // So that a refusal may come midway.
         Settings settings{.spin_us = 0};
-        // Packets; native operations where a registration succeeds; native operations alone.
+        // Packets; native operations where a window can be registered; and everywhere.
         if (seed % 3 == 1) {
             behaviour.abilities.emulated = false;
             behaviour.refusal_percent = 40;
@@ -202,7 +203,9 @@ TEST(RandomWindows, FailOnAllRanksIfARegistrationThatTheyNeedIsRefused) {
                 Origin(rank, 0).meet();
             } catch (const Error& error) {
                 reason = error.what();
-                EXPECT_NE(reason.find("cannot register"), std::string::npos) << reason;
+                EXPECT_EQ(error.code(), METHANE_UNSUPPORTED);
+                EXPECT_NE(reason.find(netmod::FakeOneSided::refusal), std::string::npos) << reason;
+                EXPECT_EQ(reason.find("cannot register"), reason.rfind("cannot register"));
                 ++refusals;
             }
             const size_t mine = std::hash<std::string>()(reason);
@@ -212,6 +215,36 @@ TEST(RandomWindows, FailOnAllRanksIfARegistrationThatTheyNeedIsRefused) {
         }
     });
     EXPECT_GT(refusals, 0);
+}
+
+TEST(RandomWindows, StayUsableWhenAnAttachIsRefused) {
+    for (const RmaPath path : {RmaPath::automatic, RmaPath::native}) {
+        netmod::FakeBehaviour behaviour{.refusal_percent = 100};
+        behaviour.abilities.emulated = false;
+        const Settings settings{.rma_path = static_cast<uint64_t>(path), .spin_us = 0};
+        on_faulty_network(behaviour, settings, [&](Rank& rank) {
+            const auto window = make_window(rank, {}, METHANE_DYNAMIC);
+            uint64_t cell = 0;
+            if (path == RmaPath::native) {
+                const Error error = error_of([&] { window->attach(&cell, sizeof cell); });
+                EXPECT_EQ(error.code(), METHANE_RMA_ATTACH);
+                EXPECT_NE(std::strstr(error.what(), netmod::FakeOneSided::refusal), nullptr);
+                EXPECT_EQ(code_of([&] { window->detach(&cell); }), METHANE_RMA_ATTACH);
+            } else {
+                window->attach(&cell, sizeof cell);
+            }
+            const int64_t mine = reinterpret_cast<int64_t>(&cell) / 8;
+            std::array<int64_t, 3> places{};
+            fake_allgather(&rank, &mine, places.data(), sizeof mine);
+            uint64_t value = 7;
+            window->fence.pass(false, true, true);
+            if (const int next = (rank.self + 1) % rank.size; path != RmaPath::native) {
+                move_cells(*window, METHANE_PUT, next, places[next], {&value, 1});
+            }
+            window->fence.pass(true, false, true);
+            EXPECT_EQ(cell, path == RmaPath::native ? 0 : value);
+        });
+    }
 }
 
 // Memory that runs out inside a wait makes the window unusable, which is a clean error too.
