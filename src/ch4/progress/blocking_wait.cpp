@@ -54,11 +54,10 @@ public:
         waiter_.leave_doorbell();
     }
 
-    // One sleep covers the node's ranks, this process's other threads, and the networks. Returns
-    // whether a long transfer has stirred.
-    bool sleep(Duration limit) {
+    // One sleep covers the node's ranks, this process's other threads, and the networks.
+    net::Wakeup sleep(Duration limit, Duration quiet) {
         if (!waiter_.sync.lie_down(SyncObject::Bed::doorbell)) {
-            return false;
+            return {};
         }
         static_assert(max_vcis + 1 <= net::max_watches);
         std::array<net::Watch, net::max_watches> watches;
@@ -69,9 +68,9 @@ public:
         if (ProgressSource* source = engine_.source()) {
             watches[count++] = source->arm();
         }
-        wakeup_ = net::sleep_on(engine_.node().doorbell(), {watches.data(), count}, limit);
+        wakeup_ = net::sleep_on(engine_.node().doorbell(), {watches.data(), count}, limit, quiet);
         engine_.vcis().expect_networks();
-        return wakeup_.transferring;
+        return wakeup_;
     }
 
 private:
@@ -130,6 +129,7 @@ void BlockingWait::run(SpinEnd end) {
             end = engine_.spin(done_, home, info_.patient);
             last_look_ = {};  // Those polls were this thread's own.
             long_sleep_ = first_long_sleep;
+            quiet_since_ = Clock::now();
         }
     }
 }
@@ -210,10 +210,28 @@ bool BlockingWait::sleep(bool take_over) {
                           : std::max(next_sleep(), min_follower_sleep));
         return false;
     }
-    const bool flowing = doorbell->sleep(next_sleep());
+    const bool stirred = sleep_on(*doorbell);
     doorbell.reset();
     // Whatever rang is better fetched before the doorbell is armed again.
-    return (engine_.poll(true) || flowing) && !others_poll();
+    return (engine_.poll(true) || stirred) && !others_poll();
+}
+
+// The doorbell stays armed across the polls that a timed channel needs, since its fence interrupts
+// every core of the job. Returns whether one of them, or a long transfer, has moved.
+bool BlockingWait::sleep_on(ArmedDoorbell& doorbell) {
+    Clock::time_point now = Clock::now();
+    for (const Clock::time_point end = now + next_sleep(); now < end; now = Clock::now()) {
+        const net::Wakeup wakeup = doorbell.sleep(end - now, now - quiet_since_);
+        if (!wakeup.poll_due) {
+            return wakeup.transferring;
+        }
+        // Whoever has fired it since the time-out has also rung, which ends the next sleep.
+        waiter_->sync.reset();
+        if (const bool moved = engine_.poll(true); moved || done_()) {
+            return moved;
+        }
+    }
+    return false;
 }
 
 Duration BlockingWait::next_sleep() {

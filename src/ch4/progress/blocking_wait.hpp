@@ -54,6 +54,7 @@ private:
     void check();
     bool stays_awake();
     bool sleep(bool take_over);
+    bool sleep_on(ArmedDoorbell& doorbell);
     Duration next_sleep();
     bool others_poll();
 
@@ -71,6 +72,9 @@ private:
     Clock::time_point last_look_;
     uint64_t idle_spins_ = 0;  // In a row.
     Clock::time_point last_spin_end_;
+    // Leaves out the last spin, which makes up for the 50 microseconds by which the kernel may
+    // lengthen a sleep. That slack is the program's to set.
+    Clock::time_point quiet_since_ = Clock::now();
 };
 
 }  // namespace methane

@@ -1,5 +1,7 @@
 #include "ch4/progress/progress_thread.hpp"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 
 #include "base/log.hpp"
@@ -51,6 +53,7 @@ void ProgressThread::serve(ProgressSource& source) {
     }
     socket_.open();
     node_.rank(node_.self()).progress_thread_socket = socket_.name();
+    quiet_since_ = Clock::now();  // The thread reads it only once it has a source.
     source_.store(&source);
     sync_.fire();
     METHANE_LOG(progress, info, "the progress thread now answers active messages");
@@ -78,6 +81,9 @@ void ProgressThread::stop() {
 }
 
 void ProgressThread::run() {
+    // The default of 50 microseconds is more than this thread's shortest sleeps.
+    constexpr Duration timer_slack = 1us;
+    prctl(PR_SET_TIMERSLACK, timer_slack.count(), 0, 0, 0);
     for (sync_.reset(); state_.load() != State::stopping; sync_.reset()) {
         make_round_if_due();
         if (ProgressSource* source = source_.load()) {
@@ -116,8 +122,10 @@ void ProgressThread::serve_or_sleep(ProgressSource& source) {
     const ProgressSource::Activity last = std::exchange(last_activity_, activity);
     // After a long sleep, the program's polls may be long past.
     const bool recent = now - std::exchange(last_look_, now) < 4 * look_period;
-    if (recent && activity.program_polls != last.program_polls &&
-        activity.traffic != last.traffic) {
+    const bool program_serves =
+        activity.program_polls != last.program_polls && activity.traffic != last.traffic;
+    quiet_since_ = activity.moved || program_serves ? Clock::now() : quiet_since_;
+    if (recent && program_serves) {
         next_look_ = now + look_period;
     } else if (!activity.moved) {
         return sleep_on(source);
@@ -133,13 +141,14 @@ void ProgressThread::sleep_on(ProgressSource& source) {
     // What came before the doorbell was armed has rung nothing, so look once more.
     const ProgressSource::Activity activity = source.serve(true);
     if (activity.moved) {
+        quiet_since_ = Clock::now();
         armed_.store(0);
         return;
     }
     const std::array watches{source.arm_for_service()};
     const Duration limit = before_round(activity.unfinished ? look_period : max_source_sleep);
     if (sync_.lie_down(SyncObject::Bed::doorbell) &&
-        net::sleep_on(socket_.descriptor(), watches, limit).rung) {
+        net::sleep_on(socket_.descriptor(), watches, limit, Clock::now() - quiet_since_).rung) {
         socket_.drain();
     }
 }

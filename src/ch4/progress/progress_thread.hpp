@@ -64,6 +64,7 @@ private:
     ProgressSource::Activity last_activity_{};
     Clock::time_point last_look_;
     Clock::time_point next_look_;
+    Clock::time_point quiet_since_;  // When it last saw that something had come for the source.
 };
 
 }  // namespace methane

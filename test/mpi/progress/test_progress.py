@@ -27,6 +27,11 @@ def test_waiting_takes_no_cpu(mpi, how):
     mpi(f"idle {how}", 5, seconds=120 if how == "long" else 60)
 
 
+@placed("ofi+messages")
+def test_sleeps_without_a_descriptor(mpi):
+    mpi("timed_sleeps", FI_PROVIDER="shm")
+
+
 @mark.alone
 @mark.parametrize("placement, ranks, cores", [
     ("shm", 5, 2), ("shm", 3, 1), ("mixed-ofi", 5, 2), ("mixed-ucx", 5, 2)])
