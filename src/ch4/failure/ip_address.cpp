@@ -2,8 +2,6 @@
 
 #include <netinet/in.h>
 
-#include <tuple>
-
 #include "ch4/netmod/interfaces.hpp"
 
 namespace methane::failure {
@@ -29,21 +27,24 @@ bool is_link_local(const sockaddr* address) {
                : IN6_IS_ADDR_LINKLOCAL(&as<sockaddr_in6>(address).sin6_addr);
 }
 
-// Higher is better, and earlier members count for more.
-auto quality_of(const ifaddrs& entry) {
-    return std::tuple((entry.ifa_flags & IFF_RUNNING) != 0, !is_link_local(entry.ifa_addr),
-                      (entry.ifa_flags & IFF_LOOPBACK) == 0, !netmod::is_virtual(entry.ifa_name),
-                      entry.ifa_addr->sa_family == AF_INET);
-}
-
 }  // namespace
+
+AddressQuality AddressQuality::of(const ifaddrs& entry, const std::string& sysfs) {
+    const std::string rdma_devices = sysfs + "/class/net/" + entry.ifa_name + "/device/infiniband";
+    return {.running = (entry.ifa_flags & IFF_RUNNING) != 0,
+            .routable = !is_link_local(entry.ifa_addr),
+            .leaves_host = (entry.ifa_flags & IFF_LOOPBACK) == 0,
+            .no_bridge = !netmod::is_virtual(entry.ifa_name),
+            .ipv4 = entry.ifa_addr->sa_family == AF_INET,
+            .rdma = access(rdma_devices.c_str(), F_OK) == 0};
+}
 
 std::optional<IpAddress> IpAddress::of_interface(const std::string& name) {
     std::optional<IpAddress> best;
-    std::optional<decltype(quality_of({}))> quality;
+    std::optional<AddressQuality> quality;
     netmod::for_each_ip_address([&](const ifaddrs& entry) {
-        if ((name.empty() || name == entry.ifa_name) && quality_of(entry) > quality) {
-            quality = quality_of(entry);
+        if ((name.empty() || name == entry.ifa_name) && AddressQuality::of(entry) > quality) {
+            quality = AddressQuality::of(entry);
             best = entry.ifa_addr->sa_family == AF_INET ? from(as<sockaddr_in>(entry.ifa_addr))
                                                         : from(as<sockaddr_in6>(entry.ifa_addr));
         }
