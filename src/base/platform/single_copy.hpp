@@ -1,7 +1,6 @@
 // Has the kernel copy straight between two processes' memory.
 #pragma once
 
-#include <sys/prctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -11,10 +10,6 @@
 #include "base/bytes.hpp"
 
 namespace methane {
-
-// Lets the other ranks copy to and from this one where Yama would forbid it. The launcher is their
-// common parent, and the permission covers its descendants.
-inline void admit_siblings() { prctl(PR_SET_PTRACER, getppid(), 0, 0, 0); }
 
 // Returns false if the kernel refuses any of it.
 inline bool kernel_copy(pid_t process, Bytes here, std::byte* there, bool reading) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/platform/random.hpp"
+#include "ch4/shm/posix/yama.hpp"
 
 namespace methane {
 
@@ -25,7 +26,7 @@ JobParameters join_job(const Job& job, const Machine& machine, const Configurati
     const Settings& settings = configuration.settings;
     const auto ranks = static_cast<uint32_t>(job.local_peers.size());
     if (settings.single_copy != 0 && ranks > 1) {
-        admit_siblings();
+        shm::admit_launcher();
     }
     const auto vcis = static_cast<uint32_t>(job.threaded ? settings.vcis : 1);
     const shm::Geometry wanted{.ranks = ranks,

@@ -26,6 +26,11 @@ def test_no_side_effects(mpi, what):
     mpi(f"side_effects {what}")
 
 
+@placed("shm")
+def test_wrapped_rank_admits_its_launcher(mpi):
+    mpi("wrapped")
+
+
 @placed(slowly="shm-ofi")
 def test_no_side_effects_with_rxm(mpi):
     mpi("side_effects environment", FI_PROVIDER="tcp")
