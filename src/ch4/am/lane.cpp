@@ -2,8 +2,28 @@
 
 #include "base/assert.hpp"
 #include "base/log.hpp"
+#include "ch4/net/sharing/addressing.hpp"
 
 namespace methane::am {
+namespace {
+
+bool shares(ConstBytes encoded_card) {
+    const std::optional<BusinessCard> card = BusinessCard::decode(encoded_card);
+    return card && net::shares_channel(*card);
+}
+
+// A network that shares talks to the peer's that does, whatever channel the peer's card names.
+Address address_on(net::Network& network, PeerId peer, ConstBytes encoded_card) {
+    return network.address_of(peer, [&] {
+        std::optional<BusinessCard> card = BusinessCard::decode(encoded_card);
+        if (card && net::shares_channel(network.business_card())) {
+            card->address.clear();
+        }
+        return card;
+    });
+}
+
+}  // namespace
 
 Lane::Lane(Progress& progress, failure::Detector& detector, bool single_copy, OpenNetwork open)
     : progress_(progress),
@@ -23,13 +43,29 @@ Lane::~Lane() {
 void Lane::open_network() {
     const std::lock_guard opening(opening_);
     if (network_ == nullptr) {
-        std::unique_ptr<net::Network> network = open_([this] { wake_progress_thread(); });
+        std::unique_ptr<net::Network> network = open_(false, [this] { wake_progress_thread(); });
+        if (network == nullptr) {
+            network = open_shared();
+        }
         Access(*this)->network_ = std::move(network);
         METHANE_LOG(am, info, "opened the lane's network");
-        // Whoever sleeps has a new descriptor to watch.
-        wake_progress_thread();
-        progress_.announce(news::other);
+        announce_network();
     }
+}
+
+// The program's messages on that channel wake the progress thread too. They count as traffic, so
+// that it keeps out of the way of a program that polls.
+std::unique_ptr<net::Network> Lane::open_shared() {
+    return open_(true, [this] {
+        shared_wakeups_.fetch_add(1, std::memory_order_relaxed);
+        wake_progress_thread();
+    });
+}
+
+// Whoever sleeps has a new descriptor to watch.
+void Lane::announce_network() {
+    wake_progress_thread();
+    progress_.announce(news::other);
 }
 
 bool Lane::copy(Address peer, Bytes here, uint64_t there, bool reading) {
@@ -46,10 +82,14 @@ bool Lane::copy(Address peer, Bytes here, uint64_t there, bool reading) {
 
 bool Lane::leave() {
     const Access access(*this);
-    if (network_ != nullptr) {
-        network_->say_goodbye();
+    bool left = true;
+    for (net::Network* network : {network_.get(), shared_network_.get()}) {
+        if (network != nullptr) {
+            network->say_goodbye();
+            left &= network->all_said_goodbye();
+        }
     }
-    return network_ == nullptr || network_->all_said_goodbye();
+    return left;
 }
 
 HandlerId Lane::add(Handler& handler) {
@@ -74,20 +114,30 @@ void Lane::keep_resuming(Handler& handler) {
 }
 
 void Lane::add_card(PeerId peer, ConstBytes encoded) {
-    if (!knows_card(peer)) {
-        cards_.insert(peer,
-                      std::make_unique<std::vector<std::byte>>(encoded.begin(), encoded.end()));
+    if (knows_card(peer)) {
+        return;
     }
+    // The peer may be the first to send.
+    if (shared_network_ == nullptr && !node_.rank_of(peer) && shares(encoded) &&
+        !net::shares_channel(network_->business_card())) {
+        shared_network_ = open_shared();
+        METHANE_LOG(am, info, "opened a second network, for peers that share their first channel");
+        announce_network();
+    }
+    cards_.insert(peer, std::make_unique<std::vector<std::byte>>(encoded.begin(), encoded.end()));
 }
 
 Address Lane::network_address(PeerId peer) {
     METHANE_ASSERT(network_ != nullptr, "whoever has a peer on another node opens the network");
-    return network_->address_of(peer, [&] { return BusinessCard::decode(*cards_.find(peer)); });
+    return address_on(*network_, peer, *cards_.find(peer));
 }
 
 Route Lane::route_to(PeerId peer) {
     if (const auto rank = node_.rank_of(peer)) {
         return {&shm_, *rank};
+    }
+    if (shared_network_ != nullptr && shares(*cards_.find(peer))) [[unlikely]] {
+        return {shared_network_.get(), address_on(*shared_network_, peer, *cards_.find(peer))};
     }
     return {network_.get(), network_address(peer)};
 }
@@ -95,6 +145,9 @@ Route Lane::route_to(PeerId peer) {
 void Lane::push() {
     if (network_ != nullptr) {
         network_->push();
+        if (shared_network_ != nullptr) [[unlikely]] {
+            shared_network_->push();
+        }
     }
 }
 
@@ -109,7 +162,10 @@ void Lane::want_room(Route route) {
 
 bool Lane::poll_locked() {
     bool moved = shm_.poll_into(*this);
-    moved |= network_ != nullptr && network_->poll(*this);
+    if (network_ != nullptr) {
+        moved |= network_->poll(*this);
+        moved |= shared_network_ != nullptr && shared_network_->poll(*this);
+    }
     const bool was_timed = std::exchange(timed_, false);
     for (Handler& handler : resuming_) {
         moved |= handler.resume();
@@ -171,8 +227,9 @@ Lane::Activity Lane::serve(bool thorough) {
                 detector_.check_node();  // What a handler waits for may be a dead rank's.
             }
             moved = poll_locked();
-            unfinished =
-                timed_ || !backlog_.empty() || (network_ != nullptr && network_->unfinished());
+            unfinished = timed_ || !backlog_.empty() ||
+                         (network_ != nullptr && network_->unfinished()) ||
+                         (shared_network_ != nullptr && shared_network_->unfinished());
         }
     } catch (const std::bad_alloc&) {
         // The program's next poll meets it too, and can report it.
@@ -180,7 +237,7 @@ Lane::Activity Lane::serve(bool thorough) {
     if (moved) {
         progress_.announce(news::other);
     }
-    return {traffic_.load(), program_polls_.load(), moved, unfinished};
+    return {traffic_.load() + shared_wakeups_.load(), program_polls_.load(), moved, unfinished};
 }
 
 void Lane::wake_on_room() {
@@ -194,6 +251,9 @@ void Lane::wake_on_room() {
 
 net::Watch Lane::arm_for_service() {
     const Access access(*this);
+    if (shared_network_ != nullptr) {
+        return watches_.join(network_->arm(), shared_network_->arm());
+    }
     return network_ == nullptr ? net::Watch() : network_->arm();
 }
 

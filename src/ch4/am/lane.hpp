@@ -1,11 +1,15 @@
 // The active-message lane: packets that run a handler at their target, even while its program
 // computes. It has its own rings, netmod channel and lock, apart from the VCIs'.
+//
+// If the netmod refuses that channel, the lane's network shares the first VCI's. A channel for
+// windows cannot talk to that one, so the lane of each peer opens a second network that shares too.
 #pragma once
 
 #include <typeindex>
 
 #include "base/id_table.hpp"
 #include "ch4/am/backlog.hpp"
+#include "ch4/am/watch_pair.hpp"
 #include "ch4/progress/progress.hpp"
 
 namespace methane::am {
@@ -47,8 +51,10 @@ public:
         std::lock_guard<Lock> guard_;
     };
 
-    // Its argument is what the network calls when it has work for the progress thread.
-    using OpenNetwork = std::function<std::unique_ptr<net::Network>(std::function<void()>)>;
+    // `wake` is what the network calls when it has work for the progress thread. Only one that is
+    // not `shared` may be null.
+    using OpenNetwork =
+        std::function<std::unique_ptr<net::Network>(bool shared, std::function<void()> wake)>;
 
     Lane(Progress& progress, failure::Detector& detector, bool single_copy, OpenNetwork open);
     ~Lane();
@@ -141,6 +147,8 @@ private:
         count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     }
     void wake_progress_thread() const { node_.wake_progress_thread(node_.rank(node_.self())); }
+    std::unique_ptr<net::Network> open_shared();
+    void announce_network();
     void want_room(Route route);
     bool poll_locked();
     bool deliver(PeerId sender, ConstBytes packet) override;
@@ -173,6 +181,10 @@ private:
     Count program_polls_{0};
     Count taken_{0};
     Count dropped_{0};
+    // Beside a `network_` with a channel of its own, for the peers that have none.
+    std::unique_ptr<net::Network> shared_network_;
+    WatchPair watches_;
+    std::atomic<uint32_t> shared_wakeups_{0};  // Not under the lock.
 };
 
 }  // namespace methane::am

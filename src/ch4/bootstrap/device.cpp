@@ -42,9 +42,11 @@ void Device::start(const methane_host& host, Configuration configuration,
     progress_->set_test_observer(std::bind_front(&Watchdog::check_test, &*watchdog_));
     network_factory_.emplace(job_, configuration_, *directory_, *detector_, *progress_,
                              std::move(netmod));
-    lane_.emplace(*progress_, *detector_, settings().single_copy != 0, [this](auto wake) {
-        return network_factory_->open_for_windows(std::move(wake));
-    });
+    const auto open_for_lane = [this](bool shared, std::function<void()> wake) {
+        return shared ? network_factory_->share_for_windows(std::move(wake))
+                      : network_factory_->open_for_windows(std::move(wake));
+    };
+    lane_.emplace(*progress_, *detector_, settings().single_copy != 0, open_for_lane);
     const uint32_t vcis = parameters.network_vcis;
     comm_factory_.emplace(job_, *directory_, vcis, [this](uint32_t index, bool networked) -> Vci& {
         if (networked) {

@@ -9,6 +9,18 @@
 #include "ch4/netmod/loader.hpp"
 
 namespace methane {
+namespace {
+
+// The one, if any, that demands the netmod's own one-sided operations.
+const char* setting_for_one_sided(const Settings& settings) {
+    if (static_cast<Atomicity>(settings.rma_atomicity) == Atomicity::network) {
+        return "METHANE_RMA_ATOMICITY=network";
+    }
+    const bool native = static_cast<RmaPath>(settings.rma_path) == RmaPath::native;
+    return native ? "METHANE_RMA_PATH=native" : nullptr;
+}
+
+}  // namespace
 
 NetworkFactory::NetworkFactory(const Job& job, const Configuration& configuration,
                                Directory& directory, failure::Detector& detector,
@@ -66,7 +78,10 @@ net::Network& NetworkFactory::open(uint32_t vci) {
     try {
         channel = netmod::open_channel(*netmod_, netmod::Purpose::messages);
     } catch (const Error& error) {
-        throw_error(error.code(), name_ + " netmod: " + error.what());
+        if (vci == 0) {
+            throw_error(error.code(), name_ + " netmod: " + error.what());
+        }
+        METHANE_LOG(net, warn, "VCI %u shares the first channel: %s", vci, error.what());
     }
     if (vci == 0) {
         configuration_ = configuration_.on_network(name_, netmod_->providers());
@@ -78,6 +93,9 @@ net::Network& NetworkFactory::open(uint32_t vci) {
     plan.vci = static_cast<net::VciIndex>(vci);
     plan.first = progress_.network();
     plan.wake_sleepers = [this] { progress_.announce(news::work); };
+    if (!channel) {
+        channel = plan.first->share_channel(plan);
+    }
     progress_.vcis().attach(owner, std::make_unique<net::Network>(std::move(channel), directory_,
                                                                   detector_, std::move(plan)));
     // New connections must be answered while the program computes.
@@ -90,9 +108,29 @@ std::unique_ptr<net::Network> NetworkFactory::open_for_windows(
     std::function<void()> call_progress_thread) {
     open();
     const std::lock_guard lock(mutex_);
+    std::unique_ptr<netmod::Channel> channel;
+    try {
+        channel = netmod::open_channel(*netmod_, netmod::Purpose::windows);
+    } catch (const Error& error) {
+        if (const char* setting = setting_for_one_sided(configuration_.settings)) {
+            throw_error(error.code(),
+                        setting + std::string(" needs a channel for windows: ") + error.what());
+        }
+        METHANE_LOG(net, warn, "windows share the first channel, and use messages: %s",
+                    error.what());
+        return nullptr;
+    }
     return std::make_unique<net::Network>(
-        netmod::open_channel(*netmod_, netmod::Purpose::windows), directory_, detector_,
+        std::move(channel), directory_, detector_,
         setup(std::move(call_progress_thread), netmod::Purpose::windows));
+}
+
+std::unique_ptr<net::Network> NetworkFactory::share_for_windows(
+    std::function<void()> call_progress_thread) {
+    net::Network& first = open();
+    const std::lock_guard lock(mutex_);
+    const net::Setup plan = setup(std::move(call_progress_thread), netmod::Purpose::windows);
+    return std::make_unique<net::Network>(first.share_channel(plan), directory_, detector_, plan);
 }
 
 net::Setup NetworkFactory::setup(std::function<void()> call_progress_thread,

@@ -16,9 +16,13 @@ public:
                    failure::Detector& detector, Progress& progress,
                    std::unique_ptr<netmod::Netmod> netmod);
 
-    // Gives that VCI its network, unless it has one. The first VCI comes before any other.
+    // Gives that VCI its network, unless it has one. The first VCI comes before any other, and a
+    // later one shares its channel if the netmod refuses another.
     net::Network& open(uint32_t vci = 0);
+    // On a channel of its own. Null if the netmod refuses, and the settings can do without one.
     std::unique_ptr<net::Network> open_for_windows(std::function<void()> call_progress_thread);
+    // On the first VCI's channel.
+    std::unique_ptr<net::Network> share_for_windows(std::function<void()> call_progress_thread);
 
     // All ranks of a job on several nodes call it, while the job starts.
     void publish_address();

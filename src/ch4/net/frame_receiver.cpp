@@ -1,5 +1,7 @@
 #include "ch4/net/frame_receiver.hpp"
 
+#include "ch4/net/sharing/addressing.hpp"
+
 namespace methane::net {
 
 void FrameReceiver::receive(ConstBytes frame) noexcept try {
@@ -75,7 +77,10 @@ std::optional<BusinessCard> FrameReceiver::business_card_in(PeerLink& link, Cons
         if (context_.setup.purpose == Purpose::messages) {
             context_.detector.add(*card);
         }
-        link.business_card = card;
+        // Connecting has marked the key in the card of a peer that shares its channel.
+        if (!link.endpoint || !shares_channel(*card)) {
+            link.business_card = card;
+        }
         links_.changed(link, "the peer has connected");  // It may be too late for the goodbyes.
     }
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "ch4/net/sharing/addressing.hpp"
+#include "ch4/net/sharing/shared_channel.hpp"
+
 namespace methane::net {
 namespace {
 
@@ -61,6 +64,43 @@ void Network::request_address(PeerId peer) {
     Network& first = *context_.setup.first;
     const Guard guard(first.lock_);
     first.exchange_.request(first.links_.to(peer), context_.setup.vci, business_card());
+}
+
+std::unique_ptr<netmod::Channel> Network::share_channel(const Setup& sharer) {
+    const Guard guard(lock_);
+    // The parts go on posting to the channel itself. Polls and sleeps go through `channel_`.
+    if (channel_.get() == &context_.channel) {
+        channel_ = std::make_unique<Multiplexer>(
+            std::move(channel_),
+            Multiplexer::Owner{lock_, business_card().key, [this] { return poll_channel(); },
+                               context_.setup.wake_sleepers,
+                               [this](PeerId peer) { return open_link(peer); }});
+    }
+    // Only for windows does the progress thread sleep on a channel.
+    return std::make_unique<SharedChannel>(
+        static_cast<Multiplexer&>(*channel_), mark_of(sharer),
+        sharer.purpose == Purpose::windows ? sharer.call_progress_thread : [] {});
+}
+
+std::vector<std::byte> Network::channel_of(PeerId peer) {
+    const Guard guard(lock_);
+    const PeerLink* link = links_.find(peer);
+    return link != nullptr && link->business_card ? link->business_card->address
+                                                  : std::vector<std::byte>();
+}
+
+// A link that had an endpoint but owed no goodbye would take its peer's finalizing for a failure.
+std::optional<netmod::Endpoint> Network::open_link(PeerId peer) {
+    const Address address = address_of(peer);
+    const Guard guard(lock_);
+    PeerLink& link = links_[address];
+    if (!queue_.connect(link)) {
+        return std::nullopt;
+    }
+    batcher_.open(link);
+    queue_.flush(link);
+    queue_.call_progress_thread();
+    return link.endpoint;
 }
 
 std::byte* Network::reserve(Address peer, size_t size) {

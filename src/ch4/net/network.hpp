@@ -71,6 +71,11 @@ public:
         locked(exchange_)->answer(links_.to(card.name.rank), card);
     }
 
+    // These two are the first network's. A channel for another network that cannot have its own,
+    std::unique_ptr<netmod::Channel> share_channel(const Setup& sharer);
+    // and the address of a peer's first channel, which is empty unless it is known already.
+    std::vector<std::byte> channel_of(PeerId peer);
+
     // Whether every packet has left, for all peers or for those that `matter`.
     bool drained(const std::function<bool(PeerId)>& matter = {}) {
         return locked(links_)->drained(matter);
@@ -104,6 +109,7 @@ private:
     }
 
     void request_address(PeerId peer);
+    std::optional<netmod::Endpoint> open_link(PeerId peer);
     void commit_batch(PeerLink& link);
     bool reap(const PeerLink& link);
     bool poll_channel();

@@ -1,6 +1,7 @@
 #include "ch4/net/retry_queue.hpp"
 
 #include "base/assert.hpp"
+#include "ch4/net/sharing/addressing.hpp"
 
 namespace methane::net {
 
@@ -29,7 +30,9 @@ Post RetryQueue::post(Posting& posting) {
         return channel.send(peer, posting.bytes, &posting);
     }
     if (posting.kind != Kind::read) {
-        return channel.bulk_send(peer, posting.bytes, posting.tag, &posting);
+        const bool shares = shares_channel(*posting.link->business_card);
+        const uint64_t tag = marked_tag(posting.tag, shares ? mark_of(context_.setup) : 0);
+        return channel.bulk_send(peer, posting.bytes, tag, &posting);
     }
     const Post answer = channel.remote_reads()->read(peer, posting.key, posting.offset,
                                                      next_part(posting), &posting);
@@ -66,9 +69,12 @@ Post RetryQueue::post(Posting& posting) {
 
 [[gnu::noinline]] bool RetryQueue::connect(PeerLink& link) {
     if (netmod::Endpoint endpoint = 0; !link.endpoint && !link.broken()) {
-        if (context_.channel.connect(link.business_card->address, endpoint)) {
+        if (shares_channel(*link.business_card)) {
+            link.endpoint = connect_to_shared(context_, link);
+        } else if (context_.channel.connect(link.business_card->address, endpoint)) {
             link.endpoint = endpoint;
-        } else {
+        }
+        if (!link.endpoint) {
             links_.fail(link);
         }
     }

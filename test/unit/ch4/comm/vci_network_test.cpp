@@ -92,7 +92,7 @@ TEST(VciNetworks, AFirstMessageLeavesBeforeItsReceiverHasTheCommunicator) {
     send_before_the_receiver_has_the_communicator(false);
 }
 
-TEST(VciNetworks, AnAddressRequestOutlastsAChannelThatCannotBeOpened) {
+TEST(VciNetworks, AnAddressRequestIsAnsweredWithoutAChannelOfItsOwn) {
     send_before_the_receiver_has_the_communicator(true);
 }
 
