@@ -45,6 +45,7 @@ struct Packet {
         gone,      // `subject` is, for `cause`. `detail` is the reporter.
         shortage,  // `subject` has run out of descriptors, or recovered, `detail` times in all.
         question,  // Only `question` counts.
+        card,      // Only `key` counts. See `TcpConnections::offer_card` for the answer.
     };
 
     // Known from the bytes before `question`, which only that kind sends.

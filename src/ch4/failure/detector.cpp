@@ -60,6 +60,11 @@ std::vector<std::byte> Detector::address() {
     return heartbeat_ ? tcp_->address() : std::vector<std::byte>();
 }
 
+void Detector::offer_card(const BusinessCard& card) {
+    const std::lock_guard lock(mutex_);
+    tcp_->offer_card(card.key, card.encode());
+}
+
 void Detector::start() {
     const std::lock_guard lock(mutex_);
     METHANE_ASSERT(heartbeat_ && !thread_.joinable(), "it starts once after each listen");

@@ -34,6 +34,8 @@ public:
     }
     void listen(const Setup& setup);
     [[nodiscard]] std::vector<std::byte> address();
+    // After `listen`: gives this process's card to whoever asks for it there with its key.
+    void offer_card(const BusinessCard& card);
     // Begins to monitor, once every rank's business card is published and before any rank may end.
     void start();
     // The launcher may be asked for cards from now on, and the processes of other worlds that have

@@ -63,6 +63,14 @@ TcpConnections::TcpConnections(const std::string& interface) {
     address_ = address->encode();
 }
 
+void TcpConnections::offer_card(uint64_t key, ConstBytes card) {
+    std::vector<std::byte> answer;
+    append(answer, bytes_of(static_cast<uint32_t>(card.size())));
+    append(answer, card);
+    card_key_ = key;
+    card_answer_ = std::move(answer);
+}
+
 std::optional<ConnectionId> TcpConnections::connect(ConstBytes address) {
     std::optional<IpAddress> to = IpAddress::decode(address);
     Socket socket{to ? new_socket(*to) : PrivateDescriptor(), true};
@@ -179,7 +187,14 @@ void TcpConnections::receive(ConnectionId id, Events& events) {
             end(id, size == 0 ? 0 : errno == ECONNREFUSED ? EHOSTUNREACH : errno, events);
         } else if ((socket.arrived += size) == packet.size_on_wire()) {
             socket.arrived = 0;
-            events.received(id, std::exchange(packet, {}));
+            const Packet whole = std::exchange(packet, {});
+            if (whole.kind == Packet::Kind::card && whole.key == card_key_ &&
+                !card_answer_.empty() && socket.unsent.empty()) {
+                socket.unsent = card_answer_;
+                flush(socket);
+            } else {
+                events.received(id, whole);
+            }
         }
     }
 }

@@ -19,6 +19,9 @@ public:
     // Listens there: see `IpAddress::of_interface`.
     explicit TcpConnections(const std::string& interface);
     [[nodiscard]] const std::vector<std::byte>& address() const { return address_; }
+    // From now on a `card` packet with that key gets no event, but an answer: the card's size in
+    // four bytes, and then the card.
+    void offer_card(uint64_t key, ConstBytes card);
 
     std::optional<ConnectionId> connect(ConstBytes address) override;
     void send(ConnectionId id, const Packet& packet) override;
@@ -49,6 +52,8 @@ private:
 
     PrivateDescriptor listener_;
     std::vector<std::byte> address_;
+    uint64_t card_key_ = 0;
+    std::vector<std::byte> card_answer_;
     Clock::time_point next_accept_;
     std::map<ConnectionId, Socket> sockets_;
     ConnectionId next_id_ = 0;
