@@ -13,9 +13,18 @@ bool same_but_for_host(const BusinessCard& one, const BusinessCard& other) {
 }
 
 void check_round_trip(const PortName& port) {
-    const auto again = PortName::parse(port.format());
-    insist(again && again->port == port.port && same_but_for_host(again->owner, port.owner),
-           "a port name reads as it was written");
+    constexpr size_t max_port_name = 256;
+    const std::string text = port.format();
+    const auto again = PortName::parse(text);
+    BusinessCard kept = port.owner;
+    const bool too_long = kept.address.size() > 150;
+    kept.address.resize(too_long ? 0 : kept.address.size());
+    insist(again && again->port == port.port && same_but_for_host(again->owner, kept),
+           "a port name reads as it was written, but for an address that is too long");
+    insist(
+        again && (!too_long || kept.detector.size() > 18 || again->owner.detector == kept.detector),
+        "a name without an address says where to ask for it");
+    insist(kept.netmod.size() > 3 || text.size() < max_port_name, "a name fits MPI's limit");
 }
 
 void try_text(std::string_view text) {
@@ -35,6 +44,10 @@ void try_bytes(ConstBytes bytes) {
         insist(again && same_but_for_host(*again, *card) && again->host == card->host,
                "a card reads as it was written");
         check_round_trip({card->name.rank, *card});
+        // Long inputs are rare too.
+        BusinessCard longer = *card;
+        longer.address.resize(card->key % 5000);
+        check_round_trip({card->name.rank, longer});
     }
 }
 

@@ -23,7 +23,7 @@ TEST_F(Opening, AddressesAreShortDistinctAndConstant) {
     const ConstBytes address = alice.channel().address();
     const Data before(address.begin(), address.end());
     EXPECT_GE(address.size(), 1U);
-    EXPECT_LE(address.size(), 150U);
+    EXPECT_LE(address.size(), std::min<size_t>(4096, limits.frame - 512));
     EXPECT_FALSE(std::ranges::equal(address, bob.channel().address()));
     introduce(alice, bob);
     EXPECT_TRUE(std::ranges::equal(before, alice.channel().address()));

@@ -1,4 +1,5 @@
 // The C functions for connecting to the processes of other worlds.
+#include "base/assert.hpp"
 #include "ch4/api/api.hpp"
 
 using namespace methane;
@@ -38,12 +39,7 @@ methane_error methane_open_port(char* name, int capacity) {
     return guarded([&] {
         device->network_factory().open();
         const std::string text = device->ports().open();
-        if (std::ssize(text) >= capacity) {
-            device->ports().close(text);
-            throw_error(METHANE_UNSUPPORTED,
-                        "this process's network address is too long for a port name; choose fewer "
-                        "devices or transports, as with UCX_NET_DEVICES and UCX_TLS");
-        }
+        METHANE_ASSERT(std::ssize(text) < capacity, "a name leaves out an address that is long");
         std::memcpy(name, text.c_str(), text.size() + 1);
     });
 }

@@ -11,6 +11,24 @@
 namespace methane {
 namespace {
 
+// A business card has to fit a link's first frame, and the room that `Job::card_of` has.
+std::unique_ptr<netmod::Channel> open_usable_channel(netmod::Netmod& netmod,
+                                                     netmod::Purpose purpose) {
+    constexpr size_t max_address = 4096;
+    constexpr size_t rest_of_frame = 512;  // The header, the host's name and so on.
+    std::unique_ptr<netmod::Channel> channel = netmod::open_channel(netmod, purpose);
+    const size_t size = channel->address().size();
+    const size_t limit = std::min(max_address, netmod.limits().frame - rest_of_frame);
+    if (size > limit) {
+        throw_error(
+            METHANE_UNSUPPORTED,
+            "this process's network address has " + std::to_string(size) +
+                " bytes, and the limit is " + std::to_string(limit) +
+                "; choose fewer devices or transports, as with UCX_NET_DEVICES and UCX_TLS");
+    }
+    return channel;
+}
+
 // The one, if any, that demands the netmod's own one-sided operations.
 const char* setting_for_one_sided(const Settings& settings) {
     if (static_cast<Atomicity>(settings.rma_atomicity) == Atomicity::network) {
@@ -76,7 +94,7 @@ net::Network& NetworkFactory::open(uint32_t vci) {
     }
     std::unique_ptr<netmod::Channel> channel;
     try {
-        channel = netmod::open_channel(*netmod_, netmod::Purpose::messages);
+        channel = open_usable_channel(*netmod_, netmod::Purpose::messages);
     } catch (const Error& error) {
         if (vci == 0) {
             throw_error(error.code(), name_ + " netmod: " + error.what());
@@ -110,7 +128,7 @@ std::unique_ptr<net::Network> NetworkFactory::open_for_windows(
     const std::lock_guard lock(mutex_);
     std::unique_ptr<netmod::Channel> channel;
     try {
-        channel = netmod::open_channel(*netmod_, netmod::Purpose::windows);
+        channel = open_usable_channel(*netmod_, netmod::Purpose::windows);
     } catch (const Error& error) {
         if (const char* setting = setting_for_one_sided(configuration_.settings)) {
             throw_error(error.code(),

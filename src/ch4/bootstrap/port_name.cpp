@@ -24,8 +24,11 @@ std::string PortName::format() const {
     std::vector<std::byte> body;
     append(body, bytes_of(port));
     BusinessCard card{owner.name, owner.key, owner.netmod, owner.address};
+    if (card.address.size() > max_addresses_size) {
+        card.address.clear();
+    }
     // Without it, a connector cannot tell a stopped owner from one that is out of reach.
-    if (owner.address.size() + 2 + owner.detector.size() <= max_addresses_size) {
+    if (card.address.size() + 2 + owner.detector.size() <= max_addresses_size) {
         card.detector = owner.detector;
     }
     append(body, card.encode());

@@ -1,4 +1,5 @@
-// What MPI_Open_port gives out: a port and its owner's card, as text.
+// What MPI_Open_port gives out: a port and its owner's card, as text. An address that does not fit
+// is left out: see card_request.hpp.
 #pragma once
 
 #include "ch4/business_card.hpp"

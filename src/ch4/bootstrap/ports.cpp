@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "base/platform/random.hpp"
 #include "base/text.hpp"
+#include "ch4/bootstrap/card_request.hpp"
 #include "ch4/bootstrap/port_name.hpp"
 #include "ch4/comm/communicator.hpp"
 
@@ -72,14 +73,30 @@ std::optional<Payload> receive(Progress& progress, PeerId& peer, const Envelope&
     return whole ? std::optional(payload) : std::nullopt;
 }
 
+// The owner's whole card, if the port's name had no room for an address that is needed.
+BusinessCard complete(const BusinessCard& owner, Progress& progress, Directory& directory,
+                      Clock::time_point deadline) {
+    if (!owner.address.empty() || owner.name.world == directory.self().world) {
+        return owner;
+    }
+    if (std::optional<BusinessCard> known = directory.card_of(directory.number(owner.name))) {
+        return *known;
+    }
+    CardRequest request(owner);
+    progress.wait([&] { return request.advance() || Clock::now() > deadline; });
+    return request.card();
+}
+
 }  // namespace
 
 std::string Ports::open() {
+    const BusinessCard& card = progress_.network()->business_card();
+    detector_.offer_card(card);
     const std::lock_guard lock(mutex_);
     const uint32_t port = next_port_++ & Envelope::tag_mask;
     open_.insert(port);
     METHANE_LOG(bootstrap, debug, "port %u is open", port);
-    return PortName{port, progress_.network()->business_card()}.format();
+    return PortName{port, card}.format();
 }
 
 bool Ports::is_open(uint32_t port) {
@@ -131,7 +148,8 @@ Ports::Peer Ports::accept(std::string_view name, uint32_t context_id, Clock::tim
 
 Ports::Peer Ports::connect(std::string_view name, uint32_t context_id, Clock::time_point deadline) {
     const auto port = PortName::parse(name);
-    PeerId peer = port ? detector_.add(port->owner) : no_peer;
+    PeerId peer =
+        port ? detector_.add(complete(port->owner, progress_, directory_, deadline)) : no_peer;
     if (peer == no_peer) {
         throw_malformed(name);
     }

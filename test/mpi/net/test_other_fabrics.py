@@ -4,8 +4,8 @@ import re
 
 from pytest import fixture, mark
 
-from harness import placed
-from harness.jobs import CC, SOURCES, compiled
+from harness import placed, slow
+from harness.jobs import CC, PASSED, SOURCES, compiled
 
 
 @fixture
@@ -45,3 +45,26 @@ def test_idle_window_on_a_shared_endpoint_takes_no_cpu(mpi, fabric):
 def test_setting_that_needs_an_endpoint_is_named(mpi, fabric, setting):
     mpi.fails("few_endpoints outside", ENDPOINTS="5,1", METHANE_NET_VCIS="1", **fabric,
               says=f"rank 1 cannot make the window: {setting} needs a channel for windows")
+
+
+@mark.parametrize("placement, command, size", [
+    ("mixed-ucx", "spawn window", 4091), slow("shm-ucx", "ports", 146),
+    slow("mixed-ucx", "spawn siblings", 1000), slow("shm-ucx", "spawn busy-parent", 1000)])
+def test_long_address(mpi, fabric, command, size):
+    """The netmod adds 5 bytes."""
+    mpi(command, ADDRESS_SIZE=str(size), **fabric)
+
+
+@mark.parametrize("placement, ranks, roles", [
+    ("mixed-ucx", 2, "accept connect"), slow("shm-ucx", 1, "listen dial")])
+def test_jobs_with_long_addresses_meet(mpi, fabric, ranks, roles):
+    server, client = (mpi.start(f"two_jobs {role}", ranks, ADDRESS_SIZE="3000", **fabric)
+                      for role in roles.split())
+    client.finish(says=PASSED)
+    server.finish(says=PASSED)
+
+
+@placed("ucx")
+def test_address_past_the_limit(mpi, fabric):
+    mpi.fails("few_endpoints", ADDRESS_SIZE="4092", **fabric,
+              says="address has 4097 bytes, and the limit is 4096; choose fewer devices")

@@ -35,5 +35,17 @@ TEST(PortName, HoldsTheDetectorsAddressIfThereIsRoom) {
     }
 }
 
+TEST(PortName, SaysWhereToAskForAnAddressThatDoesNotFit) {
+    for (const size_t size : {151, 4096}) {
+        const std::string text =
+            PortName{5, {{7, 3}, 42, "ucx", pattern(size), "", pattern(18)}}.format();
+        EXPECT_LT(text.size(), 256U);
+        const BusinessCard owner = PortName::parse(text).value_or(PortName()).owner;
+        EXPECT_EQ(owner.key, 42U);
+        EXPECT_TRUE(owner.address.empty());
+        EXPECT_EQ(owner.detector, pattern(18));
+    }
+}
+
 }  // namespace
 }  // namespace methane::test
