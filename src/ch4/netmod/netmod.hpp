@@ -151,7 +151,8 @@ public:
         timed,  // Nothing will tell: poll again after a short sleep.
     };
 
-    // As short as can be, since a port name holds at most 150 bytes of it.
+    // At most 4,096 bytes, and 512 fewer than `Limits::frame`. Up to 150 fit a port name, and a
+    // longer one is fetched over TCP.
     [[nodiscard]] virtual ConstBytes address() const noexcept = 0;
 
     // Prepares to send to another channel's address, without waiting for it.

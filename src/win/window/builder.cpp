@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ch4/net/sharing/addressing.hpp"
+
 namespace methane::win {
 
 void Builder::gather(ConstBytes mine, void* all) const {
@@ -137,6 +139,12 @@ void Builder::open_network() {
 
     const netmod::OneSided* channel = network.one_sided();
     const bool needs_atomics = mine_.atomicity == Atomicity::network;
+    if ((needs_atomics || mine_.path == RmaPath::native) &&
+        net::shares_channel(network.business_card())) {
+        throw_error(METHANE_UNSUPPORTED,
+                    "the native path and the network domain need a channel for windows, which the "
+                    "netmod has refused (METHANE_LOG=net says why)");
+    }
     if (needs_atomics && (channel == nullptr || !channel->abilities().atomics)) {
         throw_error(METHANE_UNSUPPORTED,
                     "the network domain needs atomics, which the netmod's provider lacks; "
