@@ -98,7 +98,9 @@ void Batcher::add_reply(PeerLink& link, const BulkReply& reply) {
 }
 
 void Batcher::say_goodbye(PeerLink& link) {
-    if (link.outgoing != Stream::closed && !link.broken() && link.business_card) {
+    link.goodbye_waits = link.reads != 0;
+    if (link.outgoing != Stream::closed && !link.broken() && link.business_card &&
+        !link.goodbye_waits) {
         open(link);
         seal(link);
         begin_frame(link);

@@ -56,6 +56,9 @@ struct PeerLink : Busy, Unsettled {
     uint32_t next_out = 0;
     uint32_t replies_end = 0;  // In that frame, if it has any.
     bool carried_packets = false;
+    // A goodbye lets the peer close, so it waits until the reads from that are acknowledged.
+    unsigned reads = 0;
+    bool goodbye_waits = false;
     Clock::time_point last_packet;
     Clock::time_point batch_began;
     uint64_t last_poll = 0;

@@ -149,7 +149,11 @@ bool Network::poll_channel() {
 
 // Does what the channel's callbacks may not.
 void Network::advance_bulk() {
-    sends_.answer_replies();
+    if (sends_.has_replies()) {
+        sends_.answer_replies();
+        context_.setup
+            .wake_sleepers();  // A thread that waits for the send has a new post to watch.
+    }
     if (!queue_.ended_reads().empty()) {
         receives_.end_reads();
         batcher_.flush_all();

@@ -34,12 +34,14 @@ class PostingPool {
 public:
     explicit PostingPool(size_t frame_size) : frame_size_(frame_size) {}
 
+    // Only a frame gets a buffer, since any number of other postings may wait for long.
     Posting& take(Posting::Kind kind, PeerLink& link, uint64_t token = 0) {
-        if (free_.empty()) {
-            free_.push_back(postings_.emplace_back());
+        const bool spare = kind == Posting::Kind::frame && spare_frames_ != 0;
+        if (!spare && bare_.empty()) {
+            bare_.push_back(postings_.emplace_back());
         }
-        Posting& posting = free_.front();
-        if (posting.frame) {
+        Posting& posting = spare ? spare_.front() : bare_.front();
+        if (spare) {
             --spare_frames_;
         } else if (kind == Posting::Kind::frame) {
             posting.frame.reset(new std::byte[frame_size_]);
@@ -57,17 +59,18 @@ public:
         constexpr unsigned max_spare_frames = 16;
         if (posting.frame && spare_frames_ < max_spare_frames) {
             ++spare_frames_;
-            free_.push_front(posting);
+            spare_.push_front(posting);
         } else {
             posting.frame.reset();
-            free_.push_back(posting);
+            bare_.push_front(posting);
         }
     }
 
 private:
     const size_t frame_size_;
     std::deque<Posting> postings_;
-    List<Posting> free_;
+    List<Posting> spare_;  // Free, and with a frame's buffer.
+    List<Posting> bare_;   // Free, and without.
     unsigned spare_frames_ = 0;
 };
 

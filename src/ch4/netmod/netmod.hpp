@@ -131,7 +131,7 @@ public:
 
     // Reads 1 to `Limits::bulk` bytes, from that offset in a peer's payload. `key` may be damaged,
     // and stays until the post is over. The core goes on polling the peer's channel meanwhile, but
-    // perhaps only every few milliseconds.
+    // perhaps only a few times a second.
     [[nodiscard]] virtual Post read(Endpoint peer, ConstBytes key, uint64_t offset, Bytes to,
                                     Token token) noexcept = 0;
 

@@ -1,5 +1,5 @@
 // Rendezvous: a message waits at its sender, behind a request to send (RTS), until a receive
-// answers with a clear to send (CTS).
+// has its transport pull the payload, or answers with a clear to send (CTS).
 #include <algorithm>
 
 #include "base/log.hpp"

@@ -33,6 +33,7 @@ bool BulkReceives::read(Posting& posting, const BulkSource& from) {
     if (from.key.empty() || link.outgoing == Stream::closed) {
         return false;
     }
+    batcher_.open(link);  // A first contact then has its time limit.
     posting.key.assign(from.key.begin(), from.key.end());
     posting.tag = from.address;
     posting.offset = 0;
@@ -44,6 +45,7 @@ bool BulkReceives::read(Posting& posting, const BulkSource& from) {
         --link.transfers;
         return false;
     }
+    ++link.reads;
     return true;
 }
 
@@ -86,15 +88,19 @@ void BulkReceives::cancel(const PeerLink& link) {
 
 void BulkReceives::end_reads() noexcept try {
     for (Posting& posting : queue_.ended_reads()) {
-        if (PeerLink& link = *posting.link; !posting.cannot_register) {
+        PeerLink& link = *posting.link;
+        if (!posting.cannot_register) {
             batcher_.prepare_reply(link);
             batcher_.add_reply(link, {posting.tag, posting.bytes.size(), BulkReply::has_read});
         }
         posting.unlink();
         queue_.report(posting);
+        if (--link.reads == 0 && link.goodbye_waits) {
+            batcher_.say_goodbye(link);
+        }
     }
 } catch (const std::bad_alloc&) {
-    // They are still in their list.
+    // They are still in their list. A peer waits only so long for a goodbye.
 }
 
 }  // namespace methane::net

@@ -1,8 +1,9 @@
 // The sender's side of bulk transfers: the payloads that it has offered in an RTS.
 //
 // All that follows the RTS happens here, in whichever thread polls, so the program need not call
-// again. With remote reads, the receiver reads the payload and then replies. Without, it posts a
-// receive and replies with the tag, and the payload is sent to that.
+// again unless the receiver asks for packets instead. With remote reads, the receiver reads the
+// payload and then replies. Without, it posts a receive and replies with the tag, and the payload
+// is sent to that.
 #pragma once
 
 #include <unordered_map>

@@ -6,7 +6,7 @@
 namespace methane::net {
 
 // A netmod moves only a socket's worth at each poll, and does not call that progress. So the thread
-// stays while a transfer is pending, and two rounds longer, for the next of a series.
+// stays while a transfer is queued or pending, and two rounds longer, for the next of a series.
 class BulkWatch {
 public:
     BulkWatch(Context& context, RetryQueue& queue) : context_(context), queue_(queue) {}
@@ -28,7 +28,8 @@ public:
     [[nodiscard]] bool needs_progress() const { return rounds_left_.load() != 0; }
     void count_round(bool offers_open) {
         offer_rounds_left_ = offers_open && offer_rounds_left_ != 0 ? offer_rounds_left_ - 1 : 0;
-        if (needs_progress() && offer_rounds_left_ == 0 && !any_pending(false)) {
+        if (needs_progress() && offer_rounds_left_ == 0 && queue_.busy().empty() &&
+            !any_pending(false)) {
             --rounds_left_;
         }
     }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "unit/ch4/net/world.hpp"
+#include "unit/support/allocation_failure.hpp"
 
 namespace methane::test::network {
 namespace {
@@ -96,6 +97,31 @@ TEST(LongMessage, AReadFromASenderThatHasVanishedFailsItsReceive) {
     pair.fabric.vanish(pair.sender.network.business_card().address);
     ASSERT_TRUE(pair.poll_until([&] { return in.done(); }));
     EXPECT_EQ(in.outcome.error, METHANE_PEER_LOST);
+}
+
+TEST(LongMessage, AGoodbyeWaitsForTheReadThatIsUnderWay) {
+    Pair pair(rdma);
+    const Transfer& out = pair.sender.send(1, pattern(size));
+    pair.receiver.poll();
+    pair.receiver.receive(0, size);
+    pair.receiver.network.say_goodbye();
+    pair.receiver.network.push();
+    pair.sender.poll();
+    EXPECT_FALSE(pair.sender.network.has_left(1));
+    EXPECT_TRUE(pair.poll_until([&] { return out.done() && pair.sender.network.has_left(1); }));
+}
+
+TEST(LongMessage, HoldsNoFrameWhileItWaitsForItsReceive) {
+    FakeBehaviour behaviour = prompt;
+    behaviour.limits = {.frame = 65536, .eager = 100, .bulk = size};
+    Pair pair(behaviour);
+    constexpr size_t count = 200;
+    const size_t before = bytes_allocated();
+    for (size_t sent = 0; sent < count; ++sent) {
+        pair.sender.send(1, pattern(200));
+        pair.sender.poll();
+    }
+    EXPECT_LT(bytes_allocated() - before, count * behaviour.limits.frame / 10);
 }
 
 TEST(ShortMessage, WaitsForNoOtherWhereFramesAreCheap) {

@@ -27,6 +27,7 @@ TEST_F(BulkReceivesTest, TheProgressThreadStaysUntilShortlyAfterAReceive) {
     EXPECT_EQ(channel.receives.at(0).tag, reply().value().tag);
     EXPECT_LT(reply().value().tag, netmod::prepost_tags);
     EXPECT_EQ(progress_calls, 1);
+    batcher.flush_all();
     watch.count_round(false);
     EXPECT_FALSE(watch.ended());
     complete(channel.receives[0].token);
@@ -57,6 +58,7 @@ TEST_F(BulkReceivesTest, ALongReadGoesInPartsAndIsAcknowledgedAfterTheLast) {
     channel.has_reads = true;
     target.resize(limits.bulk + 1);
     ASSERT_TRUE(receives.pull(link, readable, target, 9));
+    EXPECT_TRUE(link.connecting) << "a first contact has a time limit";
     complete(channel.receives.at(0).token);
     queue.flush(link);
     receives.end_reads();
@@ -73,6 +75,8 @@ TEST_F(BulkReceivesTest, ALongReadGoesInPartsAndIsAcknowledgedAfterTheLast) {
 
 TEST_F(BulkReceivesTest, ABufferThatCannotBeRegisteredIsNotHeldAgainstThePeer) {
     channel.has_reads = true;
+    batcher.open(link);
+    queue.flush(link);
     channel.answer = Post::cannot_register;
     EXPECT_FALSE(receives.pull(link, readable, target, 8));
     channel.answer = Post::retry;

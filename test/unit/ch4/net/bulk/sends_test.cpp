@@ -92,6 +92,17 @@ TEST_F(BulkSendsTest, WhatIsShortOrCannotBeRegisteredIsNotOffered) {
     EXPECT_FALSE(sends.any_open() || link.broken());
 }
 
+TEST_F(BulkSendsTest, TheProgressThreadStaysForASendThatIsQueued) {
+    payload = pattern(limits.prepost - 1);
+    sends.offer(link, payload, 1);
+    channel.answer = Post::retry;
+    reply(1, 77);
+    for (int rounds = 0; rounds < 5; ++rounds) {
+        watch.count_round(false);
+    }
+    EXPECT_TRUE(watch.needs_progress());
+}
+
 TEST_F(BulkSendsTest, TheProgressThreadWaitsOnlySoLongForAReply) {
     const uint64_t tag = prepost(1);
     EXPECT_EQ(progress_calls, 1);
