@@ -71,7 +71,7 @@ Stream& MessagePath::create(int rank) {
         stream.rank = rank;
         stream.route = route;
         stream.piece = std::min(route.transport->limits().piece, max_piece);
-        stream.credit = route.transport == access->network() ? network_credit : shm_credit;
+        stream.credit = targets_.node.rank_of(targets_.peer(rank)) ? shm_credit : network_credit;
         any_.store(true);
         known.store(&stream);
     }
