@@ -67,7 +67,9 @@ public:
         }
     }
 
-    void reset() { state_.store(awake); }
+    // An exchange, so that the owner sees the news of a firing that it wipes out. After a mere
+    // store, its look could come first.
+    void reset() { state_.exchange(awake); }
     // Returns false if it has fired since the reset.
     [[nodiscard]] bool lie_down(Bed bed) {
         uint32_t expected = awake;

@@ -9,6 +9,9 @@ WaitQueue::Waiter::Waiter(WaitQueue& queue, News wanted)
     const std::lock_guard lock(queue.mutex_);
     queue.waiters_.push_front(*this);
     queue.wanted_.fetch_or(wanted);
+    // The waiter's looks at the news are weaker than sequentially consistent. With this, either
+    // they find it or `announce` finds the waiter.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 WaitQueue::Waiter::~Waiter() {

@@ -5,7 +5,8 @@
 /* Those that the program has freed, and that are kept whole until they complete. The core sees the
  * others through by itself, and leaves them to methane_adi_reap_orphans. */
 static MPIR_Request* kept;
-static int awaited; /* How many of them finalizing waits for. */
+/* How many of them finalizing waits for. Whoever finds none also sees what they have written. */
+static int awaited;
 
 static bool must_be_kept(MPIR_Request* request) {
     return (methane_adi_is_collective(request) || MPIR_Request_is_partitioned(request) ||
@@ -17,7 +18,7 @@ static bool must_be_kept(MPIR_Request* request) {
 static void count_kept(MPIR_Request* request, int change) {
     methane_add_host_work(change);
     if (!MPIR_Request_is_partitioned(request)) {
-        __atomic_add_fetch(&awaited, change, __ATOMIC_RELAXED);
+        __atomic_add_fetch(&awaited, change, __ATOMIC_RELEASE);
     }
 }
 
@@ -91,7 +92,7 @@ int methane_adi_wait_for_freed_requests(void) {
     MPID_Progress_state progress;
     MPID_Progress_start(&progress);
     int mpi_errno = MPI_SUCCESS;
-    while (mpi_errno == MPI_SUCCESS && __atomic_load_n(&awaited, __ATOMIC_RELAXED) != 0) {
+    while (mpi_errno == MPI_SUCCESS && __atomic_load_n(&awaited, __ATOMIC_ACQUIRE) != 0) {
         mpi_errno = MPID_Progress_wait(&progress);
     }
     return mpi_errno;

@@ -12,7 +12,8 @@ void LostRanks::declare_lost(Loss loss) {
     const Loss*& known = by_peer_[loss.peer];
     if (known == nullptr) {
         known = &losses_.emplace_back(std::move(loss));
-        count_.store(static_cast<uint32_t>(losses_.size()), std::memory_order_release);
+        // Sequentially consistent, so that `wake_` cannot look for sleepers first.
+        count_.store(static_cast<uint32_t>(losses_.size()));
         const Loss& added = *known;
         lock.unlock();
         if (added.finalized) {

@@ -25,12 +25,17 @@ public:
         }
     }
 
-    // Orders this thread's stores before all that follows, if `remote`. A program may spin on calls
-    // that never wait, so now and then one of them lets other work and other ranks go on.
+    // Orders this thread's loads before all that follows, and if `remote` its stores too. A get
+    // that has completed locally may have fetched a flag, and the next must not read older data.
+    //
+    // A program may spin on calls that never wait, so now and then one of them lets other work and
+    // other ranks go on.
     [[gnu::always_inline]] void sync_memory(bool remote) {
         constexpr uint32_t calls_per_poll = 64;
         if (remote) {
             std::atomic_thread_fence(std::memory_order_seq_cst);
+        } else {
+            std::atomic_thread_fence(std::memory_order_acquire);
         }
         if (++calls_since_poll % calls_per_poll == 0) [[unlikely]] {
             targets_.poll();
