@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/list.hpp"
+#include "base/platform/cache_line.hpp"
 #include "request/news.hpp"
 #include "request/sync_object.hpp"
 
@@ -57,8 +58,8 @@ private:
     void recount();
 
     const Doorbell& doorbell_;
-    std::atomic<News> wanted_{0};    // By any waiter.
-    alignas(128) std::mutex mutex_;  // Guards the rest. Apart from what every thread reads.
+    std::atomic<News> wanted_{0};      // By any waiter.
+    alignas(apart) std::mutex mutex_;  // Guards the rest. Apart from what every thread reads.
     List<Waiter> waiters_;
     Waiter* poller_ = nullptr;
     bool on_doorbell_ = false;

@@ -14,7 +14,7 @@ namespace methane::win {
 
 struct Control {
     // Guards the elements that begin in every `stripe_count`th piece of `stripe_size` bytes.
-    struct alignas(shm::line_size) Stripe {
+    struct alignas(max_line_size) Stripe {
         std::atomic<uint32_t> holder;  // One more than its number within the node.
     };
     static constexpr uint64_t stripe_size = 16384;

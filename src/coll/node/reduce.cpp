@@ -151,10 +151,10 @@ bool reduce_in_halves(Team& team, const Reduction& reduction) {
 bool worth_sharing(const Team& team, const Reduction& reduction) {
     constexpr uint64_t max_read_alone = 4096;
     const uint64_t others = team.size() - 1;
-    if (reduction.size <= (team.steps_are_slow() ? 2 * apart : 0)) {
+    if (reduction.size <= (team.steps_are_slow() ? sizeof(InlineSlot) : 0)) {
         return false;
     }
-    return others > 1 && std::max<uint64_t>(reduction.size, 2 * apart) * others > max_read_alone;
+    return others > 1 && std::max(reduction.size, sizeof(InlineSlot)) * others > max_read_alone;
 }
 
 }  // namespace

@@ -20,17 +20,19 @@ struct Call {
 };
 
 // Announces a member's part in one step. A short part arrives in the line that announces it.
-struct alignas(2 * apart) InlineSlot {
+struct alignas(256) InlineSlot {
     std::atomic<uint64_t> step;
     [[no_unique_address]] Call call;
     uint8_t errflags;  // How earlier stages of the same collective have failed, anywhere.
-    alignas(8) std::array<std::byte, 2 * apart - 24> bytes;
+    alignas(8) std::array<std::byte, 256 - 24> bytes;
 };
-static_assert(sizeof(InlineSlot) == 2 * apart);
+static_assert(sizeof(InlineSlot) == 256 && alignof(InlineSlot) >= apart);
 
 // Steps take the inline slots in turn, and the pipeline buffers too if a part is over 232 bytes.
 struct alignas(min_page_size) CollectiveSegment {
     static constexpr size_t buffer_size = size_t{64} << 10;
+    // As many as fill the head's page, after its three groups of words.
+    static constexpr size_t slot_count = (min_page_size - 3 * apart) / sizeof(InlineSlot);
 
     // Zeroes are an empty one. Buffers need none, so nothing writes to them until they are used.
     struct Head {
@@ -38,8 +40,8 @@ struct alignas(min_page_size) CollectiveSegment {
         alignas(apart) std::atomic<uint32_t> awaited;   // The member that may have to wake it.
         // Once it has given up: one more than who is to blame.
         alignas(apart) std::atomic<uint32_t> culprit;
-        std::atomic<uint32_t> users;       // In the first segment, of all segments.
-        std::array<InlineSlot, 14> slots;  // As many as fill the page.
+        std::atomic<uint32_t> users;  // In the first segment, of all segments.
+        std::array<InlineSlot, slot_count> slots;
     };
 
     Head head;

@@ -3,9 +3,12 @@
 
 #include <gtest/gtest.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
+
+#include "base/platform/cache_line.hpp"
 
 namespace methane::test {
 namespace {
@@ -67,6 +70,11 @@ TEST(Cores, AllowedOnesAreTheKernels) {
     cpu_set_t affinity;
     ASSERT_EQ(sched_getaffinity(0, sizeof affinity, &affinity), 0);
     EXPECT_EQ(Machine::detect().cores.count(), static_cast<size_t>(CPU_COUNT(&affinity)));
+}
+
+// The C library asks the processor, and may be left without an answer.
+TEST(CacheLines, AreNoLongerThanTheLayoutsAllowFor) {
+    EXPECT_LE(sysconf(_SC_LEVEL1_DCACHE_LINESIZE), static_cast<long>(max_line_size));
 }
 
 }  // namespace

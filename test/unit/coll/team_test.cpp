@@ -96,7 +96,8 @@ TEST(TeamAlgorithm, PairThatTimesKeepsToTheFasterProtocol) {
 }
 
 TEST(Team, RootRunsAheadByAllOfItsSlotsOrBuffers) {
-    for (const auto& [size, lead] : {std::pair<size_t, int>(232, 14), {233, 4}}) {
+    constexpr int slots = apart == 128 ? 14 : 13;
+    for (const auto& [size, lead] : {std::pair<size_t, int>(232, slots), {233, 4}}) {
         TeamJob job(2, {});
         for (shm::Team& team : job.teams) {
             for (int call = 0; call < lead; ++call) {

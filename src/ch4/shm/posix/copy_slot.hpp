@@ -72,9 +72,9 @@ private:
     }
 
     // Generation, first unit, end of units: 32, 16 and 16 bits.
-    alignas(line_size) std::atomic<uint64_t> unclaimed_;
+    alignas(max_line_size) std::atomic<uint64_t> unclaimed_;
     // As `Balance`, likewise. One side polls it while the other claims.
-    alignas(line_size) std::atomic<uint64_t> balance_;
+    alignas(max_line_size) std::atomic<uint64_t> balance_;
 };
 
 }  // namespace methane::shm

@@ -10,13 +10,14 @@
 
 #include "base/assert.hpp"
 #include "base/bytes.hpp"
+#include "base/platform/cache_line.hpp"
 #include "base/platform/relax.hpp"
 
 namespace methane::shm {
 
+// The unit of records and blocks. A longer cache line holds several, which only costs time.
 inline constexpr size_t line_size = 64;
-// Words that different cores write stay this far apart, because lines are prefetched in pairs.
-inline constexpr size_t apart = 128;
+using methane::apart;
 
 // Zeroed memory is an empty ring. Positions count lines, and never wrap.
 struct Ring {
