@@ -23,7 +23,8 @@ using Quad = __float128;
 using Quad = long double;
 #endif
 
-// The instruction sets that kernels are made for, from the plainest up.
+// The instruction sets that kernels are made for, from the plainest up. On Arm the plainest has
+// NEON already.
 enum class Simd { portable, avx2, avx512 };
 
 // One element type's row of the table.

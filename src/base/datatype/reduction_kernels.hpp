@@ -92,6 +92,44 @@ template <Op op, class T>
                                                          const std::byte* right, size_t count) {
     in_blocks<op, T>(target, left, right, count);
 }
+#elif defined(__aarch64__)
+template <Op op, class Vector>
+[[gnu::always_inline]] inline Vector combine_lanes(Vector target, Vector operand) {
+    if constexpr (op == METHANE_LAND || op == METHANE_LOR || op == METHANE_LXOR) {
+        constexpr Op bitwise = op == METHANE_LAND  ? METHANE_BAND
+                               : op == METHANE_LOR ? METHANE_BOR
+                                                   : METHANE_BXOR;
+        // A comparison sets all the bits of a lane.
+        return std::bit_cast<Vector>(combine<bitwise>(target != 0, operand != 0) & 1);
+    } else {
+        return combine<op>(target, operand);
+    }
+}
+
+// Every such processor has NEON. Its vectors are spelled out, since Clang finds none in
+// `in_blocks`.
+template <Op op, class T>
+void neon(std::byte* target, const std::byte* left, const std::byte* right, size_t count) {
+    typedef T Vector __attribute__((vector_size(16)));
+    constexpr size_t block = 4 * sizeof(Vector);
+    const size_t size = count * sizeof(T);
+    size_t at = 0;
+    for (; at + block <= size; at += block) {
+        const auto result = [&](size_t index) {
+            const size_t place = at + index * sizeof(Vector);
+            return combine_lanes<op>(load<Vector>(left + place), load<Vector>(right + place));
+        };
+        // All loads come before the stores, which lets the compiler pair them.
+        const Vector first = result(0), second = result(1), third = result(2), fourth = result(3);
+        store(target + at, first);
+        store(target + at + sizeof(Vector), second);
+        store(target + at + 2 * sizeof(Vector), third);
+        store(target + at + 3 * sizeof(Vector), fourth);
+    }
+    for (; at < size; at += sizeof(T)) {
+        store(target + at, combine<op>(load<T>(left + at), load<T>(right + at)));
+    }
+}
 #endif
 
 template <Op op, class T>
@@ -101,6 +139,11 @@ constexpr Reducer::Kernel kernel([[maybe_unused]] Simd simd) {
         if (simd != Simd::portable) {
             return simd == Simd::avx2 ? avx2<op, T> : avx512<op, T>;
         }
+    }
+#elif defined(__aarch64__)
+    // NEON cannot multiply integers of 64 bits.
+    if constexpr (fits_lane<T> && !(op == METHANE_PROD && std::is_same_v<T, uint64_t>)) {
+        return neon<op, T>;
     }
 #endif
     return portable<op, T>;

@@ -11,7 +11,10 @@ inline void relax() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
-    asm volatile("yield");
+    // `yield` does nothing on a core with one thread, as nearly all are. Spins that count their
+    // rounds would end far too soon, and keep taking a line from its writer. `isb` waits for the
+    // pipeline to drain, which takes about as long as `pause`.
+    asm volatile("isb" : : : "memory");
 #endif
 }
 
