@@ -124,7 +124,14 @@ void Socket::ring(const SocketName& to) const {
 }
 
 void Socket::drain() const {
+    // Given no buffer, QEMU's emulation reports a datagram every time, and takes none.
+    std::byte ignored{};
+    iovec room{&ignored, sizeof ignored};
     std::array<mmsghdr, 4> rings{};
+    for (mmsghdr& ring : rings) {
+        ring.msg_hdr.msg_iov = &room;
+        ring.msg_hdr.msg_iovlen = 1;
+    }
     while (recvmmsg(socket_.get(), rings.data(), rings.size(), MSG_DONTWAIT, nullptr) ==
            static_cast<int>(rings.size())) {
     }
