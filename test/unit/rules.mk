@@ -53,6 +53,59 @@ $(unit)/tests: $(unit_objects) $(unit)/objects.txt
 
 -include $(unit)/common.d $(unit_objects:.o=.d)
 
+## The unit tests for 64-bit Arm, which test/arm runs under QEMU -----------------------------------
+
+## Clang without optimization is by far the quickest, and takes the cross GCC's libraries.
+ARM_TARGET = aarch64-linux-gnu
+GTEST_SOURCE = /usr/src/googletest/googletest
+arm = $(abs_builddir)/unit/aarch64
+arm_clang = $(SANITIZER_CXX) --target=$(ARM_TARGET)
+arm_flags = -std=c++20 -pthread -Wall -Wextra $(METHANE_WERROR) -I$(root)/src
+arm_test_flags = $(arm_flags) -O0 -fno-global-isel -fpch-instantiate-templates \
+    -DMETHANE_ASSERTIONS -I$(root)/test -isystem $(GTEST_SOURCE)/include
+
+## These simulate for long in one thread, and depend on nothing of the processor.
+arm_omitted = %/heartbeat_test.cpp %/matching_test.cpp %/random_program_test.cpp
+arm_sources = test/arm/stand_ins.cpp $(filter-out $(arm_omitted),$(unit_sources)) $(addprefix src/, \
+    $(filter-out base/datatype/reduction.cpp ch4/netmod/nic_distance.cpp,$(methane_core_sources)))
+arm_objects = $(arm_sources:%.cpp=$(arm)/%.o)
+
+$(arm)/flags.txt: FORCE
+	@$(call record,$(arm_clang) $(arm_test_flags))
+
+$(arm)/objects.txt: FORCE
+	@$(call record,$(arm_objects))
+
+$(arm)/common.gch: $(arm)/flags.txt
+	@printf '#include "%s"\n' base/precompiled.hpp gtest/gtest.h win/window/window.hpp >$(arm)/common
+	$(AM_V_GEN)$(arm_clang) $(arm_test_flags) -MMD -MP -x c++-header $(arm)/common -o $@
+
+$(arm_objects): $(arm)/%.o: $(root)/%.cpp $(arm)/common.gch
+	@mkdir -p $(@D)
+	$(AM_V_GEN)$(arm_clang) $(arm_test_flags) -include $(arm)/common -MMD -MP -c $< -o $@
+
+$(arm)/gtest.o: $(arm)/flags.txt
+	$(AM_V_GEN)$(arm_clang) $(arm_test_flags) -w -I$(GTEST_SOURCE) -include src/gtest-all.cc \
+	    -c $(GTEST_SOURCE)/src/gtest_main.cc -o $@
+
+## The reductions are optimized as in the product, and each compiler's have a program of their own.
+arm_compilers = gcc clang
+arm_gcc = $(ARM_TARGET)-g++
+arm_reductions = $(arm_compilers:%=$(arm)/reduction-%.o)
+arm_programs = $(arm_compilers:%=$(arm)/tests-%)
+
+$(arm_reductions): $(arm)/reduction-%.o: $(root)/src/base/datatype/reduction.cpp $(arm)/flags.txt
+	$(AM_V_GEN)$(arm_$*) $(arm_flags) -O2 -MMD -MP -c $< -o $@
+
+$(arm_programs): $(arm)/tests-%: $(arm)/reduction-%.o $(arm_objects) $(arm)/gtest.o \
+    $(arm)/objects.txt
+	$(AM_V_GEN)$(arm_gcc) -fuse-ld=gold -pthread $(filter %.o,$^) -o $@
+
+-include $(arm)/common.d $(arm_objects:.o=.d) $(arm_reductions:.o=.d)
+
+.PHONY: arm-tests
+arm-tests: $(arm_programs)
+
 ## Fuzzers, for UNIT_SANITIZER=address. They share the unit tests' objects -------------------------
 
 ## The code that reads what others have sent. Its coverage guides them.

@@ -47,17 +47,26 @@ template <class T>
 T integer_reference(Op op, T held, T offered) {
     const __uint128_t left = held * __int128_t{1};
     const __uint128_t right = offered * __int128_t{1};
-    const std::map<Op, __uint128_t> results{{METHANE_SUM, left + right},
-                                            {METHANE_PROD, left * right},
-                                            {METHANE_BAND, left & right},
-                                            {METHANE_BOR, left | right},
-                                            {METHANE_BXOR, left ^ right},
-                                            {METHANE_LAND, left && right},
-                                            {METHANE_LOR, left || right},
-                                            {METHANE_LXOR, !left != !right},
-                                            {METHANE_MIN, std::min(held, offered)},
-                                            {METHANE_MAX, std::max(held, offered)}};
-    return static_cast<T>(results.at(op));
+    switch (op) {
+        case METHANE_SUM:
+            return static_cast<T>(left + right);
+        case METHANE_PROD:
+            return static_cast<T>(left * right);
+        case METHANE_BAND:
+            return static_cast<T>(left & right);
+        case METHANE_BOR:
+            return static_cast<T>(left | right);
+        case METHANE_BXOR:
+            return static_cast<T>(left ^ right);
+        case METHANE_LAND:
+            return left && right;
+        case METHANE_LOR:
+            return left || right;
+        case METHANE_LXOR:
+            return !left != !right;
+        default:
+            return op == METHANE_MIN ? std::min(held, offered) : std::max(held, offered);
+    }
 }
 
 template <class T>
