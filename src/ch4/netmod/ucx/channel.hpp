@@ -1,8 +1,8 @@
-// A channel on one UCP worker. Frames are eager active messages, except for short ones over TCP.
-// Those and bulk transfers are tagged messages.
+// A channel on one UCP worker. Frames are eager active messages, except for short ones over TCP,
+// which are tagged. Long messages are read where the NIC can do that, and tagged elsewhere.
 //
-// Set-up and closing are in channel_setup.cpp, the data path is in channel_data.cpp, and puts, gets
-// and atomics are in channel_one_sided.cpp.
+// Set-up and closing are in channel_setup.cpp, the data path is in channel_data.cpp, and reads,
+// puts, gets and atomics are in channel_one_sided.cpp.
 #pragma once
 
 #include <deque>
@@ -22,7 +22,7 @@ namespace methane::netmod::ucx {
 inline constexpr unsigned frame_handler = 0;  // The id of the one kind of active message.
 inline constexpr ucp_request_param_t no_parameters{};
 
-class WorkerChannel final : public Channel, OneSided {
+class WorkerChannel final : public Channel, OneSided, RemoteReads {
 public:
     explicit WorkerChannel(Context& context);
     ~WorkerChannel() override;
@@ -36,6 +36,9 @@ public:
     void decline(uint64_t tag) noexcept override;
     void cancel_receive(Token token) noexcept override;
 
+    RemoteReads* remote_reads() noexcept override {
+        return context_.purpose() == Purpose::messages && context_.has_reads() ? this : nullptr;
+    }
     OneSided* one_sided() noexcept override {
         return context_.purpose() == Purpose::windows ? this : nullptr;
     }
@@ -49,7 +52,7 @@ private:
     // An `Endpoint` is the address of one. It is linked from its failure until that is reported.
     struct Peer : Link<> {
         WorkerChannel* channel = nullptr;
-        ucp_ep_h endpoint = nullptr;  // The worker's.
+        ucp_ep_h endpoint = nullptr;  // The worker's. Not to be used once `status` is an error.
         ucs_status_t status = UCS_OK;
         unsigned pending_sends = 0;         // With puts, gets, atomics and flushes.
         std::list<KeyHandle> retired_keys;  // Of regions that went while posts were pending.
@@ -61,6 +64,12 @@ private:
     // A head is the start of a pre-posted send, and fails if the rest could not be posted.
     enum class Role : uint8_t { transfer, head, failed_head, trailer, access };
 
+    // What a read, put or get needs for as long as the NIC may work on it.
+    struct Held {
+        Mapping buffer;  // Empty if UCX copies.
+        KeyHandle key;   // Of a read.
+    };
+
     // A post, which is always in one of the lists below. UCX may call back from inside any of its
     // functions, so a callback only moves it to `finished_`, and `poll` does the rest.
     struct Operation : Link<> {
@@ -70,6 +79,7 @@ private:
         Role role;
         size_t size;         // Of a receive.
         ucp_dt_iov_t piece;  // Of a frame that goes as a list.
+        std::unique_ptr<Held> held;
         RequestHandle request;
         ucs_status_t status;
         Clock::time_point deadline;  // Only once it is cancelled.
@@ -97,8 +107,15 @@ private:
     void finish(Operation& operation, ucs_status_t status);
     void report_completion(const Operation& operation, Events& events);
     void report_lost_peers(Events& events);
-    void abandon_overdue_receives();
+    void start_grace(Operation& operation);
+    void abandon_overdue();
+    void abandon(Operation& operation, ucs_status_t status);
+    void disconnect(Peer& peer);
     [[gnu::cold]] void set_error(const char* what, ucs_status_t status);
+
+    Region* expose_payload(ConstBytes payload) noexcept override;
+    Post read(Endpoint endpoint, ConstBytes key, uint64_t offset, Bytes to,
+              Token token) noexcept override;
 
     [[nodiscard]] Abilities abilities() const noexcept override;
     Region* expose(Bytes memory) noexcept override;
@@ -109,15 +126,21 @@ private:
     Post flush(Endpoint endpoint, Token token) noexcept override;
     [[nodiscard]] bool can_send_at_once(Peer& peer);
     void abandon_accesses(const Peer& peer);
-    Post post_access(Peer& peer, Token token,
-                     const std::function<ucs_status_ptr_t(ucp_request_param_t&)>& start);
+    using Start = std::function<ucs_status_ptr_t(ucp_request_param_t&)>;
+    [[nodiscard]] static bool is_full(const Peer& peer);
+    Post post_access(Peer& peer, Token token, const Start& start);
+    Post post_copy(Peer& peer, ConstBytes buffer, KeyHandle key, Token token, const Start& start);
+    [[nodiscard]] static bool pins_memory(List<Operation>& posts, const Peer* to = nullptr);
+    [[nodiscard]] KeyHandle unpack(const Peer& peer, ConstBytes packed) const;
 
     void query_worker();
     [[nodiscard]] Error cannot(const std::string& step, const std::string& why) const;
     void check(ucs_status_t status, const char* step) const;
-    void flush_briefly();
+    void progress_briefly(const std::function<bool()>& done);
+    [[nodiscard]] bool settle();
 
     Context& context_;
+    Registrar::Reservation reservation_;
     Events* events_ = nullptr;      // Set during `poll`.
     bool drained_ = false;          // Nothing has happened since a poll that found no work.
     bool gave_up_request_ = false;  // UCX may still count it as under way.
@@ -131,7 +154,7 @@ private:
     WorkerHandle worker_;          // Goes before all that its callbacks touch.
     RequestHandle backlog_flush_;  // A flush of the worker, while its sockets are behind.
     std::optional<TaggedFrames> tagged_frames_;  // For messages over TCP.
-    int descriptor_ = -1;                        // The worker's.
+    int descriptor_ = -1;                        // The worker's, if it has wake-ups.
     std::vector<std::byte> address_;
     Text error_{};
 };

@@ -193,12 +193,13 @@ Post WorkerChannel::bulk_receive(Bytes to, uint64_t tag, Token token) noexcept {
     return rest;
 }
 
+bool WorkerChannel::is_full(const Peer& peer) {
+    return peer.pending_sends >= send_window && peer.status == UCS_OK;
+}
+
 // None needs a trailer, since a put is not due at its target before a flush.
-Post WorkerChannel::post_access(
-    Peer& peer, Token token, const std::function<ucs_status_ptr_t(ucp_request_param_t&)>& start) {
-    return peer.pending_sends >= send_window && peer.status == UCS_OK
-               ? Post::retry
-               : post(&peer, token, Role::access, start);
+Post WorkerChannel::post_access(Peer& peer, Token token, const Start& start) {
+    return is_full(peer) ? Post::retry : post(&peer, token, Role::access, start);
 }
 
 // UCX ends a rendezvous at once if its receive is too short.
@@ -213,12 +214,36 @@ void WorkerChannel::decline(uint64_t tag) noexcept {
 void WorkerChannel::cancel_receive(Token token) noexcept {
     for (Operation& operation : receiving_) {
         if (operation.token == token) {
-            operation.unlink();
-            operation.deadline = Clock::now() + cancel_grace;
-            cancelled_.push_back(operation);
-            drained_ = false;
+            start_grace(operation);
             ucp_request_cancel(worker_.get(), operation.request.get());
         }
+    }
+    if (remote_reads() == nullptr) {
+        return;
+    }
+    for (Operation& operation : sending_) {
+        if (operation.token == token && operation.role == Role::access) {
+            start_grace(operation);
+            return disconnect(*operation.peer);
+        }
+    }
+}
+
+void WorkerChannel::start_grace(Operation& operation) {
+    operation.unlink();
+    operation.deadline = Clock::now() + cancel_grace;
+    cancelled_.push_back(operation);
+    drained_ = false;
+}
+
+// The only way to stop a NIC's work. UCX then fails all that is pending to the peer.
+void WorkerChannel::disconnect(Peer& peer) {
+    if (peer.status == UCS_OK) {
+        peer.status = UCS_ERR_CANCELED;
+        ucp_request_param_t parameters{};
+        parameters.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+        parameters.flags = UCP_EP_CLOSE_FLAG_FORCE;
+        request_of(ucp_ep_close_nbx(peer.endpoint, &parameters));
     }
 }
 
@@ -230,7 +255,7 @@ bool WorkerChannel::poll(Events& events) noexcept {
     bool worked = ucp_worker_progress(worker_.get()) != 0;
     events_ = nullptr;
     if (!cancelled_.empty() && !worked) [[unlikely]] {
-        abandon_overdue_receives();
+        abandon_overdue();
     }
     if (!lost_.empty()) [[unlikely]] {
         report_lost_peers(events);
@@ -252,7 +277,7 @@ Channel::Wait WorkerChannel::arm() noexcept {
     if (!drained_) {
         return Wait::busy;
     }
-    if (!cancelled_.empty() || (tagged_frames_ && !tagged_frames_->is_open())) {
+    if (descriptor_ < 0 || !cancelled_.empty() || (tagged_frames_ && !tagged_frames_->is_open())) {
         return Wait::timed;
     }
     const ucs_status_t status = ucp_worker_arm(worker_.get());
@@ -313,7 +338,8 @@ void WorkerChannel::report_completion(const Operation& operation, Events& events
     // A trailer may fail because the peer had all that it wanted, and left.
     const bool succeeded = operation.status == UCS_OK || operation.role == Role::trailer;
     if (!succeeded) [[unlikely]] {
-        set_error(peer != nullptr ? "cannot send" : "cannot receive", operation.status);
+        const bool receives = peer == nullptr || (operation.held && operation.held->key);
+        set_error(receives ? "cannot receive" : "cannot send", operation.status);
         cancel_receive(operation.token);  // Of its head.
     } else if (peer != nullptr && operation.role == Role::transfer &&
                send_trailer(*peer, operation.token)) {
@@ -333,15 +359,24 @@ void WorkerChannel::report_lost_peers(Events& events) {
 }
 
 // UCX cancels only a receive that has not begun, and may wait for the rest of another for ever.
-void WorkerChannel::abandon_overdue_receives() {
+void WorkerChannel::abandon_overdue() {
     const auto now = Clock::now();
     for (Operation& operation : cancelled_) {
         if (operation.deadline <= now) {
-            operation.request.reset();
-            gave_up_request_ = true;
-            finish(operation, UCS_ERR_CANCELED);
+            abandon(operation, UCS_ERR_CANCELED);
         }
     }
+}
+
+// UCX keeps the request, and so has to keep its key and its registration.
+void WorkerChannel::abandon(Operation& operation, ucs_status_t status) {
+    operation.request.reset();
+    if (operation.held) {
+        std::ignore = operation.held->buffer.handle.release();
+        std::ignore = operation.held->key.release();
+    }
+    gave_up_request_ = true;
+    finish(operation, status);
 }
 
 void WorkerChannel::set_error(const char* what, ucs_status_t status) {

@@ -1,7 +1,8 @@
-// A channel's puts, gets and atomics. Where a transport has none, UCX does them with messages.
+// A channel's reads, puts, gets and atomics. Where a transport has none, UCX sends messages.
 #include <array>
 
 #include "ch4/netmod/ucx/channel.hpp"
+#include "ch4/netmod/ucx/key.hpp"
 
 namespace methane::netmod::ucx {
 namespace {
@@ -10,62 +11,7 @@ namespace {
 constexpr std::array atomic_operations{UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_AND,  UCP_ATOMIC_OP_OR,
                                        UCP_ATOMIC_OP_XOR, UCP_ATOMIC_OP_SWAP, UCP_ATOMIC_OP_CSWAP};
 
-// Comes before UCX's packed key, which UCX takes without its length.
-struct KeyHeader {
-    uint64_t start;
-    uint64_t packed_size;
-};
-
-// The protocols that are UCX's default from 1.16 on abort if a connection breaks under an atomic
-// that waits in their queue.
-bool queued_atomics_are_fatal() {
-    unsigned major = 0;
-    unsigned minor = 0;
-    unsigned release = 0;
-    ucp_get_version(&major, &minor, &release);
-    return major > 1 || minor >= 16;
-}
-
-class LocalRegion final : public Region {
-public:
-    explicit LocalRegion(ucp_context_h context) : context_(context) {}
-    ~LocalRegion() override {
-        if (mapping_ != nullptr) {
-            ucp_mem_unmap(context_, mapping_);
-        }
-    }
-
-    [[nodiscard]] ConstBytes key() const noexcept override { return key_; }
-
-    ucs_status_t map(Bytes memory) {
-        ucp_mem_map_params_t parameters{};
-        parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
-                                UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
-        parameters.address = memory.data();
-        parameters.length = memory.size();
-        parameters.memory_type = UCS_MEMORY_TYPE_HOST;
-        ucp_mem_h mapping = nullptr;
-        if (const ucs_status_t status = ucp_mem_map(context_, &parameters, &mapping)) {
-            return status;
-        }
-        mapping_ = mapping;
-
-        void* packed = nullptr;
-        size_t size = 0;
-        if (const ucs_status_t status = ucp_rkey_pack(context_, mapping_, &packed, &size)) {
-            return status;
-        }
-        const std::unique_ptr<void, Releaser<ucp_rkey_buffer_release>> owner(packed);
-        append(key_, bytes_of(KeyHeader{reinterpret_cast<uintptr_t>(memory.data()), size}));
-        append(key_, {static_cast<const std::byte*>(packed), size});
-        return key_.size() <= max_key ? UCS_OK : UCS_ERR_EXCEEDS_LIMIT;
-    }
-
-private:
-    ucp_context_h context_;
-    ucp_mem_h mapping_ = nullptr;
-    std::vector<std::byte> key_;
-};
+constexpr auto bad_key = "it is damaged, or from another netmod";
 
 }  // namespace
 
@@ -87,34 +33,103 @@ struct WorkerChannel::PeerRegion final : RemoteRegion {
 };
 
 OneSided::Abilities WorkerChannel::abilities() const noexcept {
-    return {.max_size = context_.limits().bulk, .atomics = true, .emulated = context_.only_tcp()};
+    return {.max_size = context_.limits().bulk, .atomics = true, .emulated = !context_.has_reads()};
 }
 
-Region* WorkerChannel::expose(Bytes memory) noexcept {
-    return guarded(error_, "", [&] {
-        auto region = std::make_unique<LocalRegion>(context_.get());
-        LogCapture::clear();
-        check(region->map(memory), "register a window's memory (see ulimit -l)");
-        return region.release();
-    });
+Region* WorkerChannel::expose(Bytes memory) noexcept { return expose_payload(memory); }
+
+Region* WorkerChannel::expose_payload(ConstBytes payload) noexcept {
+    return guarded(error_, context_.description(),
+                   [&] { return context_.registrar().expose(payload).release(); });
+}
+
+KeyHandle WorkerChannel::unpack(const Peer& peer, ConstBytes packed) const {
+    LogCapture::clear();
+    check(peer.status, "reach the peer");
+    ucp_rkey_h unpacked = nullptr;
+    check(ucp_ep_rkey_unpack(peer.endpoint, packed.data(), &unpacked), "take a peer's key");
+    return KeyHandle(unpacked);
 }
 
 RemoteRegion* WorkerChannel::reach(Endpoint endpoint, ConstBytes key) noexcept {
     return guarded(error_, "", [&] {
-        constexpr auto step = "take a window's key";
-        KeyHeader header{};
-        if (!take(key, header) || key.empty() || key.size() != header.packed_size) {
-            throw cannot(step, "it is damaged, or from another netmod");
+        const std::optional<Key> remote = decode_key(key);
+        if (!remote) {
+            throw cannot("take a window's key", bad_key);
         }
         Peer& peer = peer_at(endpoint);
-        auto region = std::make_unique<PeerRegion>(peer, header.start);
-        LogCapture::clear();
-        check(peer.status, step);
-        ucp_rkey_h unpacked = nullptr;
-        check(ucp_ep_rkey_unpack(peer.endpoint, key.data(), &unpacked), step);
-        region->key.front().reset(unpacked);
+        auto region = std::make_unique<PeerRegion>(peer, remote->start);
+        region->key.front() = unpack(peer, remote->packed);
         return region.release();
     });
+}
+
+// Whether one of the posts, to one peer or to any, has memory pinned until its completion.
+bool WorkerChannel::pins_memory(List<Operation>& posts, const Peer* to) {
+    for (const Operation& operation : posts) {
+        if (operation.held && operation.held->buffer && (to == nullptr || operation.peer == to)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Posts a read, put or get. Its buffer is registered first, unless UCX will copy it.
+Post WorkerChannel::post_copy(Peer& peer, ConstBytes buffer, KeyHandle key, Token token,
+                              const Start& start) {
+    const bool pins = context_.has_reads() && buffer.size() > context_.limits().frame;
+    if ((!pins && !key) || is_full(peer) || peer.status != UCS_OK) {
+        return post_access(peer, token, start);
+    }
+    std::unique_ptr<Held> held(new (std::nothrow) Held{{}, std::move(key)});
+    if (!held) {
+        set_error("cannot post", UCS_ERR_NO_MEMORY);
+        return Post::cannot_register;
+    }
+    if (pins) {
+        Text why;
+        const Registrar::Refusal refusal = context_.registrar().map(buffer, held->buffer, why);
+        if (refusal != Registrar::Refusal::none) {
+            error_ = text_of(context_.description(), ": ", why.data());
+            const bool passes = refusal == Registrar::Refusal::no_room &&
+                                (pins_memory(finished_) || pins_memory(sending_));
+            return passes ? Post::retry : Post::cannot_register;
+        }
+    }
+    const auto start_held = [&](ucp_request_param_t& parameters) {
+#if UCP_API_VERSION >= UCP_VERSION(1, 13)
+        parameters.op_attr_mask |= pins ? UCP_OP_ATTR_FIELD_MEMH : 0;
+        parameters.memh = held->buffer.handle.get();
+#endif
+        static_cast<Operation*>(parameters.user_data)->held = std::move(held);
+        return start(parameters);
+    };
+    // Older versions look the buffer up by themselves, and without a cache register it again.
+    const Post answer = post_access(peer, token, std::cref(start_held));
+    return answer == Post::failed && pins && peer.status == UCS_OK ? Post::cannot_register : answer;
+}
+
+Post WorkerChannel::read(Endpoint endpoint, ConstBytes key, uint64_t offset, Bytes to,
+                         Token token) noexcept {
+    Peer& peer = peer_at(endpoint);
+    if (is_full(peer)) {
+        return Post::retry;
+    }
+    const std::optional<Key> payload = decode_key(key);
+    KeyHandle unpacked = guarded(error_, "", [&] {
+        if (!payload || !payload->covers(offset, to.size())) {
+            throw cannot("take a message's key", bad_key);
+        }
+        return unpack(peer, payload->packed);
+    });
+    if (!unpacked) {
+        return Post::failed;
+    }
+    const auto start = [&, remote = unpacked.get()](const ucp_request_param_t& parameters) {
+        return ucp_get_nbx(peer.endpoint, to.data(), to.size(), payload->start + offset, remote,
+                           &parameters);
+    };
+    return post_copy(peer, to, std::move(unpacked), token, std::cref(start));
 }
 
 Post WorkerChannel::put(RemoteRegion& to, uint64_t offset, ConstBytes from, Token token) noexcept {
@@ -123,7 +138,7 @@ Post WorkerChannel::put(RemoteRegion& to, uint64_t offset, ConstBytes from, Toke
         return ucp_put_nbx(region.peer.endpoint, from.data(), from.size(), region.start + offset,
                            region.key.front().get(), &parameters);
     };
-    return post_access(region.peer, token, std::cref(start));
+    return post_copy(region.peer, from, nullptr, token, std::cref(start));
 }
 
 Post WorkerChannel::get(RemoteRegion& from, uint64_t offset, Bytes to, Token token) noexcept {
@@ -132,13 +147,15 @@ Post WorkerChannel::get(RemoteRegion& from, uint64_t offset, Bytes to, Token tok
         return ucp_get_nbx(region.peer.endpoint, to.data(), to.size(), region.start + offset,
                            region.key.front().get(), &parameters);
     };
-    return post_access(region.peer, token, std::cref(start));
+    return post_copy(region.peer, to, nullptr, token, std::cref(start));
 }
 
 // Whether UCX would send an atomic at once, for which the peer must know where to answer and the
 // socket must have room. If in doubt an empty frame, which needs the same, finds out.
 bool WorkerChannel::can_send_at_once(Peer& peer) {
-    static const bool matters = queued_atomics_are_fatal();
+    // The protocols that are UCX's default from 1.16 on abort if a connection breaks under an
+    // atomic that waits in their queue.
+    static const bool matters = version_is_at_least(1, 16);
     if (!matters || !context_.only_tcp() || peer.status != UCS_OK) {
         return true;
     }
@@ -187,13 +204,12 @@ Post WorkerChannel::flush(Endpoint endpoint, Token token) noexcept {
     });
 }
 
-// UCX may wait for ever for the answers of a peer that it has lost.
+// UCX may wait for ever for the answers of a peer that it has lost. What the NIC works on, it ends
+// by itself in a moment.
 void WorkerChannel::abandon_accesses(const Peer& peer) {
     for (Operation& operation : sending_) {
         if (operation.peer == &peer && operation.role == Role::access) {
-            operation.request.reset();
-            gave_up_request_ = true;
-            finish(operation, peer.status);
+            context_.has_reads() ? start_grace(operation) : abandon(operation, peer.status);
         }
     }
 }

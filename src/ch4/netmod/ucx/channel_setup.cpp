@@ -20,9 +20,17 @@ WorkerChannel::WorkerChannel(Context& context) : context_(context) {
     parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_FLAGS;
     parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED;
     parameters.flags = UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK;
+    try {
+        reservation_ = context_.registrar().reserve_for_worker();
+    } catch (const Error& refusal) {
+        throw cannot("create a worker", refusal.what());
+    }
     LogCapture::clear();
     ucp_worker_h worker = nullptr;
-    check(ucp_worker_create(context_.get(), &parameters, &worker), "create a worker");
+    if (const ucs_status_t status = ucp_worker_create(context_.get(), &parameters, &worker)) {
+        throw cannot("create a worker",
+                     LogCapture::explain(status) + context_.registrar().advice());
+    }
     worker_.reset(worker);
     query_worker();
 
@@ -34,7 +42,9 @@ WorkerChannel::WorkerChannel(Context& context) : context_(context) {
     handler.cb = on_frame;
     handler.arg = this;
     check(ucp_worker_set_am_recv_handler(worker_.get(), &handler), "receive active messages");
-    check(ucp_worker_get_efd(worker_.get(), &descriptor_), "make a descriptor to sleep on");
+    if (context_.has_wakeups()) {
+        check(ucp_worker_get_efd(worker_.get(), &descriptor_), "make a descriptor to sleep on");
+    }
     if (context_.only_tcp() && context_.purpose() == Purpose::messages) {
         tagged_frames_.emplace(worker_.get(), events_);
     }
@@ -55,7 +65,8 @@ void WorkerChannel::query_worker() {
         check(UCS_ERR_UNSUPPORTED, "pass a worker between threads (configure it with --enable-mt)");
     }
     const auto* start = reinterpret_cast<const std::byte*>(attributes.address);
-    address_ = encode({{start, attributes.address_length}, frame_kib(context_.limits())});
+    address_ = encode(Address{
+        {start, attributes.address_length}, frame_kib(context_.limits()), context_.has_reads()});
 }
 
 Error WorkerChannel::cannot(const std::string& step, const std::string& why) const {
@@ -77,6 +88,11 @@ bool WorkerChannel::connect(ConstBytes address, Endpoint& endpoint) noexcept {
         if (remote->frame_kib != frame_kib(context_.limits())) {
             throw cannot("connect",
                          "only one side uses RDMA. Give both the same UCX_TLS and UCX_NET_DEVICES");
+        }
+        if (remote->reads != context_.has_reads()) {
+            throw cannot("connect",
+                         "only one side has a transport with remote reads. Give both the same "
+                         "UCX_TLS and UCX_NET_DEVICES");
         }
         Peer& peer = peers_.emplace_back();
         peer.channel = this;
@@ -102,29 +118,44 @@ bool WorkerChannel::connect(ConstBytes address, Endpoint& endpoint) noexcept {
     });
 }
 
-// A frame that is done may still be in the NIC's queue, where closing would destroy it. Over TCP
-// the kernel has it, and sees it through.
-void WorkerChannel::flush_briefly() {
-    const RequestHandle flush = request_of(ucp_worker_flush_nbx(worker_.get(), &no_parameters));
+void WorkerChannel::progress_briefly(const std::function<bool()>& done) {
     const auto deadline = Clock::now() + flush_limit;
-    while (!finished(flush) && Clock::now() < deadline) {
+    while (!done() && Clock::now() < deadline) {
         if (ucp_worker_progress(worker_.get()) == 0) {
             std::this_thread::sleep_for(flush_pause);
         }
     }
 }
 
-// The endpoints go with the worker, which asks no peer for leave. None is closed sooner, not even a
-// failed one: UCX 1.13 aborts here if an unfinished flush holds an endpoint that has been closed.
+// A frame that is done may still be in the NIC's queue, where closing would destroy it. Over TCP
+// the kernel has it, and sees it through. And the NIC must not go on with the buffers of posts that
+// are dropped. Returns whether the worker may be destroyed: UCX 1.13 aborts if an unfinished flush
+// then holds an endpoint that has been closed.
+bool WorkerChannel::settle() {
+    const RequestHandle flush = request_of(ucp_worker_flush_nbx(worker_.get(), &no_parameters));
+    progress_briefly([&] { return finished(flush); });
+    bool stuck = false;
+    for (Peer& peer : peers_) {
+        if (peer.pending_sends != 0 && pins_memory(sending_, &peer)) {
+            disconnect(peer);
+            stuck = true;
+        }
+    }
+    if (!stuck) {
+        return true;
+    }
+    progress_briefly([&] { return finished(flush) && sending_.empty(); });
+    return finished(flush);
+}
+
+// The endpoints go with the worker, which asks no peer for leave.
 WorkerChannel::~WorkerChannel() {
     tagged_frames_.reset();
     for (Operation& operation : receiving_) {
         ucp_request_cancel(worker_.get(), operation.request.get());
     }
-    if (!context_.only_tcp()) {
-        flush_briefly();
-    }
-    bool under_way =
+    bool under_way = !context_.only_tcp() && !settle();
+    under_way |=
         gave_up_request_ || !sending_.empty() || !receiving_.empty() || !cancelled_.empty();
     for (List<Operation>* list : {&sending_, &receiving_, &cancelled_, &finished_}) {
         for (Operation& operation : *list) {

@@ -1,12 +1,14 @@
 // UCX's settings, as the user's environment and files have them until they are changed here.
 #pragma once
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
 #include <vector>
 
-#include "ch4/netmod/ucx/context.hpp"
+#include "ch4/netmod/ucx/handles.hpp"
+#include "ch4/netmod/ucx/log_capture.hpp"
 
 namespace methane::netmod::ucx {
 
@@ -80,6 +82,25 @@ public:
             set_default(name, value);
             set_default("TCP_" + name, value);
         }
+    }
+
+    // For a family of transports: "RC_", which takes in dc, "UD_" or "SRD_". Returns whether the
+    // user has left the setting open.
+    bool set_verbs_default(const std::string& family, const std::string& name, unsigned value) {
+        if (in_verbs_environment(family, name)) {
+            return false;
+        }
+        set(family + name, std::to_string(value));
+        return true;
+    }
+
+    static bool in_verbs_environment(const std::string& family, const std::string& name) {
+        std::vector<std::string> prefixes{"", "IB_", family, family + "VERBS_", family + "MLX5_"};
+        if (family == "RC_") {
+            prefixes.insert(prefixes.end(), {"DC_", "DC_MLX5_"});
+        }
+        return std::ranges::any_of(
+            prefixes, [&](const std::string& prefix) { return in_environment(prefix + name); });
     }
 
     static bool in_environment(const std::string& name) {

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "ch4/netmod/ucx/config.hpp"
-#include "ch4/netmod/ucx/devices.hpp"
+#include "ch4/netmod/ucx/tuning.hpp"
 
 namespace methane::netmod::ucx {
 namespace {
@@ -12,20 +11,44 @@ namespace {
 constexpr size_t kib = 1024;
 constexpr size_t gib = kib * kib * kib;
 
-// A frame fits one segment of the transport, so that UCX need not reassemble it.
-constexpr Limits rdma_limits{.frame = 8 * kib, .eager = 16 * kib, .bulk = gib};
-// System calls and round trips cost far more here than copies do.
-constexpr Limits tcp_limits{
-    .frame = 64 * kib, .eager = 256 * kib, .bulk = gib, .prepost = kib * kib};
+// A send may be pre-posted only if it is certain to go by rendezvous.
+Limits tcp_limits() {
+    // System calls and round trips cost far more here than copies do.
+    return {.frame = 64 * kib,
+            .eager = 256 * kib,
+            .bulk = gib,
+            .prepost = Config::in_environment("RNDV_THRESH") ? SIZE_MAX : kib * kib};
+}
 
-ucs_status_t initialize(const Config& config, const Options& options, Purpose purpose,
-                        ContextHandle& handle) {
-    constexpr uint64_t one_sided = UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64;
+// A frame fits one segment of the transport, so that UCX need not reassemble it. A read, put or get
+// goes in parts of which several can be pinned at once.
+Limits rdma_limits(bool reads, const PinPlan& plan) {
+    return {.frame = 8 * kib,
+            .eager = 16 * kib,
+            .bulk = reads ? std::clamp(plan.buffers / 4, 64 * kib, gib) : gib,
+            .batch_bursts = false};
+}
+
+uint64_t features_for(Purpose purpose, bool reads, bool wakeups) {
+    const uint64_t common = UCP_FEATURE_AM | (wakeups ? uint64_t{UCP_FEATURE_WAKEUP} : 0);
+    if (purpose == Purpose::windows) {
+        return common | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64;
+    }
+    return common | (reads ? UCP_FEATURE_RMA : UCP_FEATURE_TAG);
+}
+
+// Older versions of UCX take the settings of a NIC's memory only from the environment.
+ucs_status_t initialize(const Config& config, const Options& options, uint64_t features,
+                        Variables variables, ContextHandle& handle) {
+    std::ranges::copy(settings_for_fork(), std::back_inserter(variables));
+    std::optional<EnvironmentDefaults> environment;
+    if (!variables.empty()) {
+        environment.emplace(variables);
+    }
     ucp_params_t parameters{};
     parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
                             UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-    parameters.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP |
-                          (purpose == Purpose::windows ? one_sided : uint64_t{UCP_FEATURE_TAG});
+    parameters.features = features;
     parameters.mt_workers_shared = 1;
     parameters.estimated_num_eps = options.job_size;
 
@@ -54,7 +77,7 @@ Resources resources_of(ucp_context_h context) {
 // None if UCX cannot start that way.
 Resources resources_with(const Config& config, const Options& options) {
     ContextHandle context;
-    const bool opened = initialize(config, options, Purpose::messages, context) == UCS_OK;
+    const bool opened = initialize(config, options, UCP_FEATURE_AM, {}, context) == UCS_OK;
     return opened ? resources_of(context.get()) : Resources();
 }
 
@@ -65,9 +88,10 @@ Resources all_resources(const Options& options) {
     return resources_with(config, options);
 }
 
-ContextHandle open_context(const Config& config, const Options& options, Purpose purpose) {
+ContextHandle open_context(const Config& config, const Options& options, uint64_t features,
+                           const Variables& variables = {}) {
     ContextHandle context;
-    if (const ucs_status_t status = initialize(config, options, purpose, context)) {
+    if (const ucs_status_t status = initialize(config, options, features, variables, context)) {
         // UCX's own words for a bad choice would only repeat ours, less clearly.
         const std::string reason =
             status == UCS_ERR_NO_DEVICE ? "" : " " + LogCapture::explain(status) + ".";
@@ -78,24 +102,24 @@ ContextHandle open_context(const Config& config, const Options& options, Purpose
     return context;
 }
 
-void tune_for_tcp(Config& config) {
-    // UCX 1.13 completes a half-sent zero-copy message twice if the connection breaks, and aborts.
-    // Rendezvous takes another path, and still sends straight from the user's buffer.
-    config.set_default("ZCOPY_THRESH", "inf");
-    // Channels flush a worker only to ask if its sockets have taken everything: keep that local.
-    config.set("FLUSH_WORKER_EPS", "n");
-    // Or else a connection to a host that has died blocks for minutes.
-    config.set_tcp_default("CONN_NB", "y");
-    // UCX's own rendezvous buys nothing but fewer copies. Below `tcp_limits.prepost`, its price is
-    // another round trip.
-    config.set_default("RNDV_THRESH", "512K");
-    config.set_default("RNDV_SCHEME", "put_zcopy");
-    // The two sizes must suit each other, so a user who sets one sets both.
-    if (!Config::in_environment("TCP_TX_SEG_SIZE") && !Config::in_environment("TCP_RX_SEG_SIZE")) {
-        const std::string segment = std::to_string(tcp_limits.frame + kib);
-        config.set_tcp_default("TX_SEG_SIZE", segment);
-        config.set_tcp_default("RX_SEG_SIZE", segment);
+// Only UCX's newer protocols spread a get over devices. Windows keep to one, as their atomics must.
+size_t rails_for(const Config& config, Purpose purpose) {
+    const bool spreads = version_is_at_least(1, 16) && config.value_of("PROTO_ENABLE") == "y";
+    return spreads && purpose == Purpose::messages ? max_rails : 1;
+}
+
+// Leaves the chosen devices' resources.
+void narrow_to_devices(Config& config, Resources& resources, const Options& options,
+                       Purpose purpose) {
+    const auto devices = choose_devices(resources, options, rails_for(config, purpose));
+    std::string list;
+    for (const std::string& device : devices) {
+        list += (list.empty() ? "" : ",") + device;
     }
+    config.set("NET_DEVICES", list);
+    std::erase_if(resources, [&](const Resource& resource) {
+        return std::ranges::count(devices, resource.device) == 0;
+    });
 }
 
 }  // namespace
@@ -103,27 +127,40 @@ void tune_for_tcp(Config& config) {
 Context::Context(const Options& options, Purpose purpose) : purpose_(purpose) {
     Config config;
     // The tuning depends on the transports, and only a context can tell which those are.
-    Resources resources = resources_of(open_context(config, options, purpose).get());
+    Resources resources = resources_of(open_context(config, options, UCP_FEATURE_AM).get());
     if (!resources.empty() && config.value_of("NET_DEVICES") == "all") {
-        const std::string device = choose_device(resources, options);
-        config.set("NET_DEVICES", device);
-        std::erase_if(resources, [&](const Resource& other) { return other.device != device; });
+        narrow_to_devices(config, resources, options, purpose);
     }
 
     only_tcp_ = std::ranges::all_of(resources, &Resource::is_tcp);
+    has_reads_ = ucx::has_reads(resources);
+    has_wakeups_ = only_tcp_ || std::ranges::none_of(resources, lacks_wakeups);
+    PinPlan plan;
+    Variables variables;
     if (only_tcp_) {
-        tune_for_tcp(config);
+        limits_ = tcp_limits();
+        tune_for_tcp(config, limits_);
+    } else {
+        plan = plan_pins(lock_limit(), options.job_size, count_rdma_devices(resources));
+        limits_ = rdma_limits(has_reads_, plan);
+        tune_for_rdma(config, limits_, resources, plan, options.job_size);
+        variables = bound_cache(config, plan, purpose, options.node_size);
     }
     config.set_default("ADDRESS_VERSION", "v2");  // The shorter one.
     // UCX's packets name requests by id, not by pointer.
     config.set_default("PROTO_INDIRECT_ID", "on");
 
-    handle_ = open_context(config, options, purpose);
+    handle_ =
+        open_context(config, options, features_for(purpose, has_reads_, has_wakeups_), variables);
+    registrar_.emplace(handle_.get(), plan);
     description_ = library() + ", " + describe(resources);
     log_line(log::Level::info, "chose ", description_,
              purpose == Purpose::windows ? ", for windows" : "");
+    std::set<std::string> named;
     for (const Resource& resource : resources) {
-        transports_ += (transports_.empty() ? "" : ",") + resource.transport;
+        if (named.insert(resource.transport).second) {
+            transports_ += (transports_.empty() ? "" : ",") + resource.transport;
+        }
         if (resource.is_tcp() && ip_interface_.empty()) {
             ip_interface_ = resource.device;
         }
@@ -142,26 +179,21 @@ void Context::abandon(WorkerHandle worker) {
     has_abandoned_worker_ = true;
 }
 
-// A send may be pre-posted only if it is certain to go by rendezvous.
-Limits Context::limits() const {
-    Limits limits = only_tcp_ ? tcp_limits : rdma_limits;
-    limits.prepost = Config::in_environment("RNDV_THRESH") ? SIZE_MAX : limits.prepost;
-    return limits;
-}
-
 void explain_choice(const Options& options, Survey& survey) {
     const LogCapture quiet;
-    const Config config;
+    Config config;
     const Resources allowed = resources_with(config, options);
-    const bool chooses = !allowed.empty() && config.value_of("NET_DEVICES") == "all";
-    const std::string device = chooses ? choose_device(allowed, options) : "";
+    Resources chosen = allowed;
+    if (!allowed.empty() && config.value_of("NET_DEVICES") == "all") {
+        narrow_to_devices(config, chosen, options, Purpose::messages);
+    }
     for (const Resource& resource : all_resources(options)) {
         const char* reason = "";
         if (std::ranges::count(allowed, resource) == 0) {
             reason = "UCX_TLS or UCX_NET_DEVICES leaves it out";
-        } else if (chooses && resource.device != device) {
+        } else if (std::ranges::count(chosen, resource) == 0) {
             reason = why_behind(*std::ranges::find(allowed, resource.device, &Resource::device),
-                                *std::ranges::find(allowed, device, &Resource::device));
+                                chosen.front());
         }
         survey.add(resource.transport.c_str(), resource.device.c_str(),
                    *reason == '\0' ? Survey::Verdict::chosen : Survey::Verdict::usable, reason);

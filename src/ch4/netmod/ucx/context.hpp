@@ -1,8 +1,11 @@
-// A UCP context on the right device, with UCX tuned to it.
+// A UCP context on the right devices, with UCX tuned to it.
 #pragma once
+
+#include <optional>
 
 #include "ch4/netmod/ucx/handles.hpp"
 #include "ch4/netmod/ucx/log_capture.hpp"
+#include "ch4/netmod/ucx/registrar.hpp"
 
 namespace methane::netmod::ucx {
 
@@ -17,7 +20,11 @@ public:
     [[nodiscard]] ucp_context_h get() const { return handle_.get(); }
     [[nodiscard]] Purpose purpose() const { return purpose_; }
     [[nodiscard]] bool only_tcp() const { return only_tcp_; }
-    [[nodiscard]] Limits limits() const;
+    // Whether the NIC itself puts and gets. Otherwise UCX emulates those with messages.
+    [[nodiscard]] bool has_reads() const { return has_reads_; }
+    [[nodiscard]] bool has_wakeups() const { return has_wakeups_; }
+    [[nodiscard]] const Limits& limits() const { return limits_; }
+    [[nodiscard]] Registrar& registrar() { return *registrar_; }
     // The version, the transports and the devices.
     [[nodiscard]] const std::string& description() const { return description_; }
     // Between commas.
@@ -30,7 +37,11 @@ private:
     LogCapture log_capture_;
     ContextHandle handle_;
     std::atomic<bool> has_abandoned_worker_ = false;
+    std::optional<Registrar> registrar_;
     bool only_tcp_ = false;
+    bool has_reads_ = false;
+    bool has_wakeups_ = true;
+    Limits limits_{};
     std::string description_;
     std::string transports_;
     std::string ip_interface_;

@@ -1,7 +1,9 @@
-// Chooses a network device for a user who has not.
+// Tells what transports can do, and chooses network devices for a user who has not.
 #pragma once
 
+#include <filesystem>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "ch4/netmod/interfaces.hpp"
@@ -12,6 +14,11 @@ namespace methane::netmod::ucx {
 // A transport on a device, in UCX's names: "rc_mlx5" on "mlx5_0:1", or "tcp" on "eth0".
 struct Resource {
     [[nodiscard]] bool is_tcp() const { return transport == "tcp"; }
+    // Whether the NIC itself reads and writes a peer's memory.
+    [[nodiscard]] bool has_reads() const {
+        return transport == "rc_verbs" || transport == "rc_mlx5" || transport == "dc_mlx5" ||
+               transport == "srd";
+    }
     bool operator==(const Resource&) const = default;
 
     std::string transport;
@@ -19,6 +26,20 @@ struct Resource {
 };
 
 using Resources = std::vector<Resource>;
+
+inline bool has_reads(const Resources& resources) {
+    return std::ranges::any_of(resources, &Resource::has_reads);
+}
+
+inline size_t count_rdma_devices(const Resources& resources) {
+    std::set<std::string> devices;
+    for (const Resource& resource : resources) {
+        if (!resource.is_tcp()) {
+            devices.insert(resource.device);
+        }
+    }
+    return devices.size();
+}
 
 // Higher is better, and earlier members count for more.
 struct Quality {
@@ -36,6 +57,16 @@ struct Quality {
 // UCX appends the port to an RDMA device's name.
 inline std::string system_name(const std::string& device) {
     return device.substr(0, device.find(':'));
+}
+
+// UCX either refuses to connect over such a transport if wake-ups are asked for, or lets a thread
+// sleep through its messages. No transport has them on Amazon's EFA.
+inline bool lacks_wakeups(const Resource& resource) {
+    std::error_code absent;
+    const std::filesystem::path driver = std::filesystem::read_symlink(
+        "/sys/class/infiniband/" + system_name(resource.device) + "/device/driver", absent);
+    return resource.transport == "srd" || resource.transport.starts_with("ugni") ||
+           driver.filename() == "efa";
 }
 
 inline Quality quality_of(const Resource& resource) {
@@ -65,9 +96,28 @@ inline std::string describe(const Resources& resources) {
     return text.empty() ? "no network transport" : text;
 }
 
+// Each NIC that a worker opens costs it queues, and lengthens its address.
+inline constexpr size_t max_rails = 4;
+
+// A rank's share of the NICs that are nearest to it, out of `total` equally good ones: one, or up
+// to `rails` if it has them to itself. Ranks are taken to be spread over the node as the NICs are.
+inline std::vector<std::string> share_of(const std::vector<std::string>& nearest, size_t total,
+                                         const Options& options, size_t rails) {
+    const size_t ranks = (std::max(options.node_size, 1U) * nearest.size() + total - 1) / total;
+    const size_t own = nearest.size() / ranks;
+    if (own < 2 || rails < 2) {
+        return {nearest[options.node_rank % nearest.size()]};
+    }
+    const auto share =
+        std::span(nearest).subspan(options.node_rank % ranks * own, std::min(own, rails));
+    return {share.begin(), share.end()};
+}
+
 // The nearest of the best devices. Quality comes first, or a rank that sits beside a management
-// NIC would land on another network than its peers. There is at least one resource.
-inline std::string choose_device(const Resources& resources, const Options& options) {
+// NIC would land on another network than its peers. There is at least one resource. Only reads
+// gain from several devices, and `rails` is how many they can use.
+inline std::vector<std::string> choose_devices(const Resources& resources, const Options& options,
+                                               size_t rails) {
     // Sorted by name, so that all ranks of a node count through the same list.
     std::map<std::string, Quality> devices;
     for (const Resource& resource : resources) {
@@ -79,7 +129,7 @@ inline std::string choose_device(const Resources& resources, const Options& opti
     const auto best = *std::ranges::max_element(devices, worse);
     std::erase_if(devices, [&](const auto& device) { return worse(device, best); });
     if (devices.size() == 1) {
-        return best.first;
+        return {best.first};
     }
 
     std::map<unsigned, std::vector<std::string>> by_distance;
@@ -87,10 +137,13 @@ inline std::string choose_device(const Resources& resources, const Options& opti
         by_distance[options.distance_to(system_name(device).c_str())].push_back(device);
     }
     const std::vector<std::string>& nearest = by_distance.begin()->second;
-    return nearest[options.node_rank % nearest.size()];
+    const bool reads = std::ranges::any_of(resources, [&](const Resource& resource) {
+        return resource.device == nearest.front() && resource.has_reads();
+    });
+    return share_of(nearest, devices.size(), options, reads ? rails : 1);
 }
 
-// Why `choose_device` prefers the winner's device.
+// Why `choose_devices` prefers the winner's device.
 inline const char* why_behind(const Resource& loser, const Resource& winner) {
     const Quality worse = quality_of(loser);
     const Quality better = quality_of(winner);

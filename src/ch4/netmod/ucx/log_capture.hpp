@@ -34,7 +34,9 @@ public:
 
     // Call before a step that `explain` may be asked about.
     static void clear() { first_.front() = '\0'; }
-    // The status in words, with the first message that UCX has logged on this thread since.
+    // The first that UCX has logged on this thread since.
+    static const char* first_message() { return first_.data(); }
+    // The status in words, with that message.
     static std::string explain(ucs_status_t status) {
         const std::string words = ucs_status_string(status);
         return first_.front() == '\0' ? words : words + " (" + first_.data() + ")";
