@@ -49,7 +49,10 @@ public:
     // For the whole pages that the memory touches. Null if too little is left.
     [[nodiscard]] Claim claim(ConstBytes memory) noexcept {
         const size_t head = reinterpret_cast<uintptr_t>(memory.data()) % page_size_;
-        const size_t bytes = round_up(head + memory.size(), page_size_);
+        return claim(round_up(head + memory.size(), page_size_));
+    }
+
+    [[nodiscard]] Claim claim(size_t bytes) noexcept {
         for (size_t left = left_.load(); left >= bytes;) {
             if (left_.compare_exchange_weak(left, left - bytes)) {
                 return {this, Refund{bytes}};
