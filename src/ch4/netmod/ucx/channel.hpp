@@ -134,6 +134,7 @@ private:
     [[nodiscard]] KeyHandle unpack(const Peer& peer, ConstBytes packed) const;
 
     void query_worker();
+    void choose_error_mode();
     [[nodiscard]] Error cannot(const std::string& step, const std::string& why) const;
     void check(ucs_status_t status, const char* step) const;
     void progress_briefly(const std::function<bool()>& done);
@@ -143,6 +144,7 @@ private:
     Registrar::Reservation reservation_;
     Events* events_ = nullptr;      // Set during `poll`.
     bool drained_ = false;          // Nothing has happened since a poll that found no work.
+    bool armed_ = false;            // UCX has been armed since the last work.
     bool gave_up_request_ = false;  // UCX may still count it as under way.
     List<Operation> finished_;
     List<Operation> sending_;
@@ -155,6 +157,8 @@ private:
     RequestHandle backlog_flush_;  // A flush of the worker, while its sockets are behind.
     std::optional<TaggedFrames> tagged_frames_;  // For messages over TCP.
     int descriptor_ = -1;                        // The worker's, if it has wake-ups.
+    ucp_err_handling_mode_t error_mode_ = UCP_ERR_HANDLING_MODE_PEER;
+    bool has_atomics_ = true;
     std::vector<std::byte> address_;
     Text error_{};
 };

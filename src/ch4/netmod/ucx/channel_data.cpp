@@ -238,7 +238,7 @@ void WorkerChannel::start_grace(Operation& operation) {
 
 // The only way to stop a NIC's work. UCX then fails all that is pending to the peer.
 void WorkerChannel::disconnect(Peer& peer) {
-    if (peer.status == UCS_OK) {
+    if (peer.status == UCS_OK && error_mode_ == UCP_ERR_HANDLING_MODE_PEER) {
         peer.status = UCS_ERR_CANCELED;
         ucp_request_param_t parameters{};
         parameters.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
@@ -269,6 +269,7 @@ bool WorkerChannel::poll(Events& events) noexcept {
         worked = true;
     }
     drained_ = !worked;
+    armed_ &= drained_;
     return worked;
 }
 
@@ -281,6 +282,12 @@ Channel::Wait WorkerChannel::arm() noexcept {
         return Wait::timed;
     }
     const ucs_status_t status = ucp_worker_arm(worker_.get());
+    // Not every NIC tells of a completion that came between the last poll and the arming, so
+    // another poll has to follow.
+    if (!std::exchange(armed_, status == UCS_OK) && armed_ && !context_.only_tcp()) {
+        drained_ = false;
+        return Wait::busy;
+    }
     return status == UCS_OK ? Wait::armed : status == UCS_ERR_BUSY ? Wait::busy : Wait::timed;
 }
 

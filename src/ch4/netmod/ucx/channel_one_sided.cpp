@@ -33,7 +33,9 @@ struct WorkerChannel::PeerRegion final : RemoteRegion {
 };
 
 OneSided::Abilities WorkerChannel::abilities() const noexcept {
-    return {.max_size = context_.limits().bulk, .atomics = true, .emulated = !context_.has_reads()};
+    return {.max_size = context_.limits().bulk,
+            .atomics = has_atomics_,
+            .emulated = !context_.has_reads()};
 }
 
 Region* WorkerChannel::expose(Bytes memory) noexcept { return expose_payload(memory); }

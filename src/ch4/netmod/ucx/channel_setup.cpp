@@ -3,6 +3,7 @@
 
 #include "ch4/netmod/ucx/address.hpp"
 #include "ch4/netmod/ucx/channel.hpp"
+#include "ch4/netmod/ucx/config.hpp"
 
 namespace methane::netmod::ucx {
 namespace {
@@ -12,6 +13,14 @@ constexpr std::chrono::milliseconds flush_limit{500};
 constexpr std::chrono::microseconds flush_pause{50};
 
 uint8_t frame_kib(const Limits& limits) { return static_cast<uint8_t>(limits.frame / 1024); }
+
+// UCX prints a line like "#  atomics: 0:rc_mlx5/mlx5_0:1", with no transport if none has them all.
+bool nic_has_atomics(ucp_worker_h worker) {
+    const auto lines = lines_from([&](FILE* to) { ucp_worker_print_info(worker, to); });
+    return std::ranges::any_of(lines, [](const std::string& line) {
+        return line.find(" atomics:") != std::string::npos && line.find('/') != std::string::npos;
+    });
+}
 
 }  // namespace
 
@@ -33,6 +42,7 @@ WorkerChannel::WorkerChannel(Context& context) : context_(context) {
     }
     worker_.reset(worker);
     query_worker();
+    choose_error_mode();
 
     ucp_am_handler_param_t handler{};
     handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
@@ -69,6 +79,20 @@ void WorkerChannel::query_worker() {
         {start, attributes.address_length}, frame_kib(context_.limits()), context_.has_reads()});
 }
 
+// A broken connection reaches the handler in either mode, but only in peer mode is UCX certain to
+// survive it.
+void WorkerChannel::choose_error_mode() {
+    if (context_.only_tcp()) {
+        // Peer mode would send bulk through UCX's own buffers, in nearly twice the time.
+        error_mode_ = UCP_ERR_HANDLING_MODE_NONE;
+    } else if (one_sided() != nullptr && version_is_at_least(1, 16) &&
+               !nic_has_atomics(worker_.get())) {
+        // These versions do not emulate atomics in peer mode, and break the connection instead.
+        has_atomics_ = context_.needs_atomics();
+        error_mode_ = has_atomics_ ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER;
+    }
+}
+
 Error WorkerChannel::cannot(const std::string& step, const std::string& why) const {
     return module_error(context_.description() + ", cannot " + step + ": " + why);
 }
@@ -101,12 +125,9 @@ bool WorkerChannel::connect(ConstBytes address, Endpoint& endpoint) noexcept {
                                 UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                                 UCP_EP_PARAM_FIELD_ERR_HANDLER;
         parameters.address = reinterpret_cast<const ucp_address_t*>(remote->worker.data());
-        // Peer mode would send bulk through UCX's own buffers over TCP, in nearly twice the time. A
-        // broken socket reaches the handler in either mode.
-        parameters.err_mode =
-            context_.only_tcp() ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER;
+        parameters.err_mode = error_mode_;
         parameters.err_handler = {on_failure, &peer};
-        drained_ = false;
+        drained_ = armed_ = false;
         LogCapture::clear();
         if (const ucs_status_t status = ucp_ep_create(worker_.get(), &parameters, &peer.endpoint)) {
             peers_.pop_back();

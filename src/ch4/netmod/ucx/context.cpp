@@ -25,7 +25,7 @@ Limits tcp_limits() {
 Limits rdma_limits(bool reads, const PinPlan& plan) {
     return {.frame = 8 * kib,
             .eager = 16 * kib,
-            .bulk = reads ? std::clamp(plan.buffers / 4, 64 * kib, gib) : gib,
+            .bulk = reads ? std::clamp(plan.buffers / 8, 64 * kib, gib) : gib,
             .batch_bursts = false};
 }
 
@@ -124,7 +124,8 @@ void narrow_to_devices(Config& config, Resources& resources, const Options& opti
 
 }  // namespace
 
-Context::Context(const Options& options, Purpose purpose) : purpose_(purpose) {
+Context::Context(const Options& options, Purpose purpose)
+    : purpose_(purpose), needs_atomics_(options.needs_atomics) {
     Config config;
     // The tuning depends on the transports, and only a context can tell which those are.
     Resources resources = resources_of(open_context(config, options, UCP_FEATURE_AM).get());

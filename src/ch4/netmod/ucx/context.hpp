@@ -19,6 +19,7 @@ public:
 
     [[nodiscard]] ucp_context_h get() const { return handle_.get(); }
     [[nodiscard]] Purpose purpose() const { return purpose_; }
+    [[nodiscard]] bool needs_atomics() const { return needs_atomics_; }
     [[nodiscard]] bool only_tcp() const { return only_tcp_; }
     // Whether the NIC itself puts and gets. Otherwise UCX emulates those with messages.
     [[nodiscard]] bool has_reads() const { return has_reads_; }
@@ -34,6 +35,7 @@ public:
 
 private:
     const Purpose purpose_;
+    const bool needs_atomics_;
     LogCapture log_capture_;
     ContextHandle handle_;
     std::atomic<bool> has_abandoned_worker_ = false;

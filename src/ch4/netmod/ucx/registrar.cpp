@@ -128,12 +128,16 @@ std::unique_ptr<Region> Registrar::expose(ConstBytes memory) {
 
 Registrar::Reservation Registrar::reserve_for_worker() {
     if (!plan_.limited()) {
-        return nullptr;
+        return {};
     }
     trim_cache();
     const size_t reserved = reserved_for_workers_ += plan_.worker;
-    Reservation reservation(&plan_);
-    if (reserved > plan_.workers || pinned_bytes() + plan_.worker > plan_.limit) {
+    Reservation reservation;
+    reservation.share.reset(&plan_);
+    if (reserved > plan_.workers) {
+        reservation = {nullptr, budget_.claim(plan_.worker)};
+    }
+    if ((!reservation.share && !reservation.loan) || pinned_bytes() + plan_.worker > plan_.limit) {
         throw module_error("there is no room to pin its " + in_kib(plan_.worker) + " of buffers" +
                            advice_);
     }

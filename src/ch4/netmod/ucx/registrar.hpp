@@ -24,7 +24,11 @@ class Registrar {
     };
 
 public:
-    using Reservation = std::unique_ptr<const PinPlan, Vacate>;
+    // Out of the workers' share, or else out of that for the program's buffers.
+    struct Reservation {
+        std::unique_ptr<const PinPlan, Vacate> share;
+        PinBudget::Claim loan;
+    };
 
     Registrar(ucp_context_h context, const PinPlan& plan);
 
