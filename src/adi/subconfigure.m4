@@ -35,6 +35,9 @@ AM_COND_IF([BUILD_METHANE], [
     # Calls and thread-local variables inside libmpi need no help from the dynamic linker.
     AS_IF([test "$GCC" = yes], [
         METHANE_CODEGEN_FLAGS="-fno-semantic-interposition -ftls-model=initial-exec"
+        # With fused multiply-add, as on Arm, a complex product depends on the order of its factors,
+        # and the ranks of an MPI_Allreduce would get different results.
+        METHANE_CODEGEN_FLAGS="$METHANE_CODEGEN_FLAGS -ffp-contract=off"
         CFLAGS="$CFLAGS $METHANE_CODEGEN_FLAGS"
     ])
 
