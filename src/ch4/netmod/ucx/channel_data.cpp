@@ -380,6 +380,7 @@ void WorkerChannel::abandon(Operation& operation, ucs_status_t status) {
     operation.request.reset();
     if (operation.held) {
         std::ignore = operation.held->buffer.handle.release();
+        std::ignore = operation.held->buffer.claim.release();
         std::ignore = operation.held->key.release();
     }
     gave_up_request_ = true;

@@ -20,8 +20,8 @@ Limits tcp_limits() {
             .prepost = Config::in_environment("RNDV_THRESH") ? SIZE_MAX : kib * kib};
 }
 
-// A frame fits one segment of the transport, so that UCX need not reassemble it. A read, put or get
-// goes in parts of which several can be pinned at once.
+// A frame fits one segment of a connected transport, so that UCX need not reassemble it. A read,
+// put or get goes in parts of which several can be pinned at once.
 Limits rdma_limits(bool reads, const PinPlan& plan) {
     return {.frame = 8 * kib,
             .eager = 16 * kib,
@@ -102,7 +102,7 @@ ContextHandle open_context(const Config& config, const Options& options, uint64_
     return context;
 }
 
-// Only UCX's newer protocols spread a get over devices. Windows keep to one, as their atomics must.
+// Only UCX's newer protocols spread a get over devices. Windows are given one, for their atomics.
 size_t rails_for(const Config& config, Purpose purpose) {
     const bool spreads = version_is_at_least(1, 16) && config.value_of("PROTO_ENABLE") == "y";
     return spreads && purpose == Purpose::messages ? max_rails : 1;
@@ -144,6 +144,7 @@ Context::Context(const Options& options, Purpose purpose)
     } else {
         plan = plan_pins(lock_limit(), options.job_size, count_rdma_devices(resources));
         limits_ = rdma_limits(has_reads_, plan);
+        max_pending_atomics_ = plan.limited() ? plan.sends() : SIZE_MAX;
         tune_for_rdma(config, limits_, resources, plan, options.job_size);
         variables = bound_cache(config, plan, purpose, options.node_size);
     }

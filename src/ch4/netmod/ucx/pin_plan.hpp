@@ -7,6 +7,8 @@ namespace methane::netmod::ucx {
 
 struct PinPlan {
     [[nodiscard]] bool limited() const { return limit != no_lock_limit; }
+    // The bound on each of a worker's pools for sending, under a limit.
+    [[nodiscard]] unsigned sends() const { return receives / 2; }
 
     size_t limit = no_lock_limit;
     unsigned receives = 0;           // The length of a worker's receive queue, on each device.

@@ -20,9 +20,9 @@ void size_connections(Config& config, const PinPlan& plan) {
     const bool frees_sends = config.set_verbs_default("RC_", "TX_CQ_MODERATION", 0);
     // UCX spins if a pool that it may grow cannot be pinned.
     if (plan.limited() && frees_sends && !Config::in_verbs_environment("RC_", "TX_BUFS_GROW")) {
-        const unsigned sends = plan.receives / 2;
+        const unsigned sends = plan.sends();
         config.set_verbs_default("RC_", "TX_MAX_BUFS", sends);
-        // A peer that does not take its frames must not hold all of them.
+        // A peer that does not take its frames should leave some for the others.
         config.set_verbs_default("RC_", "TX_QUEUE_LEN", std::clamp(sends / 4, 16U, 128U));
     }
 }
@@ -91,6 +91,10 @@ void tune_for_rdma(Config& config, const Limits& limits, const Resources& resour
     };
     if (has("rc_") || has("dc_")) {
         size_connections(config, plan);
+    }
+    // In a job of over 256 ranks UCX would pass over rc, and emulate reads with datagrams.
+    if (has("rc_") && !has("dc_") && !Config::in_verbs_environment("RC_", "MAX_NUM_EPS")) {
+        config.set("RC_MAX_NUM_EPS", "inf");
     }
     if (has("ud_")) {
         size_datagrams(config, plan, !has_reads(resources), job_size);
