@@ -22,9 +22,16 @@ Post FabricChannel::send(Endpoint to, ConstBytes frame, Token token) noexcept {
         copy_bytes(operation.frame, frame);
         frame = {operation.frame, frame.size()};
     }
-    return track_send(to, token,
-                      fi_send(port_.endpoint(), frame.data(), frame.size(), buffers_descriptor_,
-                              peer.address, &operation));
+    void* descriptor = registrar_.frames_descriptor();
+    if (frame.size() <= sizes_.tracked_inject) {
+        const iovec source{const_cast<std::byte*>(frame.data()), frame.size()};
+        const fi_msg message{&source, &descriptor, 1, peer.address, &operation, 0};
+        constexpr uint64_t flags = FI_INJECT | FI_COMPLETION | FI_TRANSMIT_COMPLETE;
+        return track_send(to, token, fi_sendmsg(port_.endpoint(), &message, flags));
+    }
+    return track_send(
+        to, token,
+        fi_send(port_.endpoint(), frame.data(), frame.size(), descriptor, peer.address, &operation));
 }
 
 Post FabricChannel::bulk_send(Endpoint to, ConstBytes from, uint64_t tag, Token token) noexcept {
@@ -32,14 +39,9 @@ Post FabricChannel::bulk_send(Endpoint to, ConstBytes from, uint64_t tag, Token 
     if (!may_send(peer)) [[unlikely]] {
         return held_back(to);
     }
-    Operation& operation = sends_.next();
-    if (const int result = port_.register_memory(from, FI_SEND, operation.region); result != 0) {
-        return registration_refused(result);
-    }
-    return track_send(
-        to, token,
-        fi_tsend(port_.endpoint(), from.data(), from.size(), descriptor_of(operation.region),
-                 peer.address, tag & tag_mask, &operation));
+    return track_send(to, token,
+                      fi_tsend(port_.endpoint(), from.data(), from.size(), nullptr, peer.address,
+                               tag & tag_mask, &sends_.next()));
 }
 
 bool FabricChannel::may_send(const Peer& peer) const {
@@ -64,18 +66,20 @@ Post FabricChannel::track_send(Endpoint to, Token token, ssize_t result) {
 
 Post FabricChannel::bulk_receive(Bytes to, uint64_t tag, Token token) noexcept {
     if (bulk_receives_.exhausted()) [[unlikely]] {
-        return Post::retry;
+        // A provider that insists on registration gets no tagged messages.
+        return sizes_.bulk_receives == 0 ? registration_refused(-FI_EOPNOTSUPP, to.size())
+                                         : Post::retry;
     }
     Operation& operation = bulk_receives_.next();
-    if (const int result = port_.register_memory(to, FI_RECV, operation.region); result != 0) {
-        return registration_refused(result);
+    if (const int result = registrar_.for_post(to, FI_RECV, operation.region); result != 0) {
+        return registration_refused(result, to.size());
     }
-    const ssize_t result =
-        fi_trecv(port_.endpoint(), to.data(), to.size(), descriptor_of(operation.region),
-                 FI_ADDR_UNSPEC, tag & tag_mask, 0, &operation);
+    const ssize_t result = fi_trecv(port_.endpoint(), to.data(), to.size(), nullptr, FI_ADDR_UNSPEC,
+                                    tag & tag_mask, 0, &operation);
     if (result != 0) [[unlikely]] {
         operation.region.reset();
-        return receive_refused(result);
+        return registrar_.blames_buffer(result) ? registration_refused(result, to.size())
+                                                : receive_refused(result);
     }
     bulk_receives_.take();
     operation.token = token;
@@ -86,7 +90,7 @@ Post FabricChannel::bulk_receive(Bytes to, uint64_t tag, Token token) noexcept {
 void FabricChannel::post_frame_receives() {
     while (!frame_receives_.exhausted()) {
         Operation& operation = frame_receives_.next();
-        if (fi_recv(port_.endpoint(), operation.frame, sizes_.frame, buffers_descriptor_,
+        if (fi_recv(port_.endpoint(), operation.frame, sizes_.frame, registrar_.frames_descriptor(),
                     FI_ADDR_UNSPEC, &operation) != 0) [[unlikely]] {
             return;  // The next poll tries again.
         }

@@ -1,4 +1,5 @@
 // What a channel does when a post is refused, fails or is cancelled.
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -65,24 +66,36 @@ Post FabricChannel::receive_refused(ssize_t result) {
     return Post::failed;
 }
 
-Post FabricChannel::registration_refused(int result) {
-    const bool scarce = result == -FI_ENOMEM || result == -FI_ENOSPC || result == -FI_ENOKEY;
-    // Pending transfers give their regions back.
-    if (result == -FI_EAGAIN || (scarce && (sends_.any_posted() || bulk_receives_.any_posted()))) {
+Post FabricChannel::registration_refused(ssize_t result, size_t size) {
+    const bool scarce = result == -FI_ENOMEM || result == -FI_ENOSPC || result == -FI_EAGAIN;
+    // Reads, puts and gets end whatever the peer's program does, and then give their regions back.
+    if (scarce && sends_.registered_bytes() >= size) {
         return Post::retry;
     }
-    set_error("cannot register a buffer (see ulimit -l)", -result);
-    return Post::failed;
+    set_error("cannot register a buffer", static_cast<int>(-result));
+    return Post::cannot_register;
 }
 
 void FabricChannel::cancel_receive(Token token) noexcept {
-    for (Operation& operation : bulk_receives_.all()) {
-        if (operation.posted && operation.token == token) {
-            // One that has begun cannot be cancelled, but fails with its connection.
-            fi_cancel(&port_.endpoint()->fid, &operation);
-            return;
-        }
+    const auto is_meant = [&](const Operation& operation) {
+        return operation.posted && !operation.abandoned && operation.token == token;
+    };
+    const auto receives = bulk_receives_.all();
+    const auto reads = sends_.all();
+    if (const auto receive = std::ranges::find_if(receives, is_meant); receive != receives.end()) {
+        // One that has begun cannot be cancelled, but fails with its connection.
+        fi_cancel(&port_.endpoint()->fid, &*receive);
+    } else if (const auto read = std::ranges::find_if(reads, is_meant); read != reads.end()) {
+        // A NIC cannot take a read back, and may repeat it for a minute.
+        lose(peers_[read->peer], FI_ECANCELED);
     }
+}
+
+void FabricChannel::lose(Peer& peer, int error) {
+    if (peer.lost == 0) {
+        peer.lost = error;
+    }
+    abandon_at_ = Clock::now() + time_to_fail;
 }
 
 bool FabricChannel::read_failure(Events& events) {
@@ -106,8 +119,7 @@ bool FabricChannel::read_failure(Events& events) {
         set_unreachable(peer, error);
         log_line(log::Level::debug, error_.data());
         if (peer.lost == 0 && peer.handshake == Handshake::over) {
-            peer.lost = error;
-            abandon_at_ = Clock::now() + time_to_fail;
+            lose(peer, error);
             events.disconnected(operation->peer);
         }
     } else {
@@ -139,10 +151,15 @@ bool FabricChannel::abandon_sends(Events& events) {
 }
 
 void FabricChannel::set_error(const char* what, int error) {
-    error_ = text_of(fabric_.description().data(), ": ", what, ": ", fi_strerror(error));
+    error_ = text_of(fabric_.description().data(), ": ", what, ": ", fi_strerror(error),
+                     error == FI_ENOMEM ? fabric_.budget().hint() : "");
 }
 
 void FabricChannel::set_unreachable(const Peer& peer, int error) {
+    // A new connection pins memory on this side.
+    if (error == FI_ENOMEM && fabric_.provider().pins_memory()) {
+        return set_error("this process has no room for a connection", error);
+    }
     error_ = text_of(
         fabric_.description().data(), ": cannot reach ", port_.printable(peer.address).data(), ": ",
         fi_strerror(error), "; if that process is alive, choose another ",

@@ -1,4 +1,4 @@
-// A channel's puts, gets and atomics. They share the operations of its sends, and fail as those do.
+// A channel's reads, puts and atomics. They share the operations of its sends, and fail as those do.
 #include <rdma/fi_rma.h>
 
 #include <new>
@@ -9,18 +9,6 @@
 namespace methane::netmod::ofi {
 namespace {
 
-struct Key {
-    uint64_t key;
-    uint64_t start;  // What the provider calls the region's first byte.
-};
-
-struct LocalRegion final : Region {
-    [[nodiscard]] ConstBytes key() const noexcept override { return bytes_of(name); }
-
-    Registration registration;
-    Key name{};
-};
-
 struct PeerRegion final : RemoteRegion {
     PeerRegion(Endpoint owner, const Key& key) : peer(owner), name(key) {}
 
@@ -30,25 +18,29 @@ struct PeerRegion final : RemoteRegion {
 
 }  // namespace
 
-Region* FabricChannel::expose(Bytes memory) noexcept {
-    std::unique_ptr<LocalRegion> region(new (std::nothrow) LocalRegion);
-    const int result =
-        region == nullptr
-            ? -FI_ENOMEM
-            : port_.register_always(memory, FI_REMOTE_READ | FI_REMOTE_WRITE, region->registration);
-    if (result != 0) {
-        set_error("cannot register a window's memory (see ulimit -l)", -result);
-        return nullptr;
+Region* FabricChannel::expose_for(uint64_t access, ConstBytes memory) {
+    Registrar::Result region;
+    if (const int result = registrar_.for_peers(memory, access, region); result != 0) {
+        set_error("cannot register memory", -result);
     }
-    const uint64_t key = fi_mr_key(region->registration.get());
-    if (key == FI_KEY_NOTAVAIL) {
-        set_error("cannot get a key for a window's memory", FI_ENOKEY);
-        return nullptr;
-    }
-    const bool by_address = (offer_->domain_attr->mr_mode & FI_MR_VIRT_ADDR) != 0;
-    region->name = {.key = key,
-                    .start = by_address ? reinterpret_cast<uintptr_t>(memory.data()) : 0};
     return region.release();
+}
+
+Region* FabricChannel::expose_payload(ConstBytes payload) noexcept {
+    return expose_for(FI_REMOTE_READ, payload);
+}
+
+Region* FabricChannel::expose(Bytes memory) noexcept {
+    return expose_for(FI_REMOTE_READ | FI_REMOTE_WRITE, memory);
+}
+
+Post FabricChannel::read(Endpoint peer, ConstBytes key, uint64_t offset, Bytes to,
+                         Token token) noexcept {
+    if (key.size() != sizeof(Key)) [[unlikely]] {
+        set_error("cannot take a payload's key", FI_EINVAL);
+        return Post::failed;
+    }
+    return read_at(peer, load<Key>(key.data()), offset, to, token);
 }
 
 RemoteRegion* FabricChannel::reach(Endpoint peer, ConstBytes key) noexcept {
@@ -70,18 +62,25 @@ Post FabricChannel::post_one_sided(Endpoint to, ConstBytes local, Bytes result, 
         return held_back(to);
     }
     Operation& operation = sends_.next();
-    const bool staged = operation.frame != nullptr && local.size() <= sizes_.frame;
-    if (!staged) {
+    // A short buffer is never refused: it is staged, or needs no registration.
+    const bool is_long = local.size() > sizes_.frame;
+    const bool staged = operation.frame != nullptr && !is_long;
+    if (is_long) {
         const uint64_t access = result.empty() ? FI_WRITE : FI_READ;
-        if (const int error = port_.register_memory(local, access, operation.region); error != 0) {
-            return registration_refused(error);
+        if (const int error = registrar_.for_post(local, access, operation.region); error != 0) {
+            return registration_refused(error, local.size());
         }
-    } else if (result.size() < local.size()) {
+    } else if (staged && result.size() < local.size()) {
         copy_bytes(operation.frame, local);
     }
     std::byte* place = staged ? operation.frame : const_cast<std::byte*>(local.data());
-    void* descriptor = staged ? buffers_descriptor_ : descriptor_of(operation.region);
-    const Post answer = track_send(to, token, start(place, descriptor, peer.address, &operation));
+    void* descriptor = staged ? registrar_.frames_descriptor() : descriptor_of(operation.region);
+    const ssize_t status = start(place, descriptor, peer.address, &operation);
+    if (status != 0 && is_long && registrar_.blames_buffer(status)) [[unlikely]] {
+        operation.region.reset();
+        return registration_refused(status, local.size());
+    }
+    const Post answer = track_send(to, token, status);
     if (answer == Post::pending && staged && !result.empty()) {
         operation.result = result;
         operation.staged_result = place + (result.data() - local.data());
@@ -102,11 +101,15 @@ Post FabricChannel::put(RemoteRegion& to, uint64_t offset, ConstBytes from, Toke
 
 Post FabricChannel::get(RemoteRegion& from, uint64_t offset, Bytes to, Token token) noexcept {
     const auto& region = static_cast<PeerRegion&>(from);
+    return read_at(region.peer, region.name, offset, to, token);
+}
+
+Post FabricChannel::read_at(Endpoint from, const Key& key, uint64_t offset, Bytes to, Token token) {
     const auto start = [&](std::byte* place, void* descriptor, fi_addr_t peer, void* context) {
-        return fi_read(port_.endpoint(), place, to.size(), descriptor, peer,
-                       region.name.start + offset, region.name.key, context);
+        return fi_read(port_.endpoint(), place, to.size(), descriptor, peer, key.start + offset,
+                       key.key, context);
     };
-    return post_one_sided(region.peer, to, to, token, start);
+    return post_one_sided(from, to, to, token, start);
 }
 
 Post FabricChannel::atomic(RemoteRegion& at, uint64_t offset, Atomic& update,

@@ -1,4 +1,6 @@
 // Opens, connects and closes a channel.
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "ch4/netmod/ofi/atomics.hpp"
@@ -13,6 +15,8 @@ size_t queue_size(size_t reported, size_t max) {
     return reported == 0 ? 64 : std::clamp<size_t>(reported, 2, max);
 }
 
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
 // Of the others, shm writes straight into its peer, and the rest may have a NIC or a thread do so.
 bool is_emulated(const Provider& provider, const fi_info& offer) {
     return provider.is_tcp() && offer.domain_attr->data_progress == FI_PROGRESS_MANUAL &&
@@ -22,30 +26,41 @@ bool is_emulated(const Provider& provider, const fi_info& offer) {
 }  // namespace
 
 FabricChannel::Sizes::Sizes(const Fabric& fabric, const fi_info& offer, Purpose purpose)
-    : frame(fabric.limits().frame) {
-    constexpr size_t buffer_budget = 2 << 20;  // In each direction.
-    inject = fabric.provider().hands_over_injections() ? offer.tx_attr->inject_size : 0;
+    : frame(fabric.limits().frame),
+      // The extra cache line keeps short frames from all falling into one set of the cache.
+      stride(round_up(frame, 64) + 64) {
+    const Provider& provider = fabric.provider();
+    inject = provider.hands_over_injections() ? offer.tx_attr->inject_size : 0;
+    tracked_inject = provider.uses_sockets() ? 0 : offer.tx_attr->inject_size;
 
+    // In each direction. Buffers that are staged are pinned, so there are fewer of them.
+    const size_t max_frames = (2 << 20) / frame;
     const bool staged = registers_buffers(offer);
-    sends = queue_size(offer.tx_attr->size, staged ? buffer_budget / frame : 1024);
+    sends = queue_size(offer.tx_attr->size, staged ? std::min<size_t>(max_frames, 128) : 1024);
     sends_per_peer = std::max<size_t>(sends / 4, 1);
     staged_frames = staged ? sends : 0;
 
-    const size_t receives = queue_size(offer.rx_attr->size, 2048);
-    frame_receives = std::min(receives / 2, buffer_budget / frame);
-    bulk_receives = purpose == Purpose::messages ? receives - frame_receives : 0;
+    const size_t receives = queue_size(offer.rx_attr->size, staged ? 128 : 2048);
+    frame_receives = std::min(receives / 2, max_frames);
+    const bool tagged = fabric.long_messages() == LongMessages::tagged;
+    bulk_receives = purpose == Purpose::messages && tagged ? receives - frame_receives : 0;
+
+    buffers = round_up(stride * (frame_receives + staged_frames), page_size());
 }
 
-FabricChannel::FabricChannel(const Fabric& fabric, Purpose purpose)
+FabricChannel::FabricChannel(const Fabric& fabric, std::shared_ptr<fi_info> offer, Purpose purpose)
     : fabric_(fabric),
-      offer_(fabric.offer_for(purpose)),
+      offer_(std::move(offer)),
       sizes_(fabric, *offer_, purpose),
+      reads_(purpose == Purpose::messages && fabric.long_messages() == LongMessages::read),
+      pinned_(fabric.claim_channel(registers_buffers(*offer_) ? sizes_.buffers : 0)),
       sends_(Operation::Kind::send, sizes_.sends),
       frame_receives_(Operation::Kind::frame_receive, sizes_.frame_receives),
       bulk_receives_(Operation::Kind::bulk_receive, sizes_.bulk_receives),
       keeper_(fabric.provider().shares_mappings() ? PortKeeper::join() : nullptr),
-      port_(fabric, offer_, sizes_.sends + sizes_.frame_receives + sizes_.bulk_receives) {
-    uint64_t access = FI_SEND | FI_RECV;
+      port_(fabric, offer_, sizes_.sends + sizes_.frame_receives + sizes_.bulk_receives),
+      registrar_(fabric, *offer_, port_) {
+    uint64_t access = FI_SEND | FI_RECV | (reads_ ? FI_READ : 0);
     if (purpose == Purpose::windows && (offer_->caps & FI_RMA) != 0) {
         access |= FI_READ | FI_WRITE;
         abilities_ = {.max_size = std::min(offer_->ep_attr->max_msg_size, max_bulk),
@@ -55,19 +70,18 @@ FabricChannel::FabricChannel(const Fabric& fabric, Purpose purpose)
         log_line(log::Level::warn, "the provider has no put and get, so windows use messages");
     }
 
-    // The extra cache line keeps short frames from all falling into one set of the cache.
-    const size_t stride = round_up(sizes_.frame, 64) + 64;
-    const size_t size = stride * (sizes_.frame_receives + sizes_.staged_frames);
-    buffers_ = std::make_unique_for_overwrite<std::byte[]>(size);
+    // A forked child may lack the pages that are registered, so they hold nothing else.
+    buffers_.reset(static_cast<std::byte*>(std::aligned_alloc(page_size(), sizes_.buffers)));
+    if (buffers_ == nullptr) {
+        throw std::bad_alloc();
+    }
     std::byte* next = buffers_.get();
     for (const auto group : {frame_receives_.all(), sends_.all().first(sizes_.staged_frames)}) {
         for (Operation& operation : group) {
-            operation.frame = std::exchange(next, next + stride);
+            operation.frame = std::exchange(next, next + sizes_.stride);
         }
     }
-    check(port_.register_memory({buffers_.get(), size}, access, buffers_region_),
-          "register its buffers (see ulimit -l)");
-    buffers_descriptor_ = descriptor_of(buffers_region_);
+    registrar_.register_frames({buffers_.get(), sizes_.buffers}, access);
 
     post_frame_receives();
     if (!frame_receives_.any_posted()) {
@@ -86,7 +100,6 @@ FabricChannel::~FabricChannel() {
     }
     sends_.close_regions();
     bulk_receives_.close_regions();
-    buffers_region_.reset();
     if (keeper_ != nullptr) {
         keeper_->keep(std::move(port_));
     }

@@ -8,9 +8,10 @@ namespace methane::netmod::ofi {
 CompletionQueue::CompletionQueue(const Fabric& fabric, fid_domain* domain, size_t capacity)
     : fabric_(fabric.get()) {
     fi_cq_attr attributes{};
-    attributes.size = capacity;
+    attributes.size = fabric.provider().sizes_own_queues() ? 0 : capacity;
     attributes.format = FI_CQ_FORMAT_MSG;
-    if (!open_to_sleep_on(fabric.provider(), domain, attributes)) {
+    if (!fabric.provider().wakes_sleepers() ||
+        !open_to_sleep_on(fabric.provider(), domain, attributes)) {
         log_line(log::Level::warn,
                  "the provider has no descriptor to sleep on, so sleeps are timed");
         descriptor_ = -1;

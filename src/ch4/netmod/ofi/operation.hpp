@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "base/assert.hpp"
-#include "ch4/netmod/ofi/port.hpp"
+#include "ch4/netmod/ofi/registrar.hpp"
 
 namespace methane::netmod::ofi {
 
 // Its address is libfabric's context for the post.
 struct Operation {
-    enum class Kind { send, frame_receive, bulk_receive };  // Puts, gets and atomics are sends.
+    enum class Kind { send, frame_receive, bulk_receive };  // Reads, puts and atomics are sends.
 
     fi_context2 scratch{};  // The provider's, under FI_CONTEXT and FI_CONTEXT2. It must be first.
     Kind kind{};
@@ -20,8 +20,8 @@ struct Operation {
     Endpoint peer = 0;           // Of a send.
     size_t size = 0;             // Of a bulk receive.
     std::byte* frame = nullptr;  // Its own registered buffer, if it has one.
-    Registration region;         // Of a buffer that is not staged in `frame`.
-    Bytes result;  // Of a get or an atomic that is staged. It is copied from `staged_result`.
+    Registrar::Result region;    // Of a buffer that is not staged in `frame`.
+    Bytes result;  // Of a read or an atomic that is staged. It is copied from `staged_result`.
     const std::byte* staged_result = nullptr;
 };
 
@@ -68,6 +68,15 @@ public:
         const size_t index = offset / sizeof(Operation);
         return index < operations_.size() && operations_[index].posted ? &operations_[index]
                                                                        : nullptr;
+    }
+
+    // What the posts will give back to the budget.
+    [[nodiscard]] size_t registered_bytes() const {
+        size_t bytes = 0;
+        for (const Operation& operation : operations_) {
+            bytes += operation.region == nullptr ? 0 : operation.region->size;
+        }
+        return bytes;
     }
 
     void close_regions() {

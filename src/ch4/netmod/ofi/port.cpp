@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <limits>
 
 namespace methane::netmod::ofi {
 namespace {
@@ -15,16 +14,13 @@ Handle<fid_domain> open_domain(const Fabric& fabric, fi_info* offer) {
     return domain;
 }
 
-// Providers that cannot talk to each other may still have names of the same form.
-std::byte protocol_mark(const fi_info& offer) {
-    return static_cast<std::byte>(offer.ep_attr->protocol);
-}
-
 }  // namespace
 
 Port::Port(const Fabric& fabric, std::shared_ptr<fi_info> offer, size_t operations)
     : offer_(std::move(offer)),
       fabric_(fabric.share()),
+      mark_{static_cast<uint8_t>(offer_->ep_attr->protocol), fabric.long_messages(),
+            static_cast<uint16_t>(fabric.limits().frame - 1)},
       domain_(open_domain(fabric, offer_.get())),
       queue_(fabric, domain_.get(), operations) {
     fi_av_attr table{};
@@ -39,15 +35,15 @@ Port::Port(const Fabric& fabric, std::shared_ptr<fi_info> offer, size_t operatio
     check(fi_enable(endpoint()), "enable an endpoint");
 
     size_t size = max_name;
-    address_.resize(1 + size);
-    address_[0] = protocol_mark(*offer_);
-    check(fi_getname(&endpoint_->fid, &address_[1], &size), "read an endpoint's name");
-    address_.resize(1 + size);
+    address_.resize(sizeof mark_ + size);
+    store(address_.data(), mark_);
+    check(fi_getname(&endpoint_->fid, &address_[sizeof mark_], &size), "read an endpoint's name");
+    address_.resize(sizeof mark_ + size);
 }
 
 // A provider is not told a name's size, and reads as much as its contents suggest.
 bool Port::well_formed(ConstBytes name) const {
-    const ConstBytes own = address().subspan(1);
+    const ConstBytes own = address().subspan(sizeof mark_);
     switch (offer_->addr_format) {
         case FI_ADDR_STR:
             return name.size() > 1 && name.size() <= max_name && name.back() == std::byte{0};
@@ -63,11 +59,18 @@ bool Port::well_formed(ConstBytes name) const {
 }
 
 fi_addr_t Port::insert(ConstBytes address) {
-    std::byte mark{};
-    if (!take(address, mark) || mark != protocol_mark(*offer_) || !well_formed(address)) {
+    Mark mark{};
+    if (!take(address, mark) || mark.protocol != mark_.protocol ||
+        mark.long_messages != mark_.long_messages || !well_formed(address)) {
         throw module_error(
             "a peer's address is damaged, or is for another provider or address family; "
             "set FI_PROVIDER alike for all processes");
+    }
+    if (mark.last_frame_byte != mark_.last_frame_byte) {
+        throw module_error("a peer has buffers of " + std::to_string(mark.last_frame_byte + 1) +
+                           " bytes, and this process of " +
+                           std::to_string(mark_.last_frame_byte + 1) +
+                           "; set ulimit -l and FI_OFI_RXM_BUFFER_SIZE alike for all processes");
     }
     alignas(std::max_align_t) std::array<std::byte, max_name> name{};
     std::ranges::copy(address, name.begin());
@@ -90,31 +93,6 @@ Text Port::printable(fi_addr_t peer) const {
         fi_av_straddr(peers_.get(), name.data(), text.data(), &size);
     }
     return text;
-}
-
-int Port::register_memory(ConstBytes memory, uint64_t access, Registration& region) {
-    return registers_buffers(*offer_) ? register_always(memory, access, region) : 0;
-}
-
-int Port::register_always(ConstBytes memory, uint64_t access, Registration& region) {
-    const fi_domain_attr& rules = *offer_->domain_attr;
-    // Our keys must differ and fit, or are ignored under FI_MR_PROV_KEY. The memory is mapped, as
-    // FI_MR_ALLOCATED asks.
-    const size_t key_bits = 8 * std::clamp<size_t>(rules.mr_key_size, 1, sizeof next_key_);
-    const uint64_t key_mask = std::numeric_limits<uint64_t>::max() >> (64 - key_bits);
-    int result = -FI_ENOKEY;
-    for (uint64_t tries = 0; result == -FI_ENOKEY && tries <= (key_mask & 0xffff); ++tries) {
-        result = open_into(region, fi_mr_reg, domain_.get(), memory.data(), memory.size(), access,
-                           0, next_key_++ & key_mask, 0);
-    }
-    if (result == 0 && (rules.mr_mode & FI_MR_ENDPOINT) != 0) {
-        result = fi_mr_bind(region.get(), &endpoint_->fid, 0);
-        result = result == 0 ? fi_mr_enable(region.get()) : result;
-    }
-    if (result != 0) {
-        region.reset();
-    }
-    return result;
 }
 
 void Port::stop() {

@@ -200,7 +200,10 @@ std::string why_behind(const Candidate& loser, const Candidate& winner) {
 
 std::pair<Verdict, std::string> verdict_on(const Candidate& candidate,
                                            const std::optional<Candidate>& winner,
-                                           const Options& options) {
+                                           const Options& options, const Refusals& refusals) {
+    if (const auto refusal = refusals.find(candidate.provider.core()); refusal != refusals.end()) {
+        return {Verdict::unusable, refusal->second};
+    }
     if (winner && candidate.provider.name() == winner->provider.name() &&
         candidate.nic.name == winner->nic.name) {
         return {Verdict::chosen, ""};
@@ -221,10 +224,12 @@ std::pair<Verdict, std::string> verdict_on(const Candidate& candidate,
 
 }  // namespace
 
-Handle<fi_info> choose_offer(const Options& options) {
+Handle<fi_info> choose_offer(const Options& options, const Refusals& refusals) {
     const Handle<fi_info> offers = message_offers();
     std::vector<Candidate> candidates = candidates_in(offers.get());
-    std::erase_if(candidates, [](const Candidate& candidate) { return !candidate.eligible(); });
+    std::erase_if(candidates, [&](const Candidate& candidate) {
+        return !candidate.eligible() || refusals.contains(candidate.provider.core());
+    });
     if (candidates.empty()) {
         throw module_error(
             "no provider offers reliable tagged messages" + with_request(" between nodes") +
@@ -243,11 +248,11 @@ Handle<fi_info> choose_offer(const Options& options) {
     return copy_of(nearest(equals_of(best, candidates), options));
 }
 
-void explain_choice(const Options& options, Survey& survey) {
+void explain_choice(const Options& options, const Refusals& refusals, Survey& survey) {
     Handle<fi_info> chosen;
     std::optional<Candidate> winner;
     try {
-        chosen = choose_offer(options);
+        chosen = choose_offer(options, refusals);
         winner = Candidate{chosen.get()};
     } catch (const Error&) {
         // Opening the netmod gives the reason.
@@ -263,7 +268,7 @@ void explain_choice(const Options& options, Survey& survey) {
         cores.emplace(candidate.provider.core());
         if (const auto [entry, fresh] = told.emplace(candidate.provider.name(), candidate.nic.name);
             fresh) {
-            const auto [verdict, reason] = verdict_on(candidate, winner, options);
+            const auto [verdict, reason] = verdict_on(candidate, winner, options, refusals);
             survey.add(entry->first.c_str(), entry->second.c_str(), verdict, reason.c_str());
         }
     }

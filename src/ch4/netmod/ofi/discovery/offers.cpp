@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "ch4/netmod/ofi/atomics.hpp"
+#include "ch4/netmod/ofi/discovery/provider.hpp"
 
 namespace methane::netmod::ofi {
 namespace {
@@ -42,6 +43,24 @@ auto identity_of(const fi_info& offer) {
                       text(offer.domain_attr->name), offer.addr_format);
 }
 
+// The same provider and NIC with further abilities, or null.
+Handle<fi_info> variant_of(const fi_info& chosen, uint64_t abilities, uint64_t completion) {
+    const Handle<fi_info> hints = needs();
+    hints->caps |= abilities;
+    hints->tx_attr->op_flags = completion;
+    hints->fabric_attr->prov_name = strdup(chosen.fabric_attr->prov_name);  // Saves time.
+    if (Provider(chosen).caches_only_its_own()) {
+        hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+    }
+    const Handle<fi_info> offers = query(hints.get(), 0);
+    for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
+        if (identity_of(*offer) == identity_of(chosen)) {
+            return copy_of(offer);
+        }
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 Handle<fi_info> message_offers() { return query(needs().get(), 0); }
@@ -54,20 +73,25 @@ Handle<fi_info> copy_of(const fi_info* offer) {
     return copy;
 }
 
-Handle<fi_info> one_sided_offer(const fi_info& chosen) {
-    for (const uint64_t abilities : {FI_RMA | FI_ATOMIC, FI_RMA}) {
-        const Handle<fi_info> hints = needs();
-        hints->caps |= abilities;
-        hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
-        hints->fabric_attr->prov_name = strdup(chosen.fabric_attr->prov_name);  // Saves time.
-        const Handle<fi_info> offers = query(hints.get(), 0);
-        for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
-            if (identity_of(*offer) == identity_of(chosen)) {
-                return copy_of(offer);
-            }
+MessageOffer offer_for_messages(const fi_info& chosen) {
+    using enum LongMessages;
+    const Provider provider(chosen);
+    if (provider.caches_only_its_own()) {
+        if (Handle<fi_info> offer = variant_of(chosen, 0, FI_TRANSMIT_COMPLETE)) {
+            return {std::move(offer), tagged};
+        }
+    } else if (provider.prefers_reads() || registers_buffers(chosen)) {
+        if (Handle<fi_info> offer = variant_of(chosen, FI_RMA, FI_TRANSMIT_COMPLETE)) {
+            return {std::move(offer), read};
         }
     }
-    return nullptr;
+    // A tagged send has no way back if its buffer cannot be registered.
+    return {copy_of(&chosen), registers_buffers(chosen) ? framed : tagged};
+}
+
+Handle<fi_info> one_sided_offer(const fi_info& chosen) {
+    Handle<fi_info> offer = variant_of(chosen, FI_RMA | FI_ATOMIC, FI_DELIVERY_COMPLETE);
+    return offer != nullptr ? std::move(offer) : variant_of(chosen, FI_RMA, FI_DELIVERY_COMPLETE);
 }
 
 bool atomics_work(const fi_info& candidate) {

@@ -8,6 +8,11 @@
 
 namespace methane::netmod::ofi {
 
+// Whether every local buffer needs a registration.
+inline bool registers_buffers(const fi_info& offer) {
+    return (offer.domain_attr->mr_mode & FI_MR_LOCAL) != 0;
+}
+
 class Provider {
 public:
     // Best first.
@@ -45,11 +50,29 @@ public:
         return is_one_of(core_, {"tcp", "net", "udp", "sockets"});
     }
 
+    [[nodiscard]] bool is_verbs() const { return name_ == "verbs;ofi_rxm"; }
+
+    // Whether buffers that its NIC reaches are pinned, and so count against `ulimit -l`.
+    [[nodiscard]] bool pins_memory() const { return is_one_of(core_, {"verbs", "efa", "cxi"}); }
+
+    // Whether its NIC serves reads, and its cache keeps the regions that are exposed for them. The
+    // reads of psm2, psm3 and opx are software, and their tagged messages take the hardware's path.
+    [[nodiscard]] bool prefers_reads() const { return is_verbs() || name_ == "cxi"; }
+
+    // Whether it has a cache only if it is not offered FI_MR_LOCAL, and from 2.2 on only for what
+    // it registers by itself. It does that for a long tagged message, which it then reads.
+    [[nodiscard]] bool caches_only_its_own() const { return name_ == "efa"; }
+
+    // Whether its queues also hold events that no post accounts for.
+    [[nodiscard]] bool sizes_own_queues() const { return name_ == "cxi"; }
+
+    // Whether its descriptor is known to wake a sleeper. Those of psm2 and psm3 become readable only
+    // inside a poll, and EFA repeats a refused send by the clock.
+    [[nodiscard]] bool wakes_sleepers() const { return is_tcp() || is_verbs() || name_ == "cxi"; }
+
     // Whether an injected message travels on with no further call. Most providers may keep it in a
     // queue of their own, and never tell when it has left.
-    [[nodiscard]] bool hands_over_injections() const {
-        return name_ == "verbs;ofi_rxm" || name_ == "shm";
-    }
+    [[nodiscard]] bool hands_over_injections() const { return is_verbs() || name_ == "shm"; }
 
     // Whether a connection that both sides made at once may be dropped just after it has come up,
     // with whatever was sent on it. libfabric 1.17 takes the loser's late request for a restart.

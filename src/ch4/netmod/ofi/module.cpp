@@ -1,0 +1,71 @@
+// The module's entry point. It opens the best provider that works.
+#include <cstdio>
+
+#include "ch4/netmod/ofi/discovery/choice.hpp"
+#include "ch4/netmod/ofi/fabric.hpp"
+
+namespace methane::netmod::ofi {
+namespace {
+
+// Those of the last `open`, for the survey. The lock of `EnvironmentDefaults` guards them.
+Refusals& refusals() {
+    static Refusals all;
+    return all;
+}
+
+// Null if none is left.
+Handle<fi_info> next_offer(const Options& options) try {
+    return choose_offer(options, refusals());
+} catch (const Error&) {
+    return nullptr;
+}
+
+Netmod* open_best(const Options& options, Fabric::Setup setup) {
+    refusals().clear();
+    Handle<fi_info> offer = choose_offer(options, refusals());
+    for (;;) {
+        const Provider provider(*offer);
+        try {
+            return new Fabric(offer_for_messages(*offer), setup);
+        } catch (const Error& error) {
+            if (provider.grade() != Provider::Grade::fabric) {
+                throw;
+            }
+            const std::string reason = "provider " + std::string(provider.name()) + " on " +
+                                       offer->domain_attr->name + ": " + error.what();
+            refusals().emplace(provider.core(), error.what());
+            // A job had better stop than crawl for want of a limit that its user can raise.
+            offer = error.code() == METHANE_NO_MEMORY ? nullptr : next_offer(options);
+            if (offer == nullptr) {
+                throw module_error(reason + "; FI_PROVIDER chooses another provider");
+            }
+            log_line(log::Level::warn, "passing over ", reason);
+            setup.remark += " (in place of " + reason + ")";
+        }
+    }
+}
+
+Netmod* open(const Options& options) try {
+    const size_t limit = lock_limit();
+    const Fabric::Setup setup{options.job_size, limit, default_settings(options.job_size, limit)};
+    const EnvironmentDefaults defaults(setup.defaults);
+    Netmod* netmod = open_best(options, setup);
+    // Nothing else would tell the user why the job is slow.
+    if (!refusals().empty() && options.node_rank == 0) {
+        (void)std::fprintf(stderr, "Methane: warning: using %s\n", netmod->description().data());
+    }
+    return netmod;
+} catch (const Error& error) {
+    throw module_error(std::string("libfabric: ") + error.what());
+}
+
+void survey(const Options& options, Survey& listener) {
+    const EnvironmentDefaults defaults(default_settings(options.job_size, lock_limit()));
+    explain_choice(options, refusals(), listener);
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const Module methane_netmod = module_of<open, survey>;
+
+}  // namespace methane::netmod::ofi
