@@ -95,6 +95,10 @@ FabricChannel::~FabricChannel() {
         const timespec linger = to_timespec(std::chrono::milliseconds(20));
         nanosleep(&linger, nullptr);
     }
+    // Without a shared receive queue, rxm crashes if it closes a connection with a message unread.
+    if (fabric_.provider().is_verbs()) {
+        port_.queue().drain();
+    }
     if (keeper_ == nullptr) {
         port_.stop();
     }

@@ -39,6 +39,18 @@ bool CompletionQueue::open_to_sleep_on(const Provider& provider, fid_domain* dom
            fi_control(wait_set_ ? &wait_set_->fid : &queue_->fid, FI_GETWAIT, &descriptor_) == 0;
 }
 
+// A read that finds nothing may still have taken messages in, if no receive is posted for them.
+void CompletionQueue::drain() const {
+    constexpr int reads = 512;
+    std::array<Entry, 32> entries;
+    for (int count = 0; count < reads; ++count) {
+        if (fi_cq_read(get(), entries.data(), entries.size()) == -FI_EAVAIL) {
+            fi_cq_err_entry failure{};
+            fi_cq_readerr(get(), &failure, 0);
+        }
+    }
+}
+
 // Answers as `fi_trywait` should.
 int CompletionQueue::try_wait() const {
     if (wait_set_ != nullptr) {

@@ -15,6 +15,9 @@ public:
 
     [[nodiscard]] fid_cq* get() const { return queue_.get(); }
 
+    // Discards what has completed, up to a bound.
+    void drain() const;
+
     [[nodiscard]] Channel::Wait arm() const;
     // Negative if the provider has none.
     [[nodiscard]] int descriptor() const { return descriptor_; }

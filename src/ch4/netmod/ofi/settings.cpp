@@ -1,6 +1,7 @@
 #include "ch4/netmod/ofi/settings.hpp"
 
 #include <glob.h>
+#include <unistd.h>
 
 #include "ch4/netmod/ofi/lock_budget.hpp"
 
@@ -23,18 +24,37 @@ VerbsQueues as_set(VerbsQueues queues) {
     return queues;
 }
 
-bool has_rdma_device() {
-    glob_t devices{};
-    const bool found = glob("/sys/class/infiniband/*", GLOB_NOSORT, nullptr, &devices) == 0;
-    globfree(&devices);
-    return found;
+// Their folders in sysfs.
+std::vector<std::string> rdma_devices() {
+    glob_t found{};
+    glob("/sys/class/infiniband/*", GLOB_NOSORT, nullptr, &found);
+    std::vector<std::string> devices(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+    return devices;
+}
+
+// Whether it is known to have shared receive queues, and to repeat a send that finds one empty.
+// Asking for such a queue would hide any other device, or break its connections.
+bool can_share_receives(const std::string& device) {
+    std::array<char, 256> link{};
+    if (readlink((device + "/device/driver").c_str(), link.data(), link.size() - 1) < 0) {
+        return access((device + "/parent").c_str(), F_OK) == 0;  // Soft-RoCE.
+    }
+    const std::string_view driver(link.data());
+    return std::ranges::any_of(std::array{"/mlx4", "/mlx5", "/bnxt", "/hfi1"},
+                               [&](const char* name) { return driver.find(name) != driver.npos; });
+}
+
+bool shares_receives(bool otherwise) {
+    const std::string_view value = setting("FI_OFI_RXM_USE_SRX");
+    return value.empty() ? otherwise : value != "0" && value != "no" && value != "off" && value != "false";
 }
 
 // rxm has one set of sizes, for whichever provider lies under it.
 bool may_use_verbs() {
     const std::string_view request = setting("FI_PROVIDER");
     const bool named = request.find("verbs") != std::string_view::npos;
-    return request.empty() || request.starts_with('^') ? !named && has_rdma_device() : named;
+    return request.empty() || request.starts_with('^') ? !named && !rdma_devices().empty() : named;
 }
 
 void add_for_tcp(Variables& defaults) {
@@ -72,11 +92,15 @@ void add_without_verbs(Variables& defaults, uint32_t job_size) {
 }
 
 void add_for_verbs(Variables& defaults, uint32_t job_size, size_t lock_limit) {
-    VerbsQueues queues = VerbsQueues::within(lock_limit);
+    // Otherwise each connection pins more buffers. rxm also posts one of them to a connection that
+    // it has freed, if that closes with a message unread.
+    const bool shared = shares_receives(std::ranges::all_of(rdma_devices(), can_share_receives));
+    const VerbsQueues queues = VerbsQueues::plan(shared, job_size, lock_limit);
     const size_t universe = as_set(queues).universe_for(job_size);
-    // Whoever has asked for it has one queue of receives for all connections.
-    if (const auto shared = setting("FI_OFI_RXM_USE_SRX"); !shared.empty() && shared != "0") {
-        queues.receives = VerbsQueues::pool_step / 2;
+    if (shared) {
+        defaults.emplace_back("FI_OFI_RXM_USE_SRX", "1");
+        // A send that finds the queue empty is repeated after 0.08 ms, in place of 0.64.
+        defaults.emplace_back("FI_VERBS_MIN_RNR_TIMER", "6");
     }
     defaults.emplace_back("FI_OFI_RXM_BUFFER_SIZE", std::to_string(queues.buffer));
     defaults.emplace_back("FI_OFI_RXM_MSG_RX_SIZE", std::to_string(queues.receives));
@@ -112,7 +136,7 @@ Variables default_settings(uint32_t job_size, size_t lock_limit) {
 }
 
 VerbsQueues rxm_queues_in_force() {
-    return as_set({.buffer = 16384, .receives = 128, .sends = 128, .universe = 1024});
+    return as_set({.shared = shares_receives(false), .buffer = 16384, .receives = 128, .sends = 128, .universe = 1024});
 }
 
 }  // namespace methane::netmod::ofi
