@@ -29,9 +29,9 @@ Post FabricChannel::send(Endpoint to, ConstBytes frame, Token token) noexcept {
         constexpr uint64_t flags = FI_INJECT | FI_COMPLETION | FI_TRANSMIT_COMPLETE;
         return track_send(to, token, fi_sendmsg(port_.endpoint(), &message, flags));
     }
-    return track_send(
-        to, token,
-        fi_send(port_.endpoint(), frame.data(), frame.size(), descriptor, peer.address, &operation));
+    return track_send(to, token,
+                      fi_send(port_.endpoint(), frame.data(), frame.size(), descriptor,
+                              peer.address, &operation));
 }
 
 Post FabricChannel::bulk_send(Endpoint to, ConstBytes from, uint64_t tag, Token token) noexcept {

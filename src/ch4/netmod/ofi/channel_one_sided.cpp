@@ -1,4 +1,5 @@
-// A channel's reads, puts and atomics. They share the operations of its sends, and fail as those do.
+// A channel's reads, puts and atomics. They share the operations of its sends, and fail as those
+// do.
 #include <rdma/fi_rma.h>
 
 #include <new>

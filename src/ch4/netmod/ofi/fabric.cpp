@@ -100,7 +100,7 @@ Channel* Fabric::open_channel(Purpose purpose, Text& error) noexcept {
             return first_channel_.release();
         }
         std::optional<EnvironmentDefaults> defaults;
-        if (provider_.name().ends_with("ofi_rxm")) {
+        if (!provider_.is_tcp() || provider_.layered()) {
             defaults.emplace(setup_.defaults);
         }
         return new_channel(purpose).release();

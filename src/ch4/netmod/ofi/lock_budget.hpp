@@ -32,7 +32,7 @@ public:
     // A channel pins `at_most` once it has met every peer. If the limit would never allow that, a
     // first channel gets all that there is, since most programs talk to few. Throws on refusal.
     [[nodiscard]] Claim claim_channel(size_t at_least, size_t at_most) {
-        Claim claim = take(std::max(at_least, std::min(at_most, total_)));
+        Claim claim = all_.claim(std::max(at_least, std::min(at_most, total_)));
         if (claim == nullptr) {
             const std::string need = at_least > total_ ? "" : " more";
             throw Error(METHANE_NO_MEMORY, "it needs " + kibibytes(at_most + at_most / 16) + need +
@@ -43,7 +43,7 @@ public:
     }
 
     // These are null if too little is left.
-    [[nodiscard]] Claim claim_cache() noexcept { return take(cache_size(limit_)); }
+    [[nodiscard]] Claim claim_cache() noexcept { return all_.claim(cache_size(limit_)); }
     [[nodiscard]] BufferClaim claim_buffer(ConstBytes memory) noexcept {
         Claim of_buffers = buffers_.claim(memory);
         Claim of_all = of_buffers == nullptr ? Claim() : all_.claim(memory);
@@ -53,15 +53,9 @@ public:
 private:
     static std::string kibibytes(size_t bytes) { return std::to_string(bytes >> 10) + " KiB"; }
 
-    Claim take(size_t bytes) noexcept {
-        return all_.claim({static_cast<const std::byte*>(nullptr), bytes});
-    }
-
-    static constexpr size_t max_page_size = 64 << 10;
-
     const size_t limit_;
     // The rest makes up for errors in the channels' estimates.
-    const size_t total_ = (limit_ - limit_ / 32) / max_page_size * max_page_size;
+    const size_t total_ = limit_ - limit_ / 32;
     const std::string hint_ = bounded() ? " (ulimit -l is " + kibibytes(limit_) + ")" : "";
     PinBudget all_{total_};
     PinBudget buffers_{limit_ / 2};  // They leave room for channels that open later.

@@ -91,7 +91,8 @@ void Registrar::trim_cache() noexcept {
 int Registrar::open(ConstBytes memory, uint64_t access, uint64_t flags, Handle<fid_mr>& handle) {
     // Our keys must differ and fit, or are ignored under FI_MR_PROV_KEY. The memory is mapped, as
     // FI_MR_ALLOCATED asks.
-    const size_t key_size = std::clamp<size_t>(offer_.domain_attr->mr_key_size, 1, sizeof(uint64_t));
+    const size_t key_size =
+        std::clamp<size_t>(offer_.domain_attr->mr_key_size, 1, sizeof(uint64_t));
     const uint64_t key_mask = std::numeric_limits<uint64_t>::max() >> (64 - 8 * key_size);
     int result = -FI_ENOKEY;
     for (uint64_t tries = 0; result == -FI_ENOKEY && tries <= (key_mask & 0xffff); ++tries) {

@@ -47,7 +47,8 @@ bool can_share_receives(const std::string& device) {
 
 bool shares_receives(bool otherwise) {
     const std::string_view value = setting("FI_OFI_RXM_USE_SRX");
-    return value.empty() ? otherwise : value != "0" && value != "no" && value != "off" && value != "false";
+    return value.empty() ? otherwise
+                         : value != "0" && value != "no" && value != "off" && value != "false";
 }
 
 // rxm has one set of sizes, for whichever provider lies under it.
@@ -127,6 +128,8 @@ Variables default_settings(uint32_t job_size, size_t lock_limit) {
             defaults.emplace_back(name, std::to_string(LockBudget::cache_size(lock_limit)));
         }
     }
+    // psm3 would look at its sockets only in every 20th poll, and a sleeper polls seldom.
+    defaults.emplace_back("PSM3_TCP_SKIPPOLL_COUNT", "0:0");
     // Before Linux 5.13, EFA otherwise aborts a process that forks.
     defaults.emplace_back("FI_EFA_FORK_SAFE", "1");
     // Messages that find no receive fill the NIC's event queue too, and an overflow is fatal. Early
@@ -136,7 +139,11 @@ Variables default_settings(uint32_t job_size, size_t lock_limit) {
 }
 
 VerbsQueues rxm_queues_in_force() {
-    return as_set({.shared = shares_receives(false), .buffer = 16384, .receives = 128, .sends = 128, .universe = 1024});
+    return as_set({.shared = shares_receives(false),
+                   .buffer = 16384,
+                   .receives = 128,
+                   .sends = 128,
+                   .universe = 1024});
 }
 
 }  // namespace methane::netmod::ofi

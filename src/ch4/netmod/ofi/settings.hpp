@@ -18,7 +18,7 @@ inline std::string_view setting(const char* name) {
 }
 
 // For those that the user has not set. libfabric has no other way to take them. It reads most in
-// its first call, before a provider can be chosen, and rxm some more for each endpoint.
+// its first call, before a provider can be chosen, and some more for each endpoint.
 EnvironmentDefaults::Variables default_settings(uint32_t job_size, size_t lock_limit);
 
 // The defaults must be in force. Its `buffer` is the longest message that rxm sends in one piece.

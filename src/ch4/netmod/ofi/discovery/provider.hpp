@@ -66,8 +66,8 @@ public:
     // Whether its queues also hold events that no post accounts for.
     [[nodiscard]] bool sizes_own_queues() const { return name_ == "cxi"; }
 
-    // Whether its descriptor is known to wake a sleeper. Those of psm2 and psm3 become readable only
-    // inside a poll, and EFA repeats a refused send by the clock.
+    // Whether its descriptor is known to wake a sleeper. Those of psm2 and psm3 become readable
+    // only inside a poll, and EFA repeats a refused send by the clock.
     [[nodiscard]] bool wakes_sleepers() const { return is_tcp() || is_verbs() || name_ == "cxi"; }
 
     // Whether an injected message travels on with no further call. Most providers may keep it in a
