@@ -74,7 +74,12 @@ TEST_F(Frames, CrossWhenTwoMakeFirstContactInAnyOrder) {
     std::minstd_rand random(1);
     Station* host = nullptr;
     for (int pair = 0; pair < 160; ++pair) {
-        host = pair % 20 == 0 ? &add_station() : host;
+        if (pair % 20 == 0) {
+            if (host != nullptr) {
+                host->close();  // Each channel may take a part of `ulimit -l`.
+            }
+            host = &add_station();
+        }
         const std::array stations{host, &add_station()};
         std::array<std::optional<Endpoint>, 2> due{host->connect(*stations[1]),
                                                    stations[1]->connect(*host)};

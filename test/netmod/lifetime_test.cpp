@@ -77,7 +77,9 @@ protected:
     }
 
     const Silence silence;
-    const size_t large = std::min(limits.bulk, size_t{16} << 20);
+    // More than a socket holds. Reads pin both buffers, and must fit a `ulimit -l` of 64 MiB.
+    const size_t large =
+        std::min(limits.bulk, size_t{alice.channel().remote_reads() == nullptr ? 16U : 2U} << 20);
 };
 
 TEST_F(Closing, APeerThatLeavesIsRoutine) {

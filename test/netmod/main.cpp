@@ -35,6 +35,12 @@ const Module* load(const char* path) {
     return found;
 }
 
+// NETMOD_JOB_SIZE has a module size its queues for a job that is too large to start.
+uint32_t job_size() {
+    const char* size = std::getenv("NETMOD_JOB_SIZE");
+    return size == nullptr ? 8 : std::strtoul(size, nullptr, 0);
+}
+
 int run_suite(const char* subject) {
     fake_reads = std::string_view(subject) == "fake-rdma";
     if (std::string_view(subject) != "fake" && !fake_reads) {
@@ -61,7 +67,7 @@ std::unique_ptr<Netmod> open_netmod(bool needs_atomics) {
         return std::make_unique<FakeNetmod>(fabric);
     }
     const Options options{
-        .job_size = 8,
+        .job_size = job_size(),
         .node_rank = 0,
         .needs_atomics = needs_atomics,
         .distance_to = [](const char*) noexcept { return 0U; },

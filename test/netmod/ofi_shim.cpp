@@ -1,53 +1,37 @@
-// An LD_PRELOAD library that makes a TCP provider demand what providers for real fabrics do, and
-// aborts when its caller does not comply. This file gets between the two; the ledger has the rules.
+// An LD_PRELOAD library that offers the provider of a real fabric, and carries its traffic by TCP
+// on loopback. It aborts when its caller breaks that provider's rules. This file makes the offers
+// and opens the objects; the ledger has the rules.
 //
-// OFI_SHIM_MODES lists what to demand, with commas: local, allocated, virt_addr, prov_key,
-// endpoint, context, context2. The default is all but context, which context2 includes.
+//   OFI_SHIM             the profile: verbs, efa, cxi, psm2, opx, own_keys or no_reads
+//   OFI_SHIM_LOCK_LIMIT  the bytes that `ulimit -l` seems to allow; by default there is no limit
+//   OFI_SHIM_ENDPOINTS   how many endpoints the node's other processes have left for this one
+//   OFI_SHIM_QUEUE       the most entries that a completion queue can have
+//   OFI_SHIM_ALONE       1 if all peers are in this process, so that their keys can be checked
+//   OFI_SHIM_COUNTS      a file that gets the counts of each process
 #include <dlfcn.h>
-#include <rdma/fi_atomic.h>
-#include <rdma/fi_endpoint.h>
-#include <rdma/fi_rma.h>
-#include <rdma/fi_tagged.h>
+#include <linux/capability.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
-#include <algorithm>
 #include <cstdlib>
-#include <cstring>
-#include <sstream>
 #include <string>
-#include <utility>
 
 #include "ofi_shim_ledger.hpp"
+#include "ofi_shim_patch.hpp"
 
 namespace methane::ofi_shim {
 namespace {
 
-struct Demands {
-    int mr_mode = 0;
-    uint64_t mode = 0;
-};
+using Wait = Profile::Wait;
 
-Demands read_demands() {
-    const std::map<std::string, Demands> known{
-        {"local", {FI_MR_LOCAL, 0}},         {"allocated", {FI_MR_ALLOCATED, 0}},
-        {"virt_addr", {FI_MR_VIRT_ADDR, 0}}, {"prov_key", {FI_MR_PROV_KEY, 0}},
-        {"endpoint", {FI_MR_ENDPOINT, 0}},   {"context", {0, FI_CONTEXT}},
-        {"context2", {0, FI_CONTEXT2}}};
-    const char* setting = std::getenv("OFI_SHIM_MODES");
-    std::istringstream names(
-        setting != nullptr ? setting : "local,allocated,virt_addr,prov_key,endpoint,context2");
-    Demands all;
-    for (std::string name; std::getline(names, name, ',');) {
-        if (!known.contains(name)) {
-            violation("OFI_SHIM_MODES has an unknown name");
-        }
-        all.mr_mode |= known.at(name).mr_mode;
-        all.mode |= known.at(name).mode;
-    }
-    return all;
+// Copied at load time, since a test may have redirected the original by the time of a violation.
+const int error_output = dup(STDERR_FILENO);
+
+std::string setting(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
 }
-
-const Demands demands = read_demands();
-Ledger ledger(demands.mr_mode, demands.mode);
 
 // A module is loaded with its own scope, where RTLD_NEXT does not look.
 template <class Function>
@@ -60,325 +44,277 @@ Function* real_function(const char* name) {
     return reinterpret_cast<Function*>(function);
 }
 
-// A layered provider opens its core through the same entry points, and is left alone.
-thread_local bool inside_provider = false;
-
-template <class Call>
-auto pass_on(Call call) {
-    const bool before = std::exchange(inside_provider, true);
-    const auto result = call();
-    inside_provider = before;
-    return result;
-}
-
-// A copy of an object's table of operations, which takes the original's place.
-template <class Table>
-struct Patch {
-    Table table{};  // First, so that the object's pointer leads here.
-    Table* original = nullptr;
-    const fid_domain* domain = nullptr;
-
-    // The patch is never freed: a test opens few objects.
-    static Table& apply(Table*& slot, const fid_domain* domain = nullptr) {
-        auto* patch = new Patch{.original = slot, .domain = domain};
-        std::memcpy(&patch->table, slot, std::min(slot->size, sizeof(Table)));
-        slot = &patch->table;
-        return *slot;
+// The kernel must refuse what the limit does not allow, since the module puts that to the test.
+void enforce_lock_limit(size_t bytes) {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    rlimit limit{};
+    bool done = syscall(SYS_capget, &header, sets.data()) == 0 &&
+                prlimit(0, RLIMIT_MEMLOCK, nullptr, &limit) == 0;
+    sets[0].effective &= ~(1U << CAP_IPC_LOCK);
+    limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, bytes);
+    done = done && syscall(SYS_capset, &header, sets.data()) == 0 &&
+           setrlimit(RLIMIT_MEMLOCK, &limit) == 0;
+    if (!done) {
+        violation("the limit on locked memory cannot be lowered");
     }
-};
-
-template <class Table>
-const Patch<Table>& patch_of(const Table* table) {
-    return *reinterpret_cast<const Patch<Table>*>(table);
 }
 
-template <class Table>
-const Table& original(const Table* table) {
-    return *patch_of(table).original;
-}
-
-template <class... Arguments>
-ssize_t unchecked(Arguments... /*unused*/) {
-    violation("the shim has yet to learn this call");
-}
-
-template <class Call>
-ssize_t post(fid_ep* endpoint, const void* buffer, size_t size, void* descriptor, uint64_t access,
-             void* context, Call call) {
-    ledger.begin(
-        {patch_of(endpoint->fid.ops).domain, endpoint, buffer, size, descriptor, access, context});
-    const ssize_t result = pass_on(call);
-    if (result != 0) {
-        ledger.end(context);
+[[gnu::constructor]] void prepare_process() {
+    if (const size_t limit = number_or("OFI_SHIM_LOCK_LIMIT", SIZE_MAX); limit != SIZE_MAX) {
+        enforce_lock_limit(limit);
     }
-    return result;
+    // The module does not know that rxm lies underneath, which must get each message in one piece.
+    setenv("FI_OFI_RXM_EAGER_LIMIT", "1073741824", 0);
+    if (!profile().is_rxm() && fi_version() > FI_VERSION(1, 17)) {
+        setenv("FI_OFI_RXM_BUFFER_SIZE", "16384", 0);
+    }
 }
 
-void patch_messages(fi_ops_msg& table) {
-    table.send = [](fid_ep* endpoint, const void* buffer, size_t size, void* descriptor,
-                    fi_addr_t peer, void* context) {
-        return post(endpoint, buffer, size, descriptor, FI_SEND, context, [&] {
-            return original(endpoint->msg).send(endpoint, buffer, size, nullptr, peer, context);
-        });
-    };
-    table.recv = [](fid_ep* endpoint, void* buffer, size_t size, void* descriptor, fi_addr_t peer,
-                    void* context) {
-        return post(endpoint, buffer, size, descriptor, FI_RECV, context, [&] {
-            return original(endpoint->msg).recv(endpoint, buffer, size, nullptr, peer, context);
-        });
-    };
-    table.sendv = unchecked;
-    table.sendmsg = unchecked;
-    table.senddata = unchecked;
-    table.recvv = unchecked;
-    table.recvmsg = unchecked;
+uint32_t api_version() {
+    return std::min<uint32_t>(fi_version(), FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION));
 }
 
-void patch_tagged(fi_ops_tagged& table) {
-    table.send = [](fid_ep* endpoint, const void* buffer, size_t size, void* descriptor,
-                    fi_addr_t peer, uint64_t tag, void* context) {
-        return post(endpoint, buffer, size, descriptor, FI_SEND, context, [&] {
-            return original(endpoint->tagged)
-                .send(endpoint, buffer, size, nullptr, peer, tag, context);
-        });
-    };
-    table.recv = [](fid_ep* endpoint, void* buffer, size_t size, void* descriptor, fi_addr_t peer,
-                    uint64_t tag, uint64_t ignore, void* context) {
-        return post(endpoint, buffer, size, descriptor, FI_RECV, context, [&] {
-            return original(endpoint->tagged)
-                .recv(endpoint, buffer, size, nullptr, peer, tag, ignore, context);
-        });
-    };
-    table.sendv = unchecked;
-    table.sendmsg = unchecked;
-    table.senddata = unchecked;
-    table.recvv = unchecked;
-    table.recvmsg = unchecked;
+const auto real_getinfo = real_function<decltype(fi_getinfo)>("fi_getinfo");
+
+// libfabric reads FI_PROVIDER in its first call, and must not leave TCP out.
+bool start_library() {
+    const std::string request = setting("FI_PROVIDER");
+    if (!request.empty()) {
+        setenv("FI_PROVIDER", "tcp,net", 1);
+    }
+    fi_info* all = nullptr;
+    pass_on([&] {
+        return real_getinfo(api_version(), nullptr, nullptr, FI_PROV_ATTR_ONLY, nullptr, &all);
+    });
+    fi_freeinfo(all);
+    if (!request.empty()) {
+        setenv("FI_PROVIDER", request.c_str(), 1);
+    }
+    ledger();
+    return true;
 }
 
-void patch_rma(fi_ops_rma& table) {
-    table.read = [](fid_ep* endpoint, void* buffer, size_t size, void* descriptor, fi_addr_t peer,
-                    uint64_t address, uint64_t key, void* context) {
-        const uint64_t offset = ledger.offset_of(key, address, size, FI_REMOTE_READ);
-        return post(endpoint, buffer, size, descriptor, FI_READ, context, [&] {
-            return original(endpoint->rma)
-                .read(endpoint, buffer, size, nullptr, peer, offset, key, context);
-        });
-    };
-    table.writemsg = [](fid_ep* endpoint, const fi_msg_rma* message, uint64_t flags) {
-        if (message->iov_count != 1 || message->rma_iov_count != 1) {
-            return unchecked();
-        }
-        fi_rma_iov target = *message->rma_iov;
-        target.addr = ledger.offset_of(target.key, target.addr, target.len, FI_REMOTE_WRITE);
-        fi_msg_rma plain = *message;
-        plain.desc = nullptr;
-        plain.rma_iov = &target;
-        return post(endpoint, plain.msg_iov->iov_base, plain.msg_iov->iov_len, *message->desc,
-                    FI_WRITE, plain.context,
-                    [&] { return original(endpoint->rma).writemsg(endpoint, &plain, flags); });
-    };
-    table.readv = unchecked;
-    table.readmsg = unchecked;
-    table.write = unchecked;
-    table.writev = unchecked;
-    table.writedata = unchecked;
-    table.inject = unchecked;
+using Info = std::unique_ptr<fi_info, void (*)(fi_info*)>;
+
+// The offer of the provider underneath, with those of the capabilities that it needs.
+Info carrier(uint64_t capabilities) {
+    const Info hints(fi_allocinfo(), fi_freeinfo);
+    hints->caps = FI_MSG | FI_TAGGED | (capabilities & (FI_RMA | FI_ATOMIC));
+    hints->addr_format = FI_SOCKADDR_IN;
+    hints->ep_attr->type = FI_EP_RDM;
+    hints->fabric_attr->prov_name = strdup("tcp;ofi_rxm");
+    hints->domain_attr->name = strdup("lo");
+    hints->domain_attr->mr_mode = FI_MR_LOCAL | basic_mr;
+    hints->domain_attr->threading = FI_THREAD_SAFE;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    fi_info* offers = nullptr;
+    if (pass_on([&] {
+            return real_getinfo(api_version(), nullptr, nullptr, 0, hints.get(), &offers);
+        }) != 0) {
+        violation("libfabric offers no TCP on loopback");
+    }
+    const Info all(offers, fi_freeinfo);
+    Info first(fi_dupinfo(offers), fi_freeinfo);
+    // A real fabric completes a send without a call by the receiver.
+    first->tx_attr->op_flags = FI_INJECT_COMPLETE;
+    return first;
 }
 
-// Checks what an atomic takes from its caller, and returns its size.
-size_t check_operand(fid_ep* endpoint, const void* buffer, size_t count, fi_datatype datatype,
-                     void* descriptor) {
-    const size_t size = count * (datatype == FI_UINT32 ? 4 : 8);
-    ledger.check({patch_of(endpoint->fid.ops).domain, endpoint, buffer, size, descriptor, FI_WRITE,
-                  nullptr});
-    return size;
-}
-
-void patch_atomics(fi_ops_atomic& table) {
-    table.readwrite = [](fid_ep* endpoint, const void* operand, size_t count, void* descriptor,
-                         void* result, void* result_descriptor, fi_addr_t peer, uint64_t address,
-                         uint64_t key, fi_datatype datatype, fi_op operation, void* context) {
-        const size_t size = check_operand(endpoint, operand, count, datatype, descriptor);
-        const uint64_t offset = ledger.offset_of(key, address, size, remote_access);
-        return post(endpoint, result, size, result_descriptor, FI_READ, context, [&] {
-            return original(endpoint->atomic)
-                .readwrite(endpoint, operand, count, nullptr, result, nullptr, peer, offset, key,
-                           datatype, operation, context);
-        });
-    };
-    table.compwrite = [](fid_ep* endpoint, const void* operand, size_t count, void* descriptor,
-                         const void* expected, void* expected_descriptor, void* result,
-                         void* result_descriptor, fi_addr_t peer, uint64_t address, uint64_t key,
-                         fi_datatype datatype, fi_op operation, void* context) {
-        check_operand(endpoint, expected, count, datatype, expected_descriptor);
-        const size_t size = check_operand(endpoint, operand, count, datatype, descriptor);
-        const uint64_t offset = ledger.offset_of(key, address, size, remote_access);
-        return post(endpoint, result, size, result_descriptor, FI_READ, context, [&] {
-            return original(endpoint->atomic)
-                .compwrite(endpoint, operand, count, nullptr, expected, nullptr, result, nullptr,
-                           peer, offset, key, datatype, operation, context);
-        });
-    };
-    table.write = unchecked;
-    table.writemsg = unchecked;
-    table.inject = unchecked;
-    table.readwritemsg = unchecked;
-    table.compwritemsg = unchecked;
+// Null if the hints rule the profile out.
+fi_info* imitation(const fi_info& hints) {
+    const Profile& wanted = profile();
+    const int offered = hints.domain_attr->mr_mode;
+    if ((wanted.mr_mode & ~offered) != 0 || (wanted.mode & ~hints.mode) != 0 ||
+        (wanted.lacks & hints.caps) != 0) {
+        return nullptr;
+    }
+    Info offer = carrier(hints.caps);
+    std::free(offer->fabric_attr->prov_name);
+    offer->fabric_attr->prov_name = strndup(wanted.name.data(), wanted.name.size());
+    offer->caps =
+        (offer->caps & ~(FI_RMA | FI_ATOMIC)) | hints.caps | FI_LOCAL_COMM | FI_REMOTE_COMM;
+    offer->mode = wanted.mode;
+    offer->domain_attr->mr_mode =
+        wanted.mr_mode | (wanted.cache == Profile::Cache::posts ? offered & FI_MR_LOCAL : 0);
+    offer->tx_attr->inject_size = wanted.inject;
+    offer->tx_attr->size = wanted.sends;
+    offer->rx_attr->size = wanted.receives;
+    return offer.release();
 }
 
 int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** opened, void* context) {
-    const int result =
-        pass_on([&] { return original(domain->ops).endpoint(domain, info, opened, context); });
-    if (result != 0 || inside_provider) {
-        return result;
+    if (const int refusal = ledger().open_endpoint(domain, *info); refusal != 0) {
+        return refusal;
     }
-    patch_messages(Patch<fi_ops_msg>::apply((*opened)->msg));
-    patch_tagged(Patch<fi_ops_tagged>::apply((*opened)->tagged));
-    if ((info->caps & FI_RMA) != 0) {
-        patch_rma(Patch<fi_ops_rma>::apply((*opened)->rma));
+    const Info plain = carrier(info->caps);
+    const int result = pass_on(
+        [&] { return original(domain->ops).endpoint(domain, plain.get(), opened, context); });
+    if (result == 0) {
+        patch_endpoint(domain, info->caps, **opened);
     }
-    if ((info->caps & FI_ATOMIC) != 0) {
-        patch_atomics(Patch<fi_ops_atomic>::apply((*opened)->atomic));
-    }
-    Patch<fi_ops>::apply((*opened)->fid.ops, domain).close = [](fid* endpoint) {
-        ledger.endpoint_closed(reinterpret_cast<fid_ep*>(endpoint));
-        return pass_on([&] { return original(endpoint->ops).close(endpoint); });
-    };
-    return 0;
+    return result;
 }
 
 int open_queue(fid_domain* domain, fi_cq_attr* attributes, fid_cq** opened, void* context) {
-    const int result =
-        pass_on([&] { return original(domain->ops).cq_open(domain, attributes, opened, context); });
-    if (result != 0 || inside_provider) {
-        return result;
-    }
     if (attributes->format != FI_CQ_FORMAT_MSG) {
         violation("the shim has yet to learn this format of completion");
     }
-    fi_ops_cq& table = Patch<fi_ops_cq>::apply((*opened)->ops);
-    table.read = [](fid_cq* queue, void* entries, size_t most) {
-        const ssize_t count =
-            pass_on([&] { return original(queue->ops).read(queue, entries, most); });
-        for (ssize_t index = 0; index < count; ++index) {
-            ledger.end(static_cast<fi_cq_msg_entry*>(entries)[index].op_context);
-        }
-        return count;
-    };
-    table.readerr = [](fid_cq* queue, fi_cq_err_entry* entry, uint64_t flags) {
-        const ssize_t count = original(queue->ops).readerr(queue, entry, flags);
-        if (count == 1) {
-            ledger.connection_broke(entry->op_context);
-            ledger.end(entry->op_context);
-        }
-        return count;
-    };
+    const Wait wait = profile().wait;
+    if (wait == Wait::refused && attributes->wait_obj != FI_WAIT_NONE) {
+        return -FI_ENOSYS;
+    }
+    if (const int refusal = ledger().open_queue(domain, attributes->size); refusal != 0) {
+        return refusal;
+    }
+    fi_cq_attr plain = *attributes;
+    plain.size = 0;
+    plain.wait_obj = wait == Wait::descriptor ? plain.wait_obj : FI_WAIT_NONE;
+    const int result =
+        pass_on([&] { return original(domain->ops).cq_open(domain, &plain, opened, context); });
+    if (result != 0) {
+        return result;
+    }
+    patch_completions(domain, **opened);
+    if (wait != Wait::descriptor) {
+        Patch<fi_ops>::apply((*opened)->fid.ops).control = [](fid*, int command, void* answer) {
+            if (command != FI_GETWAIT || profile().wait != Wait::never_readable) {
+                return -FI_ENOSYS;
+            }
+            static const int silent = eventfd(0, EFD_CLOEXEC);
+            *static_cast<int*>(answer) = silent;
+            return 0;
+        };
+    }
     return 0;
 }
 
 int open_region(fid* domain, const void* start, size_t size, uint64_t access, uint64_t offset,
                 uint64_t key, uint64_t flags, fid_mr** opened, void* context) {
     const auto* owner = reinterpret_cast<fid_domain*>(domain);
-    if (inside_provider) {
-        return original(owner->mr).reg(domain, start, size, access, offset, key, flags, opened,
-                                       context);
-    }
     static fi_ops operations = [] {
         fi_ops table{};
         table.size = sizeof table;
         table.close = [](fid* region) {
             fid_mr* real = reinterpret_cast<Region*>(region)->real;
-            const int result = ledger.close_region(region);
+            const int result = ledger().close_region(region);
             return real == nullptr ? result : pass_on([&] { return fi_close(&real->fid); });
         };
-        table.bind = [](fid* region, fid* to, uint64_t) { return ledger.bind_region(region, to); };
+        table.bind = [](fid* region, fid* to, uint64_t) {
+            return ledger().bind_region(region, to);
+        };
         table.control = [](fid* region, int command, void*) {
-            return command == FI_ENABLE ? ledger.enable_region(region) : -FI_ENOSYS;
+            return command == FI_ENABLE ? ledger().enable_region(region) : -FI_ENOSYS;
         };
         return table;
     }();
-    const int result = ledger.open_region({.domain = owner,
-                                           .start = static_cast<const std::byte*>(start),
-                                           .size = size,
-                                           .access = access,
-                                           .key = key},
-                                          &operations, opened);
+    const int result = ledger().open_region({.domain = owner,
+                                             .start = static_cast<const std::byte*>(start),
+                                             .size = size,
+                                             .access = access,
+                                             .key = key},
+                                            flags, &operations, opened);
     if (result != 0 || (access & remote_access) == 0) {
         return result;
     }
     auto& region = *reinterpret_cast<Region*>(*opened);
     return pass_on([&] {
-        return original(owner->mr).reg(domain, start, size, access, offset, region.key, flags,
+        return original(owner->mr).reg(domain, start, size, access, offset, region.key, 0,
                                        &region.real, context);
     });
 }
 
-// The provider gets the attributes that it offered, without the shim's demands.
-template <class Call>
-int without_demands(const fi_info* info, Call call) {
-    const std::unique_ptr<fi_info, void (*)(fi_info*)> plain(
-        real_function<decltype(fi_dupinfo)>("fi_dupinfo")(info),
-        real_function<decltype(fi_freeinfo)>("fi_freeinfo"));
-    if (!inside_provider) {
-        plain->domain_attr->mr_mode &= ~demands.mr_mode;
-        plain->mode &= ~demands.mode;
-    }
-    return call(plain.get());
-}
-
 int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** opened, void* context) {
-    const int result = without_demands(info, [&](fi_info* plain) {
-        return pass_on(
-            [&] { return original(fabric->ops).domain(fabric, plain, opened, context); });
-    });
+    const Info plain = carrier(info->caps);
+    const int result =
+        pass_on([&] { return original(fabric->ops).domain(fabric, plain.get(), opened, context); });
     if (result != 0) {
         return result;
     }
+    ledger().open_domain(*opened, *info);
     fi_ops_domain& table = Patch<fi_ops_domain>::apply((*opened)->ops);
     table.cq_open = open_queue;
-    table.endpoint = [](fid_domain* domain, fi_info* info, fid_ep** opened, void* context) {
-        return without_demands(
-            info, [&](fi_info* plain) { return open_endpoint(domain, plain, opened, context); });
-    };
+    table.endpoint = open_endpoint;
     Patch<fi_ops_mr>::apply((*opened)->mr).reg = open_region;
     Patch<fi_ops>::apply((*opened)->fid.ops).close = [](fid* domain) {
-        ledger.domain_closing(reinterpret_cast<fid_domain*>(domain));
+        ledger().close_domain(reinterpret_cast<fid_domain*>(domain));
         return original(domain->ops).close(domain);
     };
     return 0;
 }
 
 }  // namespace
+
+void violation(const char* rule) {
+    dprintf(error_output != 0 ? error_output : STDERR_FILENO, "ofi shim: %s\n", rule);
+    std::abort();
+}
+
+size_t number_or(const char* name, size_t otherwise) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? otherwise : std::strtoull(value, nullptr, 0);
+}
+
+const Profile& profile() {
+    static const auto* const named =
+        std::ranges::find(profiles, setting("OFI_SHIM"), &Profile::core);
+    if (named == profiles.end()) {
+        violation("OFI_SHIM names no profile");
+    }
+    return *named;
+}
+
 }  // namespace methane::ofi_shim
 
 using namespace methane::ofi_shim;
 
+// The imitation comes first. The library's own offers follow, unless FI_PROVIDER names it alone.
 [[gnu::visibility("default")]] int fi_getinfo(uint32_t version, const char* node,
                                               const char* service, uint64_t flags,
                                               const fi_info* hints, fi_info** offers) {
-    static auto* const real = real_function<decltype(fi_getinfo)>("fi_getinfo");
-    const bool demanding = !inside_provider && hints != nullptr;
-    if (demanding && ((demands.mr_mode & ~hints->domain_attr->mr_mode) != 0 ||
-                      (demands.mode & ~hints->mode) != 0)) {
-        return -FI_ENODATA;
+    const auto ask_library = [&](fi_info** list) {
+        return pass_on([&] { return real_getinfo(version, node, service, flags, hints, list); });
+    };
+    if (inside_provider) {
+        return ask_library(offers);
     }
-    const int result = pass_on([&] { return real(version, node, service, flags, hints, offers); });
-    if (result == 0 && demanding) {
-        for (fi_info* offer = *offers; offer != nullptr; offer = offer->next) {
-            offer->domain_attr->mr_mode |= demands.mr_mode;
-            offer->mode |= demands.mode;
-        }
+    [[maybe_unused]] static const bool started = start_library();
+    const char* name = hints == nullptr ? "" : hints->fabric_attr->prov_name;
+    if (name != nullptr && name != profile().name) {
+        return ask_library(offers);
     }
-    return result;
+    fi_info* first = imitation(*hints);
+    fi_info** rest = first != nullptr ? &first->next : &first;
+    if (name == nullptr && setting("FI_PROVIDER") != profile().core() && ask_library(rest) != 0) {
+        *rest = nullptr;
+    }
+    *offers = first;
+    return first != nullptr ? 0 : -FI_ENODATA;
 }
 
 [[gnu::visibility("default")]] int fi_fabric(fi_fabric_attr* attributes, fid_fabric** opened,
                                              void* context) {
     static auto* const real = real_function<decltype(fi_fabric)>("fi_fabric");
-    const int result = pass_on([&] { return real(attributes, opened, context); });
-    if (result == 0 && !inside_provider) {
-        Patch<fi_ops_fabric>::apply((*opened)->ops).domain = open_domain;
+    if (inside_provider || attributes->prov_name != profile().name) {
+        return real(attributes, opened, context);
+    }
+    const Info plain = carrier(0);
+    const int result = pass_on([&] { return real(plain->fabric_attr, opened, context); });
+    if (result == 0) {
+        fi_ops_fabric& table = Patch<fi_ops_fabric>::apply((*opened)->ops);
+        table.domain = open_domain;
+        if (profile().wait == Wait::never_readable) {
+            table.trywait = [](fid_fabric*, fid**, int) { return 0; };
+        }
+    }
+    return result;
+}
+
+// The test's own limit may be lower than the one that it asks for, and cannot be raised.
+[[gnu::visibility("default")]] int getrlimit(__rlimit_resource_t resource, rlimit* limit) noexcept {
+    const int result = prlimit(0, static_cast<__rlimit_resource>(resource), nullptr, limit);
+    if (resource == RLIMIT_MEMLOCK) {
+        limit->rlim_cur = limit->rlim_max = number_or("OFI_SHIM_LOCK_LIMIT", RLIM_INFINITY);
     }
     return result;
 }

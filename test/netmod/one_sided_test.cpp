@@ -229,6 +229,20 @@ TEST_F(Windows, EachAtomicChangesItsIntegerAlone) {
     }
 }
 
+// A cache of registrations may give the put the key of the window.
+TEST_F(Windows, ARegionThatIsTheSourceOfAPutStillTakesAtomics) {
+    if (!has_atomics()) {
+        return;
+    }
+    Data& memory = keep(Data(size_t{128} << 10));
+    const Route to_bob = route(alice, bob, memory);
+    const Route to_alice = route(bob, alice, keep(Data(memory.size())));
+    complete([&] { return to_alice.try_put(0, memory); });
+    Atomic& add = update(Kind::add, 8, 1);
+    complete([&] { return to_bob.try_atomic(0, add); });
+    EXPECT_TRUE(std::ranges::equal(Bytes(memory).first(8), word_of(1, 8)));
+}
+
 TEST_F(Windows, AddsFromSeveralOriginsAndTheTargetItselfAllCount) {
     if (!has_atomics()) {
         return;
