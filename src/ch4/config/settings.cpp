@@ -47,7 +47,7 @@ constexpr auto table = std::to_array<Setting>({
     text("METHANE_LOG", Scope::rank, &Settings::log,
          "What the log on standard error tells of, such as info or net:debug,failure."),
     size("METHANE_NET_BATCH_LIMIT", Scope::network, &Settings::net_batch_limit, 64 << 10,
-         "In a burst, packets up to this size may wait to share a frame; 0 sends each at once."),
+         "In a burst over TCP, packets up to this size may wait to share a frame; 0 for none."),
     size("METHANE_NET_EAGER_LIMIT", Scope::network, &Settings::net_eager_limit, max_eager_size,
          "Between nodes, longer messages wait for their receive. With auto, the netmod chooses."),
     number("METHANE_NET_FRAMES", Scope::network, &Settings::net_frames, 2, 1024,
