@@ -122,7 +122,7 @@ protected:
 };
 
 // The optional remote reads of a channel for messages, by which a receiver pulls a long message.
-// They count as calls on that channel. A buffer that is used again is not registered again.
+// They count as calls on that channel. A buffer that fits the cache is registered only once.
 class RemoteReads {
 public:
     // Null if the payload cannot be registered just now: see `Channel::last_error`. It is not

@@ -11,7 +11,6 @@ Post FabricChannel::send(Endpoint to, ConstBytes frame, Token token) noexcept {
     if (frame.size() <= sizes_.inject && peer.lost == 0) {
         const ssize_t result =
             fi_inject(port_.endpoint(), frame.data(), frame.size(), peer.address);
-        injected_ = true;
         return result == 0 ? Post::done : send_refused(peer, result);
     }
     if (!may_send(peer)) [[unlikely]] {

@@ -120,7 +120,6 @@ private:
 
     std::vector<Peer> peers_;
     std::optional<Clock::time_point> abandon_at_;  // Set when a peer is lost.
-    bool injected_ = false;
     Abilities abilities_{};
     Text error_{};
 };

@@ -90,11 +90,6 @@ FabricChannel::FabricChannel(const Fabric& fabric, std::shared_ptr<fi_info> offe
 }
 
 FabricChannel::~FabricChannel() {
-    // Nothing tells when an injected frame has left the NIC, and closing would drop it.
-    if (injected_ && fabric_.provider().grade() == Provider::Grade::fabric) {
-        const timespec linger = to_timespec(std::chrono::milliseconds(20));
-        nanosleep(&linger, nullptr);
-    }
     // Without a shared receive queue, rxm crashes if it closes a connection with a message unread.
     if (fabric_.provider().is_verbs()) {
         port_.queue().drain();

@@ -58,7 +58,7 @@ private:
     const size_t total_ = limit_ - limit_ / 32;
     const std::string hint_ = bounded() ? " (ulimit -l is " + kibibytes(limit_) + ")" : "";
     PinBudget all_{total_};
-    PinBudget buffers_{limit_ / 2};  // They leave room for channels that open later.
+    PinBudget buffers_{limit_ / 2};
 };
 
 }  // namespace methane::netmod::ofi

@@ -80,7 +80,7 @@ bool Registrar::blames_buffer(ssize_t result) const {
 }
 
 // The cache outgrows its bound by its newest region, of any size, and shrinks at its next look-up.
-// Looking up the frames pins nothing.
+// The frames are in it already, so looking them up pins nothing more.
 void Registrar::trim_cache() noexcept {
     if (fabric_.budget().bounded() && !frames_.empty()) {
         Handle<fid_mr> unused;

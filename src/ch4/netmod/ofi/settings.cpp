@@ -1,6 +1,7 @@
 #include "ch4/netmod/ofi/settings.hpp"
 
 #include <glob.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "ch4/netmod/ofi/lock_budget.hpp"
@@ -45,11 +46,15 @@ bool can_share_receives(const std::string& device) {
                                [&](const char* name) { return driver.find(name) != driver.npos; });
 }
 
-bool shares_receives(bool otherwise) {
-    const std::string_view value = setting("FI_OFI_RXM_USE_SRX");
+// A boolean, as libfabric reads it.
+bool is_on(const char* name, bool otherwise) {
+    const std::string_view value = setting(name);
+    const auto is = [&](const char* word) { return strcasecmp(value.data(), word) == 0; };
     return value.empty() ? otherwise
-                         : value != "0" && value != "no" && value != "off" && value != "false";
+                         : std::ranges::none_of(std::array{"0", "no", "off", "false"}, is);
 }
+
+bool shares_receives(bool otherwise) { return is_on("FI_OFI_RXM_USE_SRX", otherwise); }
 
 // rxm has one set of sizes, for whichever provider lies under it.
 bool may_use_verbs() {
@@ -130,8 +135,11 @@ Variables default_settings(uint32_t job_size, size_t lock_limit) {
     }
     // psm3 would look at its sockets only in every 20th poll, and a sleeper polls seldom.
     defaults.emplace_back("PSM3_TCP_SKIPPOLL_COUNT", "0:0");
-    // Before Linux 5.13, EFA otherwise aborts a process that forks.
-    defaults.emplace_back("FI_EFA_FORK_SAFE", "1");
+    // Before Linux 5.13, EFA otherwise aborts a process that forks. With huge pages, it aborts at
+    // this setting.
+    if (!is_on("FI_EFA_USE_HUGE_PAGE", false)) {
+        defaults.emplace_back("FI_EFA_FORK_SAFE", "1");
+    }
     // Messages that find no receive fill the NIC's event queue too, and an overflow is fatal. Early
     // versions of cxi have a far smaller default.
     defaults.emplace_back("FI_CXI_DEFAULT_CQ_SIZE", "131072");

@@ -71,8 +71,8 @@ public:
     [[nodiscard]] bool wakes_sleepers() const { return is_tcp() || is_verbs() || name_ == "cxi"; }
 
     // Whether an injected message travels on with no further call. Most providers may keep it in a
-    // queue of their own, and never tell when it has left.
-    [[nodiscard]] bool hands_over_injections() const { return is_verbs() || name_ == "shm"; }
+    // queue of their own, and never tell when it has left. verbs never tells if it is lost.
+    [[nodiscard]] bool hands_over_injections() const { return name_ == "shm"; }
 
     // Whether a connection that both sides made at once may be dropped just after it has come up,
     // with whatever was sent on it. libfabric 1.17 takes the loser's late request for a restart.
