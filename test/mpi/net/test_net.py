@@ -18,6 +18,21 @@ def test_thresholds_at_the_ends_of_their_ranges(mpi):
 
 
 @placed("ofi ucx")
+def test_long_message_arrives_while_its_sender_sleeps(mpi):
+    mpi("sleeping_sender", seconds=20)
+
+
+@placed("ofi ucx")
+def test_read_only_memory(mpi):
+    mpi("read_only", seconds=20)
+
+
+@placed("ofi+native ucx+native")
+def test_new_pages_at_an_old_address(mpi):
+    mpi("remapped", seconds=20)
+
+
+@placed("ofi ucx")
 def test_host_with_only_loopback(mpi):
     mpi("random 1 10", hosts="loopback", seconds=30)
 
