@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, TIERS
+from harness.guest import Guest
 from harness.jobs import Mpi
-from harness.placements import environment
+from harness.placements import environment, is_in_guest, lock_limit
 from harness.results import Results
 from harness.shell import Shell, adopt_orphans, kill_children, lock
-
-TIERS = {"slow", "generator", "soak", "scratch", "peers", "suite"}
 
 
 def pytest_addoption(parser):
@@ -22,6 +21,7 @@ def pytest_addoption(parser):
     add("--repeat", type=int, default=1, help="run each test that often, to bring out a race")
     add("--seconds", type=int, help="how long the generator, the soak and the fuzzers run")
     add("--many-ranks", type=int, default=256, help="for the job on 8 hosts; default: 256")
+    add("--slowdown", type=float, default=10, help="scales time limits in the guest; default: 10")
     add("--turn", default="0", help="a hexadecimal number that picks the tests marked turn")
     add("--results", type=Path, help="add verdicts to this file, and leave out tests that have one")
 
@@ -72,9 +72,21 @@ def placement():
     return "shm"
 
 
+@pytest.fixture(scope="session")
+def guest(pytestconfig, tmp_path_factory):
+    """It boots for the first job that needs it."""
+    machine = Guest(pytestconfig, tmp_path_factory.mktemp("guest"))
+    yield machine
+    machine.stop()
+
+
 @pytest.fixture
 def sh(request, tmp_path, placement):
-    return Shell(request, tmp_path, environment(placement))
+    if not is_in_guest(placement):
+        yield Shell(request, tmp_path, environment(placement))
+        return
+    with request.getfixturevalue("guest").used_with(lock_limit(placement)) as guest:
+        yield Shell(request, tmp_path, environment(placement), guest)
 
 
 @pytest.fixture

@@ -18,7 +18,8 @@ MPI = ROOT / "test/mpi"
 CC = "mpicc -O2 -g -pthread -Wall -Wextra -Werror"
 # With mpif.h, gfortran warns of each buffer whose type differs from an earlier one's.
 FC = "mpifort -O2 -g -w -fno-inline -ffree-line-length-none"
-SOURCES = {path.stem: [path] for path in [*ROOT.glob("examples/*.c"), *MPI.glob("*/*.c")]
+SOURCES = {path.stem: [path] for folder in ("examples", "test/mpi/*", "test/rdma")
+           for path in ROOT.glob(f"{folder}/*.c")
            if path.parent.name not in ("support", "generator")}
 SOURCES["generator"] = sorted(MPI.glob("generator/*.c"))
 
@@ -44,7 +45,7 @@ def segments():
 
 
 class Mpi:
-    """A command is a program of test/mpi or of examples, and its arguments."""
+    """A command is a program of test/mpi, test/rdma or examples, and its arguments."""
 
     def __init__(self, sh):
         self.sh, self.older_segments, self.scratch = sh, segments(), sh.folder / "scratch"
@@ -70,7 +71,8 @@ class Mpi:
         words += [WRAPPERS / "on-hosts", hosts] if hosts else []
         words += [WRAPPERS / wrapper] if wrapper else []
         words += [self.sh.prefix / "bin/mpiexec", *options.split(), "-n", str(ranks)] * bool(ranks)
-        return Process([*words, self.program(name), *arguments], self.scratch, variables, seconds)
+        words += [self.program(name), *arguments]
+        return self.sh.place(words, self.scratch, variables, seconds)
 
     def __call__(self, command, ranks=2, says=PASSED, statuses=(0,), times=1, **how):
         privileged = how.get("hosts") or how.get("wrapper") or command.startswith("other_user")
@@ -89,10 +91,14 @@ class Mpi:
 
     def check_leftovers(self):
         def leftovers():
+            if guest:
+                return guest.leftovers(self.scratch)
             return [*["a process"] * has_children(), *segments() - self.older_segments,
                     *self.scratch.iterdir()]
 
-        if not comes_true(lambda: not leftovers(), time.monotonic() + 5):
+        guest = self.sh.guest
+        seconds = 5 * (guest.slowdown if guest else 1)
+        if not comes_true(lambda: not leftovers(), time.monotonic() + seconds):
             pytest.fail(f"The job left {leftovers()}")
 
 

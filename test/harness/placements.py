@@ -1,5 +1,7 @@
 """Where a test's ranks are and what carries their messages, as additions to the environment."""
 
+from zlib import crc32
+
 NETMODS = ("ofi", "ucx")
 EVERYWHERE = "shm ofi ucx mixed-ofi mixed-ucx"
 
@@ -8,6 +10,10 @@ LOOPBACK = {"FI_NET_IFACE": "lo", "FI_TCP_IFACE": "lo", "HYDRA_IFACE": "lo",
             "UCX_NET_DEVICES": "lo", "UCX_TLS": "tcp,self",
             # Debian's libpmix brings hwloc's plug-ins, of which one connects to X displays.
             "HWLOC_PLUGINS_PATH": "/nonexistent"}
+
+FABRICS = {"ofi": ("verbs",), "ucx": ("rc", "ud")}
+# With one of these, a job in the guest is not root's, and has this `ulimit -l`.
+LOCK_LIMITS = {"user": 64 << 10, "user-2g": 2 << 20, "user-8m": 8 << 10, "user-64k": 64}
 
 SETTINGS = {
     "shm": "",
@@ -30,6 +36,11 @@ SETTINGS = {
     "messages": "METHANE_RMA_PATH=messages",
     "native": "METHANE_RMA_PATH=native",
     "atomics": "METHANE_RMA_ATOMICITY=network",
+    # These move the job into the guest, onto Soft-RoCE. They leave the library no way back to TCP.
+    "verbs": "FI_PROVIDER=verbs;ofi_rxm",
+    "rc": "UCX_NET_DEVICES=rxe0:1 UCX_TLS=rc,self",
+    "ud": "UCX_NET_DEVICES=rxe0:1 UCX_TLS=ud,self",
+    **dict.fromkeys(LOCK_LIMITS, ""),
 }
 
 
@@ -37,3 +48,19 @@ def environment(placement):
     """A placement is names with plus signs between them, such as mixed-ofi+native."""
     words = [word for name in placement.split("+") for word in SETTINGS[name].split()]
     return LOOPBACK | dict(word.split("=") for word in words)
+
+
+def is_in_guest(placement):
+    return any(name in fabrics for name in placement.split("+") for fabrics in FABRICS.values())
+
+
+def lock_limit(placement):
+    """In KiB, or None for root."""
+    return next(filter(None, map(LOCK_LIMITS.get, placement.split("+"))), None)
+
+
+def on_fabrics(placement, test):
+    """The same placement on each fabric of its netmod. The test's name picks root or the user."""
+    fabrics = FABRICS.get(environment(placement).get("METHANE_NETMOD"), ())
+    return [f"{placement}+{fabric}" + "+user" * (turn % 2)
+            for turn, fabric in enumerate(fabrics, crc32(f"{placement} {test}".encode()))]

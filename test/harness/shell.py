@@ -46,9 +46,9 @@ def lock(config, name, shared=False):
     return file
 
 
-def adopt_orphans():
+def adopt_orphans(adopts=True):
     """Makes whatever a command leaves running a child of this process, to be found and ended."""
-    assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, int(adopts), 0, 0, 0) == 0
 
 
 def has_children():
@@ -69,19 +69,15 @@ def kill_children():
         time.sleep(0.005)
 
 
-class Process(subprocess.Popen):
-    """Its output goes to files, since an orphan would hold a pipe open."""
+class Command:
+    """Judges a command by its status and by the files `outputs`. A subclass starts and polls it."""
 
-    def __init__(self, words, folder, variables, seconds, stdin=subprocess.DEVNULL):
+    def __init__(self, words, variables, seconds, outputs):
         print("$", *map(shlex.quote, [*map("=".join, variables.items()), *map(str, words)]))
-        self.seconds, self.deadline = seconds, time.monotonic() + seconds
-        self.files = [tempfile.TemporaryFile(), tempfile.TemporaryFile()]
-        super().__init__(words, cwd=folder, env=os.environ | variables, stdin=stdin,
-                         stdout=self.files[0], stderr=self.files[1])
+        self.seconds, self.deadline, self.outputs = seconds, time.monotonic() + seconds, outputs
 
     def read(self):
-        self.out, self.err = (Path(f"/proc/self/fd/{file.fileno()}").read_text(errors="replace")
-                              for file in self.files)
+        self.out, self.err = (path.read_text(errors="replace") for path in self.outputs)
         self.output = re.sub(r"(?<=.)\Z", "\n", SANITIZER_REFUSAL.sub("", self.err)) + self.out
         return self.output
 
@@ -111,21 +107,40 @@ class Process(subprocess.Popen):
         return self
 
 
-class Shell:
-    """Runs scripts in a folder of the test's own. They can use the `names`, such as $prefix."""
+class Process(Command, subprocess.Popen):
+    """Its output goes to files, since an orphan would hold a pipe open."""
 
-    def __init__(self, request, folder, variables):
+    def __init__(self, words, folder, variables, seconds, stdin=subprocess.DEVNULL):
+        self.files = [tempfile.TemporaryFile(), tempfile.TemporaryFile()]
+        Command.__init__(self, words, variables, seconds,
+                         [Path(f"/proc/self/fd/{file.fileno()}") for file in self.files])
+        subprocess.Popen.__init__(self, words, cwd=folder, env=os.environ | variables, stdin=stdin,
+                                  stdout=self.files[0], stderr=self.files[1])
+
+
+class Shell:
+    """Runs scripts in a folder of the test's own. They can use the `names`, such as $prefix.
+
+    A script that is `placed` runs where the placement's jobs do, which may be in the guest.
+    """
+
+    def __init__(self, request, folder, variables, guest=None):
         self.config, self.folder, self.variables = request.config, folder, variables
+        self.guest = guest
         option = self.config.option
         self.build, self.prefix, self.output = option.build, option.prefix, option.output
         self.names = {"root": ROOT, "here": request.path.parent, "build": self.build,
                       "prefix": self.prefix, "bin": self.prefix / "bin", "output": self.output}
 
-    def start(self, script, seconds=120, stdin=subprocess.DEVNULL, **variables):
+    def place(self, words, folder, variables, seconds):
+        return (self.guest.start if self.guest else Process)(words, folder, variables, seconds)
+
+    def start(self, script, seconds=120, stdin=subprocess.DEVNULL, placed=False, **variables):
         names = "".join(f"{name}={shlex.quote(str(path))}; " for name, path in self.names.items()
                         if f"${name}" in script)
-        return Process(["bash", "-euo", "pipefail", "-c", names + script], self.folder,
-                       self.variables | variables, seconds, stdin)
+        how = (["bash", "-euo", "pipefail", "-c", names + script], self.folder,
+               self.variables | variables, seconds)
+        return self.place(*how) if placed else Process(*how, stdin)
 
     def __call__(self, script, says="", statuses=(0,), may_skip=False, **how):
         """The script must succeed, and its output match the pattern `says`."""

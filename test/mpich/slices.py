@@ -2,8 +2,13 @@
 
 import re
 
+from harness.placements import on_fabrics
+
 NETWORKS = ("ofi", "ucx", "mixed-ofi", "mixed-ucx")
 NATIVE = ("ofi+native+atomics", "ucx+native+atomics")
+
+# maint/test --rdma repeats the everyday slices of these on each fabric.
+IN_GUEST = ("ofi", "ucx", *NATIVE)
 
 # maint/test --full runs all tests in these placements, and one in so many in each of the others.
 WHOLE = ("shm", "mixed-ofi")
@@ -64,3 +69,7 @@ def plan(entries, turn):
         for number, entry in enumerate(candidates, turn + offset):
             tiers = ["suite", "turn"] if placement in WHOLE or number % TURNS == 0 else ["suite"]
             yield placement, entry, [] if entry in everyday[placement] else tiers
+    for placement in IN_GUEST:
+        for entry in filter(everyday[placement].__contains__, entries):
+            for on_fabric in on_fabrics(placement, entry):
+                yield on_fabric, entry, ["rdma"]

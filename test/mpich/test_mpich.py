@@ -54,7 +54,7 @@ def test_suite(sh, entry):
     # The I/O tests of a folder use the same file names, as does one test in two placements.
     with lock(sh.config, f"run-{crc32(str(folder if 'io' in folder.parts else entry).encode())}"):
         job = sh(f"exec $bin/mpiexec {shlex.join(words)}", statuses=FAILURE if rule else [0],
-                 seconds=entry.number("timeLimit", 180) * WORKERS)
+                 seconds=entry.number("timeLimit", 180) * WORKERS, placed=True)
     if rule not in ("TestStatus", "TestErrFatal"):
         lines = [line.strip() for line in job.err.splitlines() + job.out.splitlines()]
         assert not [it for it in lines if not SUCCESS.fullmatch(it) and not HARMLESS.fullmatch(it)]

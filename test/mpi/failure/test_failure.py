@@ -102,6 +102,7 @@ def test_rank_is_stopped_past_the_default_timeouts(mpi, doing, ranks):
     mpi(f"stopped {doing} 70", ranks, seconds=120)
 
 
+@mark.host_only("only over TCP is a connection a descriptor")
 @mark.parametrize("ranks, variables", [(2, {"METHANE_CONNECT_TIMEOUT": "3"}), slow(5, {})])
 @placed("ofi ucx")
 def test_rank_without_descriptors_is_named(mpi, ranks, variables):

@@ -32,6 +32,7 @@ def test_new_pages_at_an_old_address(mpi):
     mpi("remapped", seconds=20)
 
 
+@mark.host_only("it makes a network of its own")
 @placed("ofi ucx")
 def test_host_with_only_loopback(mpi):
     mpi("random 1 10", hosts="loopback", seconds=30)

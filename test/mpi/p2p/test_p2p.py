@@ -37,6 +37,7 @@ def test_attached_buffers(mpi, command):
     mpi(command)
 
 
+@mark.host_only("a million messages take too long")
 @placed("ofi ucx")
 def test_flood_over_the_network(mpi):
     mpi("flood", seconds=120)

@@ -12,6 +12,7 @@ UNDER_VALGRIND = mark.skipif(SANITIZED,
                              reason="valgrind cannot run a program that has AddressSanitizer")
 
 
+@mark.host_only("its bound has no room for pinned memory, which test/rdma bounds")
 @mark.parametrize("placement, how", [
     ("shm", "one-node"), ("ofi", ""), ("ucx", ""), ("ofi", "threaded"), ("ucx", "threaded")])
 def test_footprint(mpi, how):
@@ -71,12 +72,14 @@ def test_kernel_refuses_a_call(mpi, arguments):
     mpi(f"refused {arguments}")
 
 
+@mark.host_only("its limits are sized for TCP")
 @mark.parametrize("limit", ["descriptors", "address-space", "descriptors 64"])
 @placed("shm ofi ucx")
 def test_job_carries_on_at_a_limit(mpi, limit):
     mpi(f"confined {limit}")
 
 
+@mark.host_only("its limits are sized for TCP")
 @mark.parametrize("placement, left", [("shm", 1), ("ofi", 6), ("ofi", 18), ("ucx", 6), ("ucx", 18)])
 def test_too_few_descriptors_to_start(mpi, left):
     mpi.fails(f"confined descriptors {left}", says="(?i)too many open files", seconds=10)
