@@ -27,6 +27,7 @@ def test_waiting_takes_no_cpu(mpi, how):
     mpi(f"idle {how}", 5, seconds=120 if how == "long" else 60)
 
 
+@mark.host_only("it names a provider of its own")
 @placed("ofi+messages")
 def test_sleeps_without_a_descriptor(mpi):
     mpi("timed_sleeps", FI_PROVIDER="shm")
