@@ -9,7 +9,7 @@ import pytest
 @pytest.mark.parametrize("includes, complaint", [
     ({"base/a.hpp": "ch4/b.hpp", "ch4/b.hpp": "vector"}, "ch4 is not below base"),
     ({"ch4/x/a.hpp": "ch4/y/b.hpp", "ch4/y/b.hpp": "ch4/x/a.hpp"}, "include each other"),
-    ({"win/a.cpp": "mpi.h"}, "which only adi and abi and tools/check may"),
+    ({"win/a.cpp": "mpi.h"}, "which only adi and abi may"),
     ({"abi/a.c": "base/b.h", "base/b.h": "stdio.h"}, "abi may include no other layer"),
     ({f"win/{number}.cpp": "vector" for number in range(27)}, "win holds 27 files"),
 ], ids=["upward", "cycle", "foreign", "apart", "crowded"])

@@ -111,7 +111,7 @@ $(methane_out)/methane-info: $(methane_info_objects)
 -include $(methane_info_objects:.lo=.d)
 
 include $(top_srcdir)/src/mpid/methane/src/tools/why/why.mk
-include $(top_srcdir)/src/mpid/methane/src/tools/check/check.mk
+include $(top_srcdir)/src/mpid/methane/src/tools/check.mk
 
 ## A folder's time changes when a file leaves it, and then the library must be linked again.
 $(methane_library): $(methane_out)/exports.map

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "tools/check/report.hpp"
+#include "report.hpp"
 
 namespace methane::tools::check {
 namespace {

@@ -2,8 +2,8 @@
 #include <ctime>
 #include <thread>
 
-#include "tools/check/mapping.hpp"
-#include "tools/check/steps.hpp"
+#include "mapping.hpp"
+#include "steps.hpp"
 
 namespace methane::tools::check {
 namespace {

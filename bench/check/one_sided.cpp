@@ -1,7 +1,7 @@
 // The step for one-sided operations, in which each rank accesses its target in the ring of nodes.
 #include "base/text.hpp"
-#include "tools/check/mapping.hpp"
-#include "tools/check/steps.hpp"
+#include "mapping.hpp"
+#include "steps.hpp"
 
 namespace methane::tools::check {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tools/check/figures.hpp"
+#include "figures.hpp"
 
 namespace methane::tools::check {
 

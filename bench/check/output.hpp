@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "base/error.hpp"
-#include "tools/check/report.hpp"
+#include "report.hpp"
 
 namespace methane::tools::check {
 

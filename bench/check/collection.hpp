@@ -1,8 +1,8 @@
 // Brings what all ranks know to rank 0. All ranks call these, and the others get nothing.
 #pragma once
 
-#include "tools/check/cluster.hpp"
-#include "tools/check/report.hpp"
+#include "cluster.hpp"
+#include "report.hpp"
 
 namespace methane::tools::check {
 

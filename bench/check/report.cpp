@@ -1,4 +1,4 @@
-#include "tools/check/report.hpp"
+#include "report.hpp"
 
 #include <cstdio>
 #include <utility>

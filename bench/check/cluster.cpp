@@ -1,6 +1,6 @@
-#include "tools/check/cluster.hpp"
+#include "cluster.hpp"
 
-#include "tools/check/host.hpp"
+#include "host.hpp"
 
 namespace methane::tools::check {
 namespace {

@@ -3,8 +3,8 @@
 #include "base/text.hpp"
 #include "ch4/config/build.hpp"
 #include "ch4/config/settings.hpp"
-#include "tools/check/output.hpp"
-#include "tools/check/runner.hpp"
+#include "output.hpp"
+#include "runner.hpp"
 
 // The build defines it.
 #ifndef METHANE_MODULE_FOLDER

@@ -1,4 +1,4 @@
-#include "tools/check/collection.hpp"
+#include "collection.hpp"
 
 #include "base/error.hpp"
 #include "base/text.hpp"

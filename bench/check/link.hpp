@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/bytes.hpp"
-#include "tools/check/findings.hpp"
+#include "findings.hpp"
 
 namespace methane::tools::check {
 

@@ -1,4 +1,4 @@
-#include "tools/check/host.hpp"
+#include "host.hpp"
 
 #include <fcntl.h>
 #include <glob.h>

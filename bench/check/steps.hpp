@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "tools/check/cluster.hpp"
+#include "cluster.hpp"
 
 namespace methane::tools::check {
 

@@ -1,11 +1,11 @@
-#include "tools/check/runner.hpp"
+#include "runner.hpp"
 
 #include "base/text.hpp"
-#include "tools/check/collection.hpp"
-#include "tools/check/output.hpp"
-#include "tools/check/steps.hpp"
-#include "tools/check/variables.hpp"
-#include "tools/check/watchdog.hpp"
+#include "collection.hpp"
+#include "output.hpp"
+#include "steps.hpp"
+#include "variables.hpp"
+#include "watchdog.hpp"
 
 namespace methane::tools::check {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/json/json.hpp"
-#include "tools/check/figures.hpp"
-#include "tools/check/host.hpp"
+#include "figures.hpp"
+#include "host.hpp"
 
 namespace methane::tools::check {
 

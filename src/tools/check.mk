@@ -1,20 +1,25 @@
-## methane-check is an MPI program: of MPICH it includes only mpi.h. It holds the few parts of the
-## core that it needs, and is kept out of toolexec_SCRIPTS, which can be made without libmpi.
+## methane-check is an MPI program, so its source is outside the layers, in bench/check. It holds the
+## few parts of the core that it needs, and is kept out of toolexec_SCRIPTS, which can be made
+## without libmpi.
 
 sitecheckexecdir = $(bindir)
 sitecheckexec_SCRIPTS = $(methane_out)/methane-check
-methane_check_own_objects = $(patsubst $(methane_src)/%,$(methane_out)/%.lo, \
-    $(sort $(wildcard $(methane_src)/tools/check/*.cpp)))
+methane_check_src = $(methane_src)/../bench/check
+methane_check_own_objects = $(patsubst $(methane_check_src)/%,$(methane_out)/check/%.lo, \
+    $(sort $(wildcard $(methane_check_src)/*.cpp)))
 methane_check_objects = $(methane_check_own_objects) $(patsubst %,$(methane_out)/%.cpp.lo, \
     base/error base/json/json base/log base/platform/modules base/text ch4/config/build \
     ch4/config/settings)
+
+$(methane_out)/check/%.cpp.lo: $(methane_check_src)/%.cpp $(methane_out)/core.gch
+	$(AM_V_CXX)$(call methane_compile,CXX,$(CXX) $(methane_core_flags) -include $(methane_out)/core)
 
 $(methane_check_own_objects): | $(BUILT_SOURCES)
 $(methane_check_own_objects): private methane_core_flags += \
     -isystem$(abspath src/include) -isystem$(abspath $(top_srcdir)/src/include)
 
-$(methane_out)/tools/check/methane_check.cpp.lo: config.status
-$(methane_out)/tools/check/methane_check.cpp.lo: private methane_core_flags += \
+$(methane_out)/check/methane_check.cpp.lo: config.status
+$(methane_out)/check/methane_check.cpp.lo: private methane_core_flags += \
     -DMETHANE_MODULE_FOLDER='"$(shell realpath -m --relative-to='$(bindir)' '$(netmodexecdir)')"'
 
 ## `make install-lib` links a libmpi of its own, and the one from the last full build serves here.

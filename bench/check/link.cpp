@@ -1,4 +1,4 @@
-#include "tools/check/link.hpp"
+#include "link.hpp"
 
 #include "base/hash.hpp"
 #include "base/text.hpp"

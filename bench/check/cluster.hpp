@@ -5,7 +5,7 @@
 #include <functional>
 #include <map>
 
-#include "tools/check/link.hpp"
+#include "link.hpp"
 
 namespace methane::tools::check {
 

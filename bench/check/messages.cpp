@@ -1,9 +1,9 @@
 // The steps that send messages while both sides are in MPI.
 #include <set>
 
-#include "tools/check/host.hpp"
-#include "tools/check/mapping.hpp"
-#include "tools/check/steps.hpp"
+#include "host.hpp"
+#include "mapping.hpp"
+#include "steps.hpp"
 
 namespace methane::tools::check {
 namespace {
