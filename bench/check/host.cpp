@@ -60,12 +60,12 @@ std::vector<std::string> rdma_ports() {
     return ports;
 }
 
-// A report is meant to be passed on, so it leaves out the keys of jobs.
+// A report is meant to be passed on, so it leaves out keys and tokens.
 bool is_setting(std::string_view name) {
     constexpr std::array prefixes{
         "METHANE_", "FI_", "UCX_", "PSM2_", "PSM3_", "MPIR_CVAR_NOLOCAL", "MPIR_CVAR_NUM_CLIQUES"};
     return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); }) &&
-           !name.ends_with("UUID") && !name.ends_with("_KEY");
+           !name.ends_with("UUID") && !name.ends_with("_KEY") && !name.ends_with("_TOKEN");
 }
 
 std::vector<std::string> settings_in_environment() {

@@ -9,7 +9,7 @@ namespace {
 // Every rank's window starts with these. A leader's goes on with room for a payload.
 struct Words {
     int64_t tickets;
-    int64_t sum;     // Of its origins' marks.
+    int64_t sum;     // Of its origins' marks and its own.
     int64_t winner;  // The mark of the first.
 };
 
@@ -41,7 +41,9 @@ public:
         if (cluster_.leads()) {
             put_under_lock();
         }
-        update_under_lock();
+        // Its own updates compete with those of its origins.
+        update_under_lock(target_.partner());
+        update_under_lock(cluster_.rank());
         cluster_.findings().set_activity({});
         MPI_Barrier(MPI_COMM_WORLD);
 
@@ -113,8 +115,8 @@ private:
         MPI_Win_unlock(target, window_);
     }
 
-    void update_under_lock() {
-        const int target = target_.partner();
+    void update_under_lock(int target) {
+        const std::string name = cluster_.name_of(target);
         const int64_t one = 1;
         const int64_t nobody = 0;
         const int64_t mark = mark_of(cluster_.rank());
@@ -127,7 +129,7 @@ private:
             MPI_Fetch_and_op(&one, &ticket, MPI_INT64_T, target, offsetof(Words, tickets), MPI_SUM,
                              window_);
             MPI_Win_flush(target, window_);
-            expect(ticket > last, "MPI_Fetch_and_op on " + target_.name(), ticket);
+            expect(ticket > last, "MPI_Fetch_and_op on " + name, ticket);
             last = ticket;
         }
         MPI_Accumulate(&mark, 1, MPI_INT64_T, target, offsetof(Words, sum), 1, MPI_INT64_T, MPI_SUM,
@@ -135,22 +137,22 @@ private:
         MPI_Compare_and_swap(&mark, &nobody, &winner, MPI_INT64_T, target, offsetof(Words, winner),
                              window_);
         MPI_Win_unlock(target, window_);
-        expect(winner >= 0 && winner != mark, "MPI_Compare_and_swap on " + target_.name(), winner);
+        expect(winner >= 0 && winner != mark, "MPI_Compare_and_swap on " + name, winner);
     }
 
     void verify_words() {
         Words words{};
         std::memcpy(&words, memory_.data(), sizeof words);
         const std::vector<int> origins = cluster_.origins();
-        int64_t sum = 0;
-        bool has_won = origins.empty() && words.winner == 0;
+        int64_t sum = mark_of(cluster_.rank());
+        bool has_won = words.winner == sum;
         for (const int origin : origins) {
             sum += mark_of(origin);
             has_won = has_won || words.winner == mark_of(origin);
         }
         const std::string by = " by " + (origins.size() == 1 ? cluster_.name_of(origins.front())
                                                              : count_of(origins.size(), "rank"));
-        expect(words.tickets == std::ssize(origins) * tickets_each, "MPI_Fetch_and_op" + by,
+        expect(words.tickets == (std::ssize(origins) + 1) * tickets_each, "MPI_Fetch_and_op" + by,
                words.tickets);
         expect(words.sum == sum, "MPI_Accumulate" + by, words.sum);
         expect(has_won, "MPI_Compare_and_swap" + by, words.winner);

@@ -4,6 +4,7 @@
 
 #include "mapping.hpp"
 #include "steps.hpp"
+#include "variables.hpp"
 
 namespace methane::tools::check {
 namespace {
@@ -66,12 +67,17 @@ double round_trip_after(double pause, int times, Link& link, bool asking) {
 }  // namespace
 
 void try_progress(Cluster& cluster) {
+    Variables variables;
+    const auto streamed = [&] { return variables.counter("methane_net_streamed_messages"); };
     cluster.both_ways([&](Link& link, bool sending) {
         const Mapping memory(4 * mebibyte);
         link.begin("a long message whose sender sleeps");
         // A slow network or a busy node gets more time.
         const bool arrived = std::ranges::any_of(std::array{0.1, 1.0, 5.0}, [&](double pause) {
-            return link.agree(arrives_during(pause, link, sending, memory.bytes()));
+            const auto before = streamed();
+            // Packets do wait for their sender. That is no fault, and has advice of its own.
+            return link.agree(arrives_during(pause, link, sending, memory.bytes())) ||
+                   !link.agree(streamed() == before);
         });
         cluster.note_pinned();
         if (!arrived && !sending) {

@@ -137,7 +137,8 @@ def test_many_nodes_have_few_connections_and_a_slow_pair_is_named(check):
 @placed("ucx")
 def test_nodes_that_differ_and_json_alone(sh):
     job = sh(f"$bin/mpiexec -n 2 {CHECK} --json connect : "
-             f"-env METHANE_NET_FRAMES 9 -env FI_OPX_UUID 1234 {CHECK} --json connect")
+             f"-env METHANE_NET_FRAMES 9 -env FI_OPX_UUID 1234 "
+             f"-env FI_CXI_COLL_MCAST_TOKEN 1234 {CHECK} --json connect")
     report = json.loads(job.out)
     usual, odd = report["node_kinds"]
     assert (len(usual["hosts"]), len(odd["hosts"])) == (2, 1)
@@ -183,6 +184,11 @@ def test_counts_messages_that_fall_back_to_packets(check):
     job = check("long", FAULT="gaps")
     assert 0 < job.report["long_messages_in_packets"] < job.report["long_messages"]
     assert "fallbacks" in job.advice and re.search(r"fell back to packets +[1-9]", job.out)
+
+
+@placed(slowly="ucx")
+def test_packets_may_wait_for_their_sender(check):
+    assert "fallbacks" in check("progress", FAULT="gaps").advice
 
 
 def test_one_node_is_told_what_to_do(sh, check):

@@ -116,3 +116,9 @@ def test_pinned_memory(mpi, scenario):
 @mark.parametrize("placement", AS_BOTH)
 def test_long_message_arrives_while_its_sender_sleeps(mpi):
     mpi("sleeping_sender", seconds=10)
+
+
+@mark.parametrize("placement", [*FABRICS, "ofi+verbs+user-8m", "ucx+rc+user-8m"])
+def test_methane_check_passes(sh):
+    sh("$bin/mpiexec -n 2 $bin/methane-check --huge-size=9M --time-limit=600", placed=True,
+       says=r"(?s)pinned by one rank +[1-9].*\nResult: passed\n", seconds=60)
