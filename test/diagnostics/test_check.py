@@ -81,7 +81,7 @@ def test_finds_a_wrong_bit_in_every_step(check):
 @mark.parametrize("fault, step, words", [
     ("truncate", "short", "rank 0 on .* got 4096 bytes instead of 4097"),
     slow("short-get", "one-sided", "rank 1 on .* wrong bytes .* in gets between fences"),
-    slow("lost-update", "one-sided", "rank 0 on .* wrong value 0 from MPI_Accumulate by rank 1"),
+    slow("lost-update", "one-sided", "rank 0 on .* wrong value 1 from MPI_Accumulate by rank 1"),
     slow("no-progress", "progress", "rank 0 on .* did not get 4 MiB while its sender, rank 1")])
 def test_names_the_step_that_fails(check, fault, step, words):
     job = check(step, statuses=[1], FAULT=fault)
