@@ -109,13 +109,21 @@ static void origins(void) {
 
 static void windows(void) { between_replacements(by_new_window, NULL); }
 
+static void tune_malloc(int parameter, int value) {
+#ifdef __SANITIZE_ADDRESS__
+    (void)parameter, (void)value;  // The sanitizer has an allocator of its own.
+#else
+    CHECK(mallopt(parameter, value));
+#endif
+}
+
 // The C library gives such blocks back to the kernel, by munmap or by brk, without any call that
 // the dynamic linker could redirect.
 static void heap(void) {
-    CHECK(mallopt(M_TRIM_THRESHOLD, 0));
+    tune_malloc(M_TRIM_THRESHOLD, 0);
     for (int round = 0; round < 8; round++) {
         describe("block %d", round);
-        CHECK(mallopt(M_MMAP_THRESHOLD, round < 4 ? REGION / 2 : 2 * REGION));
+        tune_malloc(M_MMAP_THRESHOLD, round < 4 ? REGION / 2 : 2 * REGION);
         if (world_rank() == 0) {
             send_message(SIZE, 1, round, MPI_COMM_WORLD);
         } else {
