@@ -151,8 +151,8 @@ bool Network::poll_channel() {
 void Network::advance_bulk() {
     if (sends_.has_replies()) {
         sends_.answer_replies();
-        context_.setup
-            .wake_sleepers();  // A thread that waits for the send has a new post to watch.
+        // A thread that waits for the send has a new post to watch.
+        context_.setup.wake_sleepers();
     }
     if (!queue_.ended_reads().empty()) {
         receives_.end_reads();
