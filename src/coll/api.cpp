@@ -1,97 +1,85 @@
-// The C functions for collectives within a node.
-#include <bit>
-
-#include "base/log.hpp"
-#include "ch4/api/api.hpp"
+// The C functions for collectives.
 #include "coll/api.h"
-#include "coll/comm_team.hpp"
-#include "coll/node/collectives.hpp"
+
+#include "base/datatype/layout.hpp"
+#include "ch4/api/api.hpp"
+#include "coll/comm_collectives.hpp"
 
 using namespace methane;
+using namespace methane::coll;
 
 namespace {
 
-static_assert(static_cast<int>(shm::Call::Kind::alltoall) == METHANE_ALLTOALL);
+Selection selection;
 
-CommTeam& team_of(methane_comm* comm) { return comm->coll.get<CommTeam>(); }
+CommCollectives& collectives_of(methane_comm* comm) { return comm->coll.fill<CommCollectives>(); }
 
-const Reducer& reducer_of(Element element) {
-    static const ReductionTable& table = reduction_table();
-    return table[element];
-}
-
-// Returns the size that the root gave.
-uint64_t run(shm::Team& team, const methane_collective& collective) {
-    const auto* in = static_cast<const std::byte*>(collective.in);
-    auto* out = static_cast<std::byte*>(collective.out);
-    const uint64_t size = collective.size;
-    const auto root = static_cast<uint32_t>(collective.root);
-    switch (collective.kind) {
-        case METHANE_BARRIER:
-            shm::barrier(team);
-            // MPI does not promise it, but programs expect a probe to find what was sent before.
-            device->progress().catch_up();
-            break;
-        case METHANE_BCAST:
-            return shm::bcast(team, {out, size}, root);
-        case METHANE_REDUCE:
-        case METHANE_ALLREDUCE:
-            shm::reduce(team, {in, out, size, reducer_of(collective.element), collective.op,
-                               collective.kind == METHANE_REDUCE ? root : shm::everyone});
-            break;
-        case METHANE_ALLGATHER:
-            shm::allgather(team, in, out, size);
-            break;
-        case METHANE_ALLTOALL:
-            shm::alltoall(team, in, out, size);
-            break;
+// A call that needs nothing of its caller's but the buffers.
+class KeptCall {
+protected:
+    explicit KeptCall(const Call& call) : kept_(call) {
+        keep(kept_.in, lists_[0]);
+        keep(kept_.out, lists_[1]);
+        if (among(call.kind, neighborhoods)) {
+            neighbors_.assign(call.sources, call.sources + call.out.count);
+            neighbors_.insert(neighbors_.end(), call.destinations,
+                              call.destinations + call.in.count);
+            kept_.sources = neighbors_.data();
+            kept_.destinations = neighbors_.data() + call.out.count;
+        }
     }
-    return size;
-}
 
-[[noreturn, gnu::cold]] void throw_bcast_mismatch(uint64_t sent, uint64_t expected) {
-    throw_error(sent > expected ? METHANE_TRUNCATED : METHANE_SYSTEM,
-                "the root of MPI_Bcast sent " + std::to_string(sent) +
-                    " bytes, but this rank expects " + std::to_string(expected));
-}
+    Call kept_;
 
-// Without a team the host's algorithms serve, so the reason goes only to the log.
-bool succeeds(auto&& step) {
-    const ErrorCode error = guarded(step);
-    if (error != METHANE_OK) {
-        const char* reason = methane_explain(error);  // Which also forgets it.
-        METHANE_LOG(coll, warn, "a communicator gets no team: %s", reason);
+private:
+    void keep(Blocks& blocks, std::vector<methane_block>& list) {
+        hold(blocks.whole.packer);
+        if (blocks.list != nullptr && blocks.count != 0) {
+            list.assign(blocks.list, blocks.list + blocks.count);
+            blocks.list = list.data();
+            for (const methane_block& one : list) {
+                hold(one.packer);
+            }
+        }
     }
-    return error == METHANE_OK;
-}
+    void hold(const methane_packer* packer) {
+        if (packer != nullptr && (layouts_.empty() || layouts_.back().get() != packer)) {
+            layouts_.push_back(static_cast<const Layout*>(packer)->shared_from_this());
+        }
+    }
+
+    std::array<std::vector<methane_block>, 2> lists_;
+    std::vector<int> neighbors_;
+    std::vector<std::shared_ptr<const Layout>> layouts_;
+};
 
 }  // namespace
 
-methane_team_state methane_team_count(methane_comm* comm, bool urgent) {
-    auto& own = comm->coll.fill<CommTeam>();
-    if (own.ready()) [[likely]] {
-        return METHANE_TEAM_READY;
+struct methane_operation final : KeptCall, Submission {
+    using Done = void (*)(void* owner, methane_error error);
+
+    methane_operation(Context& context, const Call& call, bool persistent, Done done, void* owner)
+        : KeptCall(call),
+          Submission(context, kept_, selection.plan(context, kept_), persistent),
+          done_(done),
+          owner_(owner) {
+        report = [](Submission& submission) {
+            const auto& self = static_cast<methane_operation&>(submission);
+            self.done_(self.owner_, guarded([&] { self.check(methane_describe_loss); }));
+        };
     }
-    return own.due(*device, *comm, urgent) ? METHANE_TEAM_DUE : METHANE_NO_TEAM;
-}
 
-void methane_team_allocate(methane_comm* comm, methane_team_address* address) {
-    *address = {};
-    (void)succeeds(
-        [&] { *address = std::bit_cast<methane_team_address>(team_of(comm).allocate(*comm)); });
-}
+private:
+    Done done_;
+    void* owner_;
+};
 
-bool methane_team_attach(methane_comm* comm, const methane_team_address* address) {
-    const auto place = std::bit_cast<shm::Heap::Place>(*address);
-    return place.exists() && succeeds([&] { team_of(comm).attach(*comm, place); });
-}
-
-void methane_team_commit(methane_comm* comm, bool all_could, bool failed) {
-    team_of(comm).commit(all_could, failed);
+methane_error methane_open_collectives(void) {
+    return guarded([] { selection = Selection(device->settings().coll_algorithm); });
 }
 
 bool methane_can_reduce(methane_op op, methane_element element) {
-    return op > METHANE_NO_OP && reducer_of(element).valid(op);
+    return op > METHANE_NO_OP && reducer_of(element).valid(op) && reducer_of(element).hole == 0;
 }
 
 void methane_reduce_local(methane_op op, methane_element element, const void* in, void* inout,
@@ -101,34 +89,27 @@ void methane_reduce_local(methane_op op, methane_element element, const void* in
                                               count);
 }
 
-methane_error methane_run_collective(methane_comm* comm, methane_collective* collective) {
-    CommTeam& own = team_of(comm);
-    shm::Team* team = own.team();
-    uint64_t sent = 0;
-    const ErrorCode error = guarded([&] {
-        if (team == nullptr) [[unlikely]] {
-            throw_error(METHANE_SYSTEM, "an earlier collective on this communicator has failed");
-        }
-        team->begin(
-            {collective->size, static_cast<uint16_t>(collective->root),
-             static_cast<shm::Call::Kind>(collective->kind), static_cast<uint8_t>(collective->op),
-             static_cast<uint8_t>(collective->element)},
-            collective->errflags);
-        sent = run(*team, *collective);
-        collective->errflags = team->end();
-    });
-    if (error != METHANE_OK) [[unlikely]] {
-        methane_team_abandon(comm);
-        return error;
-    }
-    own.keep_moving();
-    return sent == collective->size
-               ? error
-               : guarded([&] { throw_bcast_mismatch(sent, collective->size); });
+methane_error methane_run_collective(methane_comm* comm, methane_collective* call) {
+    return guarded([&] { collectives_of(comm).run(*device, *comm, selection, *call); });
 }
 
-void methane_team_abandon(methane_comm* comm) {
-    if (shm::Team* team = comm->coll.fill<CommTeam>().team()) {
-        team->give_up();
-    }
+void methane_abandon_collectives(methane_comm* comm) {
+    (void)guarded([&] { collectives_of(comm).abandon(*device, *comm); });
 }
+
+methane_error methane_operation_create(methane_comm* comm, const methane_collective* call,
+                                       bool persistent, methane_operation::Done done, void* owner,
+                                       methane_operation** operation) {
+    return guarded([&] {
+        Context& context = collectives_of(comm).context(*device, *comm);
+        *operation = new methane_operation(context, *call, persistent, done, owner);
+    });
+}
+
+void methane_operation_start(methane_operation* operation) {
+    VciExecutor::of(operation->context()).start(*operation);
+}
+
+void methane_operation_free(methane_operation* operation) { delete operation; }
+
+bool methane_combine_for_operations(void) { return VciExecutor::fold_for_host(*device); }

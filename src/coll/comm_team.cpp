@@ -9,12 +9,12 @@ namespace {
 // Creating a team costs about as much as this many short collectives by messages.
 constexpr uint32_t collectives_before_team = 8;
 // Bounds the memory of a program with thousands of busy communicators.
-constexpr size_t max_teams_led = 256;
+constexpr size_t max_teams_led = 64;
 
 }  // namespace
 
-bool CommTeam::due(Device& device, const Communicator& comm, bool urgent) {
-    if (state_ != State::counting || (++collectives_ < collectives_before_team && !urgent)) {
+bool CommTeam::due(Device& device, const Communicator& comm) {
+    if (state_ != State::counting || ++collectives_ < collectives_before_team) {
         return false;
     }
     state_ = State::without_team;
@@ -22,7 +22,8 @@ bool CommTeam::due(Device& device, const Communicator& comm, bool urgent) {
     home_ = comm.in.vci;
     context_ = comm.in.context;
     const auto size = static_cast<uint32_t>(comm.local->size());
-    return size > 1 && size <= shm::Team::max_members && device.within_node(*comm.local);
+    return comm.local == comm.remote && size > 1 && size <= shm::Team::max_members &&
+           device.within_node(*comm.local);
 }
 
 shm::Heap::Place CommTeam::allocate(const Communicator& comm) {

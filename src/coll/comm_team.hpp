@@ -13,16 +13,7 @@ public:
     [[nodiscard]] bool ready() const { return state_ >= State::created; }
 
     // Counts a collective. Returns true once at most.
-    bool due(Device& device, const Communicator& comm, bool urgent);
-
-    // Follows each collective of the team. A member that never has to wait would otherwise never
-    // answer the others' messages.
-    void keep_moving() {
-        constexpr uint32_t collectives_per_poll = 16;
-        if (++collectives_ % collectives_per_poll == 0) [[unlikely]] {
-            device_->progress().test_ignoring_errors();
-        }
-    }
+    bool due(Device& device, const Communicator& comm);
 
     // The first member's. The place does not exist if it leads too many teams already.
     shm::Heap::Place allocate(const Communicator& comm);

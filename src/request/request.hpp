@@ -32,8 +32,8 @@ struct Request : Link<>, Link<BinTag> {
         send_stream,
         // A send that waits for its receiver.
         awaiting_cts,
-        // A send that has only its completion left.
-        sent,
+        // Either, with only its completion left.
+        ended,
         // A receive.
         posted,
         receiving,
@@ -84,6 +84,7 @@ struct Request : Link<>, Link<BinTag> {
     Step step = Step::idle;
     bool cancel_asked = false;
     bool cancellable = false;  // A nonblocking receive of the program's own.
+    bool hostless = false;     // Neither its completion nor its packer calls the host.
 
 private:
     std::atomic<bool> done_{false};

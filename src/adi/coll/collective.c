@@ -1,239 +1,305 @@
-/* The collectives that the device does itself: within a node by the core's team, and across nodes
- * as that under an exchange among the nodes' leaders. Whatever is left goes to MPICH.
+/* The 22 collectives, each blocking, nonblocking and persistent.
  *
- * The choice rests only on what MPI makes all ranks agree on. */
-#include "coll/api.h"
+ * A function here plans one of them. It looks only at the arguments that MPI makes significant on
+ * this rank, since the others may be anything. */
+#include "adi/coll/run.h"
 
-#include <inttypes.h>
+/* The ranks that have a block in this one's buffers. */
+static inline int peers(const methane_plan* plan) { return plan->comm->remote_size; }
 
-#include "adi/coll/failure.h"
-#include "adi/datatype/datatype.h"
-#include "adi/datatype/element.h"
-#include "adi/errors/errors.h"
+static inline bool is_inter(const methane_plan* plan) {
+    return plan->comm->comm_kind == MPIR_COMM_KIND__INTERCOMM;
+}
 
-/* Whether the user leaves the algorithm to the library. */
-#define AUTOMATIC(NAME) \
-    (MPIR_CVAR_##NAME##_INTRA_ALGORITHM == MPIR_CVAR_##NAME##_INTRA_ALGORITHM_auto)
+/* Notes the root, and returns whether this rank is it. */
+static inline bool take_root(methane_plan* plan, int root) {
+    plan->call.root = root == MPI_ROOT        ? METHANE_THIS_RANK
+                      : root == MPI_PROC_NULL ? METHANE_NO_RANK
+                                              : root;
+    return root == (is_inter(plan) ? MPI_ROOT : plan->comm->rank);
+}
 
-static bool form_team(MPIR_Comm* comm) {
-    MPIR_Errflag_t failure = MPIR_ERR_NONE;
-    methane_team_address address = {0};
-    if (comm->rank == 0) {
-        methane_team_allocate(comm->dev, &address);
+/* In an intercommunicator, the root's group has no data of its own. */
+static inline bool has_own_block(const methane_plan* plan) { return plan->call.root >= 0; }
+
+/* The rank's one block, unless it is in place. */
+static inline void own_block(methane_plan* plan, methane_blocks* side, const void* data,
+                             MPI_Aint count, MPI_Datatype type) {
+    plan->call.in_place = data == MPI_IN_PLACE;
+    if (!plan->call.in_place && has_own_block(plan)) {
+        methane_plan_blocks(plan, side, 1, data, count, type);
     }
-    bool failed = MPIR_Bcast_impl(&address, sizeof address, MPI_BYTE, 0, comm, &failure);
-    int able = !failed && methane_team_attach(comm->dev, &address);
-    failed |= MPIR_Allreduce_impl(MPI_IN_PLACE, &able, 1, MPI_INT, MPI_LAND, comm, &failure) != 0;
-    methane_team_commit(comm->dev, able, failed);
-    return able || failed;
 }
 
-static inline bool has_team(MPIR_Comm* comm, bool urgent) {
-    if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM) {
-        return false;
+/* Returns whether the input is the output buffer, which is planned already. */
+static inline bool in_place(methane_plan* plan, const void* in) {
+    if (in == MPI_IN_PLACE) {
+        plan->call.in_place = true;
+        plan->call.in = plan->call.out;
     }
-    const methane_team_state state = methane_team_count(comm->dev, urgent);
-    return likely(state == METHANE_TEAM_READY) || (state == METHANE_TEAM_DUE && form_team(comm));
+    return plan->call.in_place;
 }
 
-/* Whether it spans nodes, of which some have several of its ranks. */
-static bool has_leaders(const MPIR_Comm* comm) {
-    return comm->hierarchy_kind == MPIR_COMM_HIERARCHY_KIND__PARENT &&
-           (comm->node_comm == NULL || comm->node_comm->local_size != comm->local_size);
-}
+/* The parameters that several have in common, and their names. */
+#define IN const void *in, MPI_Aint in_count, MPI_Datatype in_type
+#define IN_ in, in_count, in_type
+#define IN_V \
+    const void *in, const MPI_Aint in_counts[], const MPI_Aint in_places[], MPI_Datatype in_type
+#define IN_V_ in, in_counts, in_places, in_type
+#define IN_W                                                                \
+    const void *in, const MPI_Aint in_counts[], const MPI_Aint in_places[], \
+        const MPI_Datatype in_types[]
+#define IN_W_ in, in_counts, in_places, in_types
+#define OUT void *out, MPI_Aint out_count, MPI_Datatype out_type
+#define OUT_ out, out_count, out_type
+#define OUT_V \
+    void *out, const MPI_Aint out_counts[], const MPI_Aint out_places[], MPI_Datatype out_type
+#define OUT_V_ out, out_counts, out_places, out_type
+#define OUT_W                                                            \
+    void *out, const MPI_Aint out_counts[], const MPI_Aint out_places[], \
+        const MPI_Datatype out_types[]
+#define OUT_W_ out, out_counts, out_places, out_types
+#define TERMS const void *in, void *out, MPI_Aint count, MPI_Datatype type, MPI_Op op
+#define TERMS_ in, out, count, type, op
 
-enum { ERRFLAG_LOST_RANK = 1, ERRFLAG_OTHER = 2 };
-
-static inline int run(MPIR_Comm* comm, methane_collective* collective, MPIR_Errflag_t* failure) {
-    collective->errflags = *failure == MPIR_ERR_NONE          ? 0
-                           : *failure == MPIR_ERR_PROC_FAILED ? ERRFLAG_LOST_RANK
-                                                              : ERRFLAG_OTHER;
-    const int mpi_errno = methane_adi_check(methane_run_collective(comm->dev, collective));
-    if (unlikely(collective->errflags != 0) && mpi_errno == MPI_SUCCESS &&
-        *failure == MPIR_ERR_NONE) {
-        *failure = collective->errflags & ERRFLAG_LOST_RANK ? MPIR_ERR_PROC_FAILED : MPIR_ERR_OTHER;
-        return MPID_Coll_outcome(MPI_SUCCESS, *failure);
+#define LIST_V(side) \
+    (methane_block_arguments) { side, side##_counts, side##_places, side##_type, NULL }
+#define LIST_W(side)                                                        \
+    (methane_block_arguments) {                                             \
+        side, side##_counts, side##_places, MPI_DATATYPE_NULL, side##_types \
     }
-    return MPID_Coll_note_failure(mpi_errno, failure);
-}
 
-/* The core takes contiguous bytes, so any other buffer is swapped for a packed copy. */
-typedef struct {
-    methane_buffer buffer;
-    char* bytes;
-} packed_t;
+static inline void plan_barrier(methane_plan* plan) {}
 
-static inline int pack(const void* data, MPI_Aint count, MPI_Datatype type, bool fill,
-                       packed_t* packed) {
-    methane_buffer* buffer = &packed->buffer;
-    methane_adi_describe(data, count, type, buffer);
-    if (unlikely(buffer->size > INT64_MAX)) {
-        packed->bytes = NULL;
-        return methane_adi_too_long();
+static inline void plan_bcast(OUT, int root, methane_plan* plan) {
+    if (take_root(plan, root) || has_own_block(plan)) {
+        methane_plan_blocks(plan, &plan->call.out, 1, OUT_);
     }
-    if (likely(buffer->packer == NULL)) {
-        packed->bytes = buffer->base;
-        return MPI_SUCCESS;
-    }
-    packed->bytes = MPL_malloc(buffer->size, MPL_MEM_BUFFER);
-    const bool done = packed->bytes != NULL &&
-                      (!fill || buffer->packer->pack(buffer, 0, packed->bytes, buffer->size) >= 0);
-    return methane_adi_check(done ? METHANE_OK : METHANE_NO_MEMORY);
 }
 
-/* Passes an earlier error on. */
-static inline int unpack(packed_t* packed, bool changed, int mpi_errno) {
-    const methane_buffer* buffer = &packed->buffer;
-    if (likely(buffer->packer == NULL)) {
-        return mpi_errno;
+static inline void plan_reduce(TERMS, int root, methane_plan* plan) {
+    if (take_root(plan, root)) {
+        methane_plan_blocks(plan, &plan->call.out, 1, out, count, type);
     }
-    if (mpi_errno == MPI_SUCCESS && changed &&
-        buffer->packer->unpack(buffer, 0, packed->bytes, buffer->size) < 0) {
-        mpi_errno = methane_adi_check(METHANE_NO_MEMORY);
+    if (has_own_block(plan)) {
+        plan->call.in_place = in == MPI_IN_PLACE;
+        methane_plan_blocks(plan, &plan->call.in, 1, in == MPI_IN_PLACE ? out : in, count, type);
     }
-    MPL_free(packed->bytes);
-    return mpi_errno;
+    methane_plan_operator(plan, type, op);
 }
 
-static int abandon_team(MPIR_Comm* comm, int mpi_errno, MPIR_Errflag_t* failure) {
-    methane_team_abandon(comm->dev);
-    return MPID_Coll_note_failure(mpi_errno, failure);
-}
-
-/* MPICH's own barrier has the stages for several nodes already. */
-int MPID_Barrier(MPIR_Comm* comm, MPIR_Errflag_t* failure) {
-    if (!AUTOMATIC(BARRIER) || !has_team(comm, false)) {
-        return MPIR_Barrier_impl(comm, failure);
+static inline void plan_allreduce(TERMS, methane_plan* plan) {
+    methane_plan_blocks(plan, &plan->call.out, 1, out, count, type);
+    if (!in_place(plan, in)) {
+        methane_plan_blocks(plan, &plan->call.in, 1, in, count, type);
     }
-    return run(comm, &(methane_collective){.kind = METHANE_BARRIER}, failure);
+    methane_plan_operator(plan, type, op);
 }
 
-/* The root's node has the data first, and the other nodes last. */
-static int bcast_through_leaders(void* data, MPI_Aint count, MPI_Datatype type, int root,
-                                 MPIR_Comm* comm, MPIR_Errflag_t* failure) {
-    const int near_root = MPIR_Get_intranode_rank(comm, root);
-    const struct {
-        MPIR_Comm* comm;
-        int root;
-    } stages[] = {{near_root > 0 ? comm->node_comm : NULL, near_root},
-                  {comm->node_roots_comm, MPIR_Get_internode_rank(comm, root)},
-                  {near_root > 0 ? NULL : comm->node_comm, 0}};
-    int first_errno = MPI_SUCCESS;
-    for (size_t index = 0; index < sizeof stages / sizeof *stages; ++index) {
-        if (stages[index].comm != NULL) {
-            const int mpi_errno = MPID_Coll_note_failure(
-                MPID_Bcast(data, count, type, stages[index].root, stages[index].comm, failure),
-                failure);
-            first_errno = first_errno == MPI_SUCCESS ? mpi_errno : first_errno;
-        }
+static inline void plan_reduce_scatter_block(TERMS, methane_plan* plan) {
+    plan->call.in_place = in == MPI_IN_PLACE;
+    methane_plan_blocks(plan, &plan->call.in, plan->comm->local_size, in == MPI_IN_PLACE ? out : in,
+                        count, type);
+    methane_plan_blocks(plan, &plan->call.out, 1, out, count, type);
+    methane_plan_operator(plan, type, op);
+}
+
+static inline void plan_reduce_scatter(const void* in, void* out, const MPI_Aint counts[],
+                                       MPI_Datatype type, MPI_Op op, methane_plan* plan) {
+    plan->call.in_place = in == MPI_IN_PLACE;
+    methane_plan_list(
+        plan, &plan->call.in, plan->comm->local_size,
+        (methane_block_arguments){in == MPI_IN_PLACE ? out : in, counts, NULL, type, NULL});
+    methane_plan_blocks(plan, &plan->call.out, 1, out, counts[plan->comm->rank], type);
+    methane_plan_operator(plan, type, op);
+}
+
+static inline void plan_allgather(IN, OUT, methane_plan* plan) {
+    own_block(plan, &plan->call.in, IN_);
+    methane_plan_blocks(plan, &plan->call.out, peers(plan), OUT_);
+}
+
+static inline void plan_allgatherv(IN, OUT_V, methane_plan* plan) {
+    own_block(plan, &plan->call.in, IN_);
+    methane_plan_list(plan, &plan->call.out, peers(plan), LIST_V(out));
+}
+
+static inline void plan_alltoall(IN, OUT, methane_plan* plan) {
+    methane_plan_blocks(plan, &plan->call.out, peers(plan), OUT_);
+    if (!in_place(plan, in)) {
+        methane_plan_blocks(plan, &plan->call.in, peers(plan), IN_);
     }
-    return first_errno;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): a stage has no stages of its own. */
-int MPID_Bcast(void* data, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm* comm,
-               MPIR_Errflag_t* failure) {
-    if (!AUTOMATIC(BCAST) || !has_team(comm, false)) {
-        if (AUTOMATIC(BCAST) && has_leaders(comm)) {
-            return bcast_through_leaders(data, count, type, root, comm, failure);
-        }
-        /* MPICH would blame the sizes for what a lost rank has not sent. */
-        const int mpi_errno = MPIR_Bcast_impl(data, count, type, root, comm, failure);
-        return MPID_Coll_outcome(mpi_errno, *failure);
+static inline void plan_alltoallv(IN_V, OUT_V, methane_plan* plan) {
+    methane_plan_list(plan, &plan->call.out, peers(plan), LIST_V(out));
+    if (!in_place(plan, in)) {
+        methane_plan_list(plan, &plan->call.in, peers(plan), LIST_V(in));
     }
-    packed_t packed;
-    int mpi_errno = pack(data, count, type, comm->rank == root, &packed);
-    methane_collective bcast = {
-        .kind = METHANE_BCAST, .root = root, .out = packed.bytes, .size = packed.buffer.size};
-    mpi_errno = mpi_errno ? abandon_team(comm, mpi_errno, failure) : run(comm, &bcast, failure);
-    return unpack(&packed, comm->rank != root, mpi_errno);
 }
 
-/* Fills in what a reduction needs, and returns whether the team takes it. Sums and products of
- * floating-point numbers never wait for a team, since MPICH rounds them in another order. */
-static inline bool plan_reduction(const void* in, void* out, MPI_Aint count, MPI_Datatype type,
-                                  MPI_Op op, MPIR_Comm* comm, methane_collective* reduction) {
-    if (!HANDLE_IS_BUILTIN(type) || !HANDLE_IS_BUILTIN(op) || count == 0) {
-        return false;
+static inline void plan_alltoallw(IN_W, OUT_W, methane_plan* plan) {
+    methane_plan_list(plan, &plan->call.out, peers(plan), LIST_W(out));
+    if (!in_place(plan, in)) {
+        methane_plan_list(plan, &plan->call.in, peers(plan), LIST_W(in));
     }
-    reduction->in = in == MPI_IN_PLACE ? out : in;
-    reduction->out = out;
-    reduction->size = (uint64_t)count * MPIR_Datatype_get_basic_size(type);
-    reduction->op = methane_adi_op(op);
-    reduction->element = methane_adi_builtin_element(type);
-    const bool rounds = (op == MPI_SUM || op == MPI_PROD) && reduction->element >= METHANE_FLOAT16;
-    return methane_can_reduce(reduction->op, reduction->element) && has_team(comm, rounds);
 }
 
-/* Whether a reduction can go within each node first, and then among the leaders. */
-static bool reduces_in_stages(const MPIR_Comm* comm, MPI_Aint count, MPI_Op op) {
-    return has_leaders(comm) && count != 0 && MPIR_Op_is_commutative(op);
-}
-
-int MPID_Reduce(const void* in, void* out, MPI_Aint count, MPI_Datatype type, MPI_Op op, int root,
-                MPIR_Comm* comm, MPIR_Errflag_t* failure) {
-    methane_collective reduction = {.kind = METHANE_REDUCE, .root = root};
-    if (AUTOMATIC(REDUCE) && plan_reduction(in, out, count, type, op, comm, &reduction)) {
-        return run(comm, &reduction, failure);
+static inline void plan_gather(IN, OUT, int root, methane_plan* plan) {
+    if (take_root(plan, root)) {
+        methane_plan_blocks(plan, &plan->call.out, peers(plan), OUT_);
     }
-    const bool staged = AUTOMATIC(REDUCE) && reduces_in_stages(comm, count, op);
-    return (staged ? MPIR_Reduce_intra_smp : MPIR_Reduce_impl)(in, out, count, type, op, root, comm,
-                                                               failure);
+    own_block(plan, &plan->call.in, IN_);
 }
 
-int MPID_Allreduce(const void* in, void* out, MPI_Aint count, MPI_Datatype type, MPI_Op op,
-                   MPIR_Comm* comm, MPIR_Errflag_t* failure) {
-    methane_collective reduction = {.kind = METHANE_ALLREDUCE};
-    if (AUTOMATIC(ALLREDUCE) && plan_reduction(in, out, count, type, op, comm, &reduction)) {
-        return run(comm, &reduction, failure);
+static inline void plan_gatherv(IN, OUT_V, int root, methane_plan* plan) {
+    if (take_root(plan, root)) {
+        methane_plan_list(plan, &plan->call.out, peers(plan), LIST_V(out));
     }
-    const bool staged = AUTOMATIC(ALLREDUCE) && reduces_in_stages(comm, count, op);
-    return (staged ? MPIR_Allreduce_intra_smp : MPIR_Allreduce_impl)(in, out, count, type, op, comm,
-                                                                     failure);
+    own_block(plan, &plan->call.in, IN_);
 }
 
-static inline int exchange(methane_collective_kind kind, const void* in, MPI_Aint in_count,
-                           MPI_Datatype in_type, void* out, MPI_Aint out_count,
-                           MPI_Datatype out_type, MPIR_Comm* comm, MPIR_Errflag_t* failure) {
-    const int blocks_in = kind == METHANE_ALLTOALL ? comm->local_size : 1;
-    packed_t from = {0};
-    packed_t to;
-    int mpi_errno = pack(out, out_count * comm->local_size, out_type, in == MPI_IN_PLACE, &to);
-    const uint64_t block = to.buffer.size / (uint64_t)comm->local_size;
-    if (mpi_errno == MPI_SUCCESS && in == MPI_IN_PLACE) {
-        from.bytes = to.bytes + (kind == METHANE_ALLTOALL ? 0 : comm->rank * block);
-    } else if (mpi_errno == MPI_SUCCESS) {
-        mpi_errno = pack(in, in_count * blocks_in, in_type, true, &from);
-        if (unlikely(from.buffer.size != block * blocks_in) && mpi_errno == MPI_SUCCESS) {
-            mpi_errno = methane_adi_fail(
-                from.buffer.size > block * blocks_in ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER,
-                "this rank sends %" PRIu64 " bytes to each rank, but expects %" PRIu64 " from each",
-                from.buffer.size / blocks_in, block);
-        }
+static inline void plan_scatter(IN, OUT, int root, methane_plan* plan) {
+    if (take_root(plan, root)) {
+        methane_plan_blocks(plan, &plan->call.in, peers(plan), IN_);
     }
-    methane_collective collective = {
-        .kind = kind, .in = from.bytes, .out = to.bytes, .size = block};
-    mpi_errno =
-        mpi_errno ? abandon_team(comm, mpi_errno, failure) : run(comm, &collective, failure);
-    return unpack(&to, true, unpack(&from, false, mpi_errno));
+    own_block(plan, &plan->call.out, OUT_);
 }
 
-int MPID_Allgather(const void* in, MPI_Aint in_count, MPI_Datatype in_type, void* out,
-                   MPI_Aint out_count, MPI_Datatype out_type, MPIR_Comm* comm,
-                   MPIR_Errflag_t* failure) {
-    if (!AUTOMATIC(ALLGATHER) || !has_team(comm, false)) {
-        return MPIR_Allgather_impl(in, in_count, in_type, out, out_count, out_type, comm, failure);
+static inline void plan_scatterv(IN_V, OUT, int root, methane_plan* plan) {
+    if (take_root(plan, root)) {
+        methane_plan_list(plan, &plan->call.in, peers(plan), LIST_V(in));
     }
-    return exchange(METHANE_ALLGATHER, in, in_count, in_type, out, out_count, out_type, comm,
-                    failure);
+    own_block(plan, &plan->call.out, OUT_);
 }
 
-int MPID_Alltoall(const void* in, MPI_Aint in_count, MPI_Datatype in_type, void* out,
-                  MPI_Aint out_count, MPI_Datatype out_type, MPIR_Comm* comm,
-                  MPIR_Errflag_t* failure) {
-    if (!AUTOMATIC(ALLTOALL) || !has_team(comm, false)) {
-        return MPIR_Alltoall_impl(in, in_count, in_type, out, out_count, out_type, comm, failure);
+/* Finds the neighbours, and plans the one block that goes to all of them. */
+static inline void same_to_neighbors(methane_plan* plan, IN) {
+    methane_plan_neighbors(plan);
+    if (plan->call.in.count != 0) {
+        methane_plan_buffer(plan, IN_, &plan->call.in.whole);
     }
-    return exchange(METHANE_ALLTOALL, in, in_count, in_type, out, out_count, out_type, comm,
-                    failure);
 }
+
+static inline void plan_neighbor_allgather(IN, OUT, methane_plan* plan) {
+    same_to_neighbors(plan, IN_);
+    methane_plan_blocks(plan, &plan->call.out, plan->call.out.count, OUT_);
+}
+
+static inline void plan_neighbor_allgatherv(IN, OUT_V, methane_plan* plan) {
+    same_to_neighbors(plan, IN_);
+    methane_plan_list(plan, &plan->call.out, plan->call.out.count, LIST_V(out));
+}
+
+static inline void plan_neighbor_alltoall(IN, OUT, methane_plan* plan) {
+    methane_plan_neighbors(plan);
+    methane_plan_blocks(plan, &plan->call.in, plan->call.in.count, IN_);
+    methane_plan_blocks(plan, &plan->call.out, plan->call.out.count, OUT_);
+}
+
+static inline void plan_neighbor_alltoallv(IN_V, OUT_V, methane_plan* plan) {
+    methane_plan_neighbors(plan);
+    methane_plan_list(plan, &plan->call.in, plan->call.in.count, LIST_V(in));
+    methane_plan_list(plan, &plan->call.out, plan->call.out.count, LIST_V(out));
+}
+
+static inline void plan_neighbor_alltoallw(IN_W, OUT_W, methane_plan* plan) {
+    methane_plan_neighbors(plan);
+    methane_plan_list(plan, &plan->call.in, plan->call.in.count, LIST_W(in));
+    methane_plan_list(plan, &plan->call.out, plan->call.out.count, LIST_W(out));
+}
+
+/* Whether the user has named one of MPICH's algorithms, or a file that chooses among them. A scan
+ * has no variable for intercommunicators. */
+#define NAMED(NAME, SIDE) \
+    (MPIR_CVAR_##NAME##_##SIDE##_ALGORITHM != MPIR_CVAR_##NAME##_##SIDE##_ALGORITHM_auto)
+#define LEFT_TO_MPICH(NAME, INTER)                            \
+    unlikely(                                                 \
+        *MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE != '\0' || \
+        (comm->comm_kind == MPIR_COMM_KIND__INTRACOMM ? NAMED(NAME, INTRA) : NAMED(NAME, INTER)))
+
+#define LIST(...) __VA_ARGS__
+#define PLAN(NAME, planner, arguments)               \
+    methane_plan plan;                               \
+    methane_plan_begin(&plan, METHANE_##NAME, comm); \
+    planner(LIST arguments& plan)
+
+/* The two lists are in brackets, and end with a comma unless they are empty. */
+#define BLOCKING(NAME, Name, INTER, planner, parameters, arguments)                 \
+    int MPID_##Name(LIST parameters MPIR_Comm* comm, MPIR_Errflag_t* failure) {     \
+        if (LEFT_TO_MPICH(NAME, INTER)) {                                           \
+            const int mpi_errno = MPIR_##Name##_impl(LIST arguments comm, failure); \
+            return MPID_Coll_outcome(mpi_errno, *failure);                          \
+        }                                                                           \
+        PLAN(NAME, planner, arguments);                                             \
+        return methane_adi_run_plan(&plan, failure);                                \
+    }
+
+#define WITH_REQUESTS(NAME, Name, Iname, INTER, planner, parameters, arguments) \
+    int MPID_##Iname(LIST parameters MPIR_Comm* comm, MPIR_Request** request) { \
+        if (LEFT_TO_MPICH(I##NAME, INTER)) {                                    \
+            return MPIR_##Iname##_impl(LIST arguments comm, request);           \
+        }                                                                       \
+        PLAN(NAME, planner, arguments);                                         \
+        return methane_adi_request_for_plan(&plan, false, request);             \
+    }                                                                           \
+    int MPID_##Name##_init(LIST parameters MPIR_Comm* comm, MPIR_Info* info,    \
+                           MPIR_Request** request) {                            \
+        if (LEFT_TO_MPICH(I##NAME, INTER)) {                                    \
+            return MPIR_##Name##_init_impl(LIST arguments comm, info, request); \
+        }                                                                       \
+        PLAN(NAME, planner, arguments);                                         \
+        return methane_adi_request_for_plan(&plan, true, request);              \
+    }
+
+#define COLLECTIVE(NAME, Name, Iname, INTER, planner, parameters, arguments) \
+    BLOCKING(NAME, Name, INTER, planner, parameters, arguments)              \
+    WITH_REQUESTS(NAME, Name, Iname, INTER, planner, parameters, arguments)
+
+/* These are never a stage of another collective. */
+#define NEIGHBORHOOD(NAME, Name, Iname, planner, parameters, arguments)       \
+    int MPID_##Name(LIST parameters MPIR_Comm* comm) {                        \
+        if (LEFT_TO_MPICH(NAME, INTER)) {                                     \
+            return MPIR_##Name##_impl(LIST arguments comm);                   \
+        }                                                                     \
+        PLAN(NAME, planner, arguments);                                       \
+        return methane_adi_run_plan(&plan, &(MPIR_Errflag_t){MPIR_ERR_NONE}); \
+    }                                                                         \
+    WITH_REQUESTS(NAME, Name, Iname, INTER, planner, parameters, arguments)
+
+COLLECTIVE(BARRIER, Barrier, Ibarrier, INTER, plan_barrier, (), ())
+COLLECTIVE(BCAST, Bcast, Ibcast, INTER, plan_bcast, (OUT, int root, ), (OUT_, root, ))
+COLLECTIVE(REDUCE, Reduce, Ireduce, INTER, plan_reduce, (TERMS, int root, ), (TERMS_, root, ))
+COLLECTIVE(ALLREDUCE, Allreduce, Iallreduce, INTER, plan_allreduce, (TERMS, ), (TERMS_, ))
+COLLECTIVE(SCAN, Scan, Iscan, INTRA, plan_allreduce, (TERMS, ), (TERMS_, ))
+COLLECTIVE(EXSCAN, Exscan, Iexscan, INTRA, plan_allreduce, (TERMS, ), (TERMS_, ))
+COLLECTIVE(REDUCE_SCATTER_BLOCK, Reduce_scatter_block, Ireduce_scatter_block, INTER,
+           plan_reduce_scatter_block, (TERMS, ), (TERMS_, ))
+COLLECTIVE(REDUCE_SCATTER, Reduce_scatter, Ireduce_scatter, INTER, plan_reduce_scatter,
+           (const void* in, void* out, const MPI_Aint counts[], MPI_Datatype type, MPI_Op op, ),
+           (in, out, counts, type, op, ))
+COLLECTIVE(ALLGATHER, Allgather, Iallgather, INTER, plan_allgather, (IN, OUT, ), (IN_, OUT_, ))
+COLLECTIVE(ALLGATHERV, Allgatherv, Iallgatherv, INTER, plan_allgatherv, (IN, OUT_V, ),
+           (IN_, OUT_V_, ))
+COLLECTIVE(ALLTOALL, Alltoall, Ialltoall, INTER, plan_alltoall, (IN, OUT, ), (IN_, OUT_, ))
+COLLECTIVE(ALLTOALLV, Alltoallv, Ialltoallv, INTER, plan_alltoallv, (IN_V, OUT_V, ),
+           (IN_V_, OUT_V_, ))
+COLLECTIVE(ALLTOALLW, Alltoallw, Ialltoallw, INTER, plan_alltoallw, (IN_W, OUT_W, ),
+           (IN_W_, OUT_W_, ))
+COLLECTIVE(GATHER, Gather, Igather, INTER, plan_gather, (IN, OUT, int root, ), (IN_, OUT_, root, ))
+COLLECTIVE(GATHERV, Gatherv, Igatherv, INTER, plan_gatherv, (IN, OUT_V, int root, ),
+           (IN_, OUT_V_, root, ))
+COLLECTIVE(SCATTER, Scatter, Iscatter, INTER, plan_scatter, (IN, OUT, int root, ),
+           (IN_, OUT_, root, ))
+COLLECTIVE(SCATTERV, Scatterv, Iscatterv, INTER, plan_scatterv, (IN_V, OUT, int root, ),
+           (IN_V_, OUT_, root, ))
+NEIGHBORHOOD(NEIGHBOR_ALLGATHER, Neighbor_allgather, Ineighbor_allgather, plan_neighbor_allgather,
+             (IN, OUT, ), (IN_, OUT_, ))
+NEIGHBORHOOD(NEIGHBOR_ALLGATHERV, Neighbor_allgatherv, Ineighbor_allgatherv,
+             plan_neighbor_allgatherv, (IN, OUT_V, ), (IN_, OUT_V_, ))
+NEIGHBORHOOD(NEIGHBOR_ALLTOALL, Neighbor_alltoall, Ineighbor_alltoall, plan_neighbor_alltoall,
+             (IN, OUT, ), (IN_, OUT_, ))
+NEIGHBORHOOD(NEIGHBOR_ALLTOALLV, Neighbor_alltoallv, Ineighbor_alltoallv, plan_neighbor_alltoallv,
+             (IN_V, OUT_V, ), (IN_V_, OUT_V_, ))
+NEIGHBORHOOD(NEIGHBOR_ALLTOALLW, Neighbor_alltoallw, Ineighbor_alltoallw, plan_neighbor_alltoallw,
+             (IN_W, OUT_W, ), (IN_W_, OUT_W_, ))

@@ -218,16 +218,16 @@ static int outcome_of(int mpi_errno, MPIR_Errflag_t failure) {
 static int reduce(MPIR_Comm* comm, ballot* votes) {
     MPIR_Errflag_t failure = MPIR_ERR_NONE;
     if (!methane_adi_is_inter(comm)) {
-        const int mpi_errno = MPIR_Allreduce_impl(MPI_IN_PLACE, votes, BALLOT_WORDS, MPI_UINT32_T,
-                                                  MPI_BAND, comm, &failure);
+        const int mpi_errno = MPIR_Allreduce(MPI_IN_PLACE, votes, BALLOT_WORDS, MPI_UINT32_T,
+                                             MPI_BAND, comm, &failure);
         return outcome_of(mpi_errno, failure);
     }
     ballot both;
     int mpi_errno =
-        MPIR_Allreduce_impl(votes, &both, BALLOT_WORDS, MPI_UINT32_T, MPI_BAND, comm, &failure);
+        MPIR_Allreduce(votes, &both, BALLOT_WORDS, MPI_UINT32_T, MPI_BAND, comm, &failure);
     MPIR_Reduce_local(votes, &both, BALLOT_WORDS, MPI_UINT32_T, MPI_BAND);
     const int second =
-        MPIR_Allreduce_impl(&both, votes, BALLOT_WORDS, MPI_UINT32_T, MPI_BAND, comm, &failure);
+        MPIR_Allreduce(&both, votes, BALLOT_WORDS, MPI_UINT32_T, MPI_BAND, comm, &failure);
     return outcome_of(mpi_errno != MPI_SUCCESS ? mpi_errno : second, failure);
 }
 

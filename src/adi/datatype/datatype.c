@@ -8,14 +8,19 @@ static uint64_t whole_elements(const MPIR_Datatype* type, uint64_t offset, uint6
     return size - MPL_MIN(size, beyond);
 }
 
+static methane_buffer by_layout(const methane_layout* layout, const methane_buffer* buffer) {
+    methane_buffer laid_out;
+    methane_layout_describe(layout, buffer->base, UINT64_MAX, &laid_out);
+    return laid_out;
+}
+
 static int64_t pack(const methane_buffer* from, uint64_t offset, void* to, uint64_t room) {
     MPIR_Datatype* type = methane_adi_derived(from->type);
     const methane_layout* layout = methane_adi_layout_for_piece(type);
     MPI_Aint packed = 0;
     if (layout != NULL) {
-        packed = (MPI_Aint)whole_elements(type, offset, room);
-        methane_layout_pack(layout, from->base, offset, to, packed);
-        return packed;
+        const methane_buffer laid_out = by_layout(layout, from);
+        return laid_out.packer->pack(&laid_out, offset, to, whole_elements(type, offset, room));
     }
     const int mpi_errno = MPIR_Typerep_pack(from->base, from->count, from->type, (MPI_Aint)offset,
                                             to, (MPI_Aint)room, &packed);
@@ -27,9 +32,8 @@ static int64_t unpack(const methane_buffer* to, uint64_t offset, const void* fro
     const methane_layout* layout = methane_adi_layout_for_piece(type);
     MPI_Aint unpacked = 0;
     if (layout != NULL) {
-        unpacked = (MPI_Aint)whole_elements(type, offset, size);
-        methane_layout_unpack(layout, to->base, offset, from, unpacked);
-        return unpacked;
+        const methane_buffer laid_out = by_layout(layout, to);
+        return laid_out.packer->unpack(&laid_out, offset, from, whole_elements(type, offset, size));
     }
     const int mpi_errno = MPIR_Typerep_unpack(from, (MPI_Aint)size, to->base, to->count, to->type,
                                               (MPI_Aint)offset, &unpacked);

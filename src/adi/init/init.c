@@ -13,6 +13,7 @@
 #include "adi/mpit/counters.h"
 #include "adi/request/request.h"
 #include "ch4/counters.h"
+#include "coll/api.h"
 
 static void abort_job(const char* reason) { MPID_Abort(NULL, MPI_SUCCESS, EXIT_FAILURE, reason); }
 
@@ -45,8 +46,9 @@ int MPID_Init(int required, int* provided) {
                                .progress = methane_adi_progress,
                                .describe_call = methane_adi_describe_call,
                                .abort = abort_job};
-    const methane_error failure = methane_start(&host);
-    return failure != METHANE_OK ? methane_adi_check(failure) : methane_adi_open_statistics();
+    METHANE_TRY(methane_adi_check(methane_start(&host)));
+    METHANE_TRY(methane_adi_check(methane_open_collectives()));
+    return methane_adi_open_statistics();
 }
 
 int MPID_InitCompleted(void) {

@@ -1,4 +1,5 @@
 /* Requests that are made once and started many times: persistent and partitioned ones. */
+#include "adi/coll/run.h"
 #include "adi/p2p/bsend.h"
 #include "adi/request/error.h"
 #include "adi/request/request.h"
@@ -132,7 +133,7 @@ int MPID_Startall(int count, MPIR_Request* requests[]) {
         MPIR_Request* request = requests[index];
         if (request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL) {
             methane_adi_copy_sections_in(request);
-            mpi_errno = MPIR_Persist_coll_start(request);
+            mpi_errno = methane_adi_restart_collective(request);
         } else if (MPIR_Request_is_partitioned(request)) {
             start_partitioned(request);
         } else {

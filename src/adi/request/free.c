@@ -42,10 +42,11 @@ static int release(MPIR_Request* request) {
     } else if (request->kind == METHANE_REQUEST_KIND_SENDRECV) {
         MPIR_Request_free(methane_adi_part(request)->sendrecv.send);
         MPIR_Request_free(methane_adi_part(request)->sendrecv.receive);
-    } else if (request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL) {
+    } else if (request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL &&
+               !methane_adi_is_operation(request)) {
         MPIR_Persist_coll_free_cb(request);
-    } else if (MPIR_Request_is_persistent(request) && request->u.persist.real_request != NULL) {
-        MPIR_Request_free(request->u.persist.real_request);
+    } else if (MPIR_Request_is_persistent(request) && methane_adi_real_request(request) != NULL) {
+        MPIR_Request_free(methane_adi_real_request(request));
     }
     MPIR_Request_free(request);
     return mpi_errno;

@@ -1,6 +1,7 @@
 /* MPICH's share of the progress engine. */
 #include "adi/request/free.h"
 #include "adi/request/request.h"
+#include "coll/api.h"
 
 MPID_Thread_mutex_t methane_adi_schedule_mutex;
 
@@ -12,6 +13,7 @@ methane_error methane_adi_progress(bool* moved) {
     MPID_THREAD_CS_ENTER(VCI, methane_adi_schedule_mutex);
     const int mpi_errno = MPIR_Progress_hook_exec_all(&progressed);
     MPID_THREAD_CS_EXIT(VCI, methane_adi_schedule_mutex);
+    progressed |= methane_combine_for_operations();
     *moved = methane_adi_advance_freed_requests() || progressed != 0;
     return methane_adi_keep(mpi_errno);
 }

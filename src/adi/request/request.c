@@ -1,6 +1,7 @@
 #include "adi/request/request.h"
 
 #include "adi/request/staging.h"
+#include "coll/api.h"
 
 /* Each VCI has one pool, and overflows into the next ones, so that about 16 million requests can be
  * pending. */
@@ -108,7 +109,8 @@ void methane_adi_reap_orphans(void) {
  * need only run MPICH's schedules while one of those exists. */
 void methane_adi_request_created(MPIR_Request* request) {
     methane_adi_clear_part(request);
-    methane_adi_part(request)->staging = NULL;
+    methane_adi_part(request)->collective = (methane_adi_collective){
+        .host_op = MPI_OP_NULL, .scheduled = request->kind == MPIR_REQUEST_KIND__COLL};
     MPIR_Status_set_empty(&request->status);
     if (request->kind == MPIR_REQUEST_KIND__COLL) {
         methane_add_host_work(1);
@@ -124,16 +126,25 @@ void methane_adi_request_created(MPIR_Request* request) {
 /* The free hook: all that the device hears when a schedule or a generalized request completes. */
 void methane_adi_request_released(MPIR_Request* request) { methane_note_host_completion(); }
 
+static __attribute__((noinline)) void destroy_collective(MPIR_Request* request) {
+    const methane_adi_collective* collective = &methane_adi_part(request)->collective;
+    if (collective->scheduled) {
+        methane_add_host_work(-1);
+    }
+    methane_operation_free(collective->operation);
+    if (collective->host_op != MPI_OP_NULL) {
+        MPIR_Op_release_if_not_builtin(collective->host_op);
+    }
+    methane_adi_free_section_copies(request);
+}
+
 /* The destroy hook. */
 void methane_adi_request_destroyed(MPIR_Request* request) {
     methane_adi_request* part = methane_adi_part(request);
-    if (request->kind == MPIR_REQUEST_KIND__COLL) {
-        methane_add_host_work(-1);
+    if (methane_adi_is_collective(request)) {
+        destroy_collective(request);
     } else if (MPIR_Request_is_partitioned(request) && part->partitioned != NULL) {
         methane_partitioned_free(part->partitioned);
-    }
-    if (methane_adi_is_collective(request)) {
-        methane_adi_free_section_copies(request);
     }
     if (unlikely(part->held_type != MPI_DATATYPE_NULL)) {
         methane_adi_release_type(part->held_type);

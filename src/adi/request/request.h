@@ -23,6 +23,13 @@ typedef struct {
     MPIR_Request* receive;
 } methane_adi_sendrecv;
 
+typedef struct {
+    struct methane_staging* staging;
+    struct methane_operation* operation; /* Null if the collective is one of MPICH's schedules. */
+    MPI_Op host_op;                      /* Held, unless it is null. */
+    bool scheduled;                      /* It counts as work for the host's progress function. */
+} methane_adi_collective;
+
 /* MPICH leaves this kind to its device. */
 #define METHANE_REQUEST_KIND_SENDRECV MPIR_REQUEST_KIND__PART
 
@@ -40,7 +47,7 @@ typedef struct __attribute__((may_alias)) methane_adi_request {
         methane_message* claimed;         /* A matched probe. */
         methane_partitioned* partitioned; /* Null for MPI_PROC_NULL. */
         methane_adi_persistent persistent;
-        struct methane_staging* staging; /* A collective. */
+        methane_adi_collective collective;
         methane_adi_sendrecv sendrecv;
         bool half_released; /* A generalized request has been either completed or freed. */
     };
@@ -56,6 +63,12 @@ static inline methane_adi_request* methane_adi_part(MPIR_Request* request) {
 static inline bool methane_adi_is_collective(const MPIR_Request* request) {
     return request->kind == MPIR_REQUEST_KIND__COLL ||
            request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL;
+}
+
+/* Whether it is a collective that the core does. */
+static inline bool methane_adi_is_operation(MPIR_Request* request) {
+    return methane_adi_is_collective(request) && !HANDLE_IS_BUILTIN(request->handle) &&
+           methane_adi_part(request)->collective.operation != NULL;
 }
 
 static inline MPIR_Request* methane_adi_request_of(methane_request* core) {
@@ -143,7 +156,7 @@ static inline void methane_adi_clear_part(MPIR_Request* request) {
     methane_adi_part(request)->room = 0;
 }
 
-/* A pending request that holds `comm`, of any kind but the collective one. A send, a receive, a
+/* A pending request that holds `comm`, of any kind. A send, a receive, a
  * flush or a one-sided operation has a second reference, which its completion drops. If none is to
  * be had, `*request` is a complete one, or null for a flush, and an error is returned. */
 static inline int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm,

@@ -79,20 +79,20 @@ void methane_unstage(methane_staging* staging, MPI_Request handle) {
     } else {
         MPIR_Request* request = NULL;
         MPIR_Request_get_ptr(handle, request);
-        methane_adi_part(request)->staging = staging;
+        methane_adi_part(request)->collective.staging = staging;
     }
 }
 
 void methane_adi_copy_sections_in(MPIR_Request* request) {
-    copy_in(methane_adi_part(request)->staging);
+    copy_in(methane_adi_part(request)->collective.staging);
 }
 
 void methane_adi_copy_sections_out(MPIR_Request* request) {
     if (methane_adi_is_collective(request)) {
-        copy_out(methane_adi_part(request)->staging);
+        copy_out(methane_adi_part(request)->collective.staging);
     }
 }
 
 void methane_adi_free_section_copies(MPIR_Request* request) {
-    release(methane_adi_part(request)->staging);
+    release(methane_adi_part(request)->collective.staging);
 }

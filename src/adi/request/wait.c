@@ -34,6 +34,7 @@ static methane_awaited describe(void* requests, int index) {
         return awaited;
     }
     return (methane_awaited){.compound = MPIR_Request_is_partitioned(request) ||
+                                         methane_adi_is_operation(request) ||
                                          request->kind == METHANE_REQUEST_KIND_FLUSH};
 }
 

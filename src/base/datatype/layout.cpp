@@ -52,6 +52,12 @@ auto copier(uint64_t length) {
     }
 }
 
+Walk walk_from(const methane_buffer& buffer, uint64_t offset) {
+    Walk walk(static_cast<const Layout*>(buffer.packer));
+    walk.skip(offset);
+    return walk;
+}
+
 }  // namespace
 
 void gather(std::byte* to, const std::byte* base, const Stride& from) {
@@ -61,6 +67,22 @@ void gather(std::byte* to, const std::byte* base, const Stride& from) {
 void scatter(std::byte* base, const Stride& to, const std::byte* from) {
     copy_stride(base + to.offset, to.step, from, static_cast<int64_t>(to.length), to);
 }
+
+Layout::Layout(int64_t extent)
+    : methane_packer{
+          [](const methane_buffer* from, uint64_t offset, void* to, uint64_t room) {
+              walk_from(*from, offset)
+                  .pack(static_cast<const std::byte*>(from->base),
+                        {static_cast<std::byte*>(to), room});
+              return static_cast<int64_t>(room);
+          },
+          [](const methane_buffer* to, uint64_t offset, const void* from, uint64_t size) {
+              walk_from(*to, offset)
+                  .unpack(static_cast<std::byte*>(to->base),
+                          {static_cast<const std::byte*>(from), size});
+              return static_cast<int64_t>(size);
+          }},
+      extent_(extent) {}
 
 void Layout::add(int64_t offset, uint64_t length) {
     if (length == 0) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/types.h"
 
 namespace methane {
 
@@ -26,10 +27,11 @@ struct Stride {
 void gather(std::byte* to, const std::byte* base, const Stride& from);
 void scatter(std::byte* base, const Stride& to, const std::byte* from);
 
-// One instance of a datatype. It never changes once it is in use.
-class Layout : public std::enable_shared_from_this<Layout> {
+// One instance of a datatype. It never changes once it is in use. As the packer of a buffer of such
+// instances it knows no elements, so it moves all the bytes that it is asked for.
+class Layout : public methane_packer, public std::enable_shared_from_this<Layout> {
 public:
-    explicit Layout(int64_t extent) : extent_(extent) {}
+    explicit Layout(int64_t extent);
 
     // Adds the next block, in the order of the packed bytes.
     void add(int64_t offset, uint64_t length);

@@ -6,7 +6,7 @@
 #include "ch4/bootstrap/device.hpp"
 
 struct methane_comm : methane::Communicator {
-    methane::OpaqueSlot<64> coll{};  // For the collectives.
+    methane::OpaqueSlot<80> coll{};  // For the collectives.
 };
 
 namespace methane {

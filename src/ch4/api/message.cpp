@@ -152,16 +152,15 @@ methane_error methane_partitioned_create(const methane_address* address, bool se
                                          void* owner, methane_partitioned** partitioned) {
     return guarded([&] {
         const Communicator& comm = *address->comm;
-        const auto envelope = [&](Space space) {
-            return sending ? comm.outgoing(address->tag, offset_of(space))
-                           : comm.incoming(address->rank, address->tag, offset_of(space));
-        };
+        const uint32_t offset = offset_of(Space::partitioned);
+        const Envelope setup = sending ? comm.outgoing(address->tag, offset)
+                                       : comm.incoming(address->rank, address->tag, offset);
         Vci& vci = comm.vci(sending);
         *partitioned = new methane_partitioned{
-            vci, Partitioned::create(*Vci::Access(vci),
-                                     {sending, *buffer, partitions, address->rank,
-                                      comm.peer_of(address->rank), envelope(Space::partition_setup),
-                                      envelope(Space::partition_data).context, round_done, owner})};
+            vci,
+            Partitioned::create(*Vci::Access(vci), {sending, *buffer, partitions, address->rank,
+                                                    comm.peer_of(address->rank), setup,
+                                                    setup.context + 1, round_done, owner})};
     });
 }
 

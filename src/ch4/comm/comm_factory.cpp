@@ -56,10 +56,14 @@ Communicator CommFactory::make(std::shared_ptr<const Group> local,
 void CommFactory::retire(const Communicator& communicator) {
     METHANE_LOG(comm, debug, "communicator %#x is freed", communicator.in.context);
     const auto id_of = [](uint32_t context) { return context % (1U << space_shift) | 1; };
-    Vci::Access(*communicator.in.vci)->discard([&](const Message& message) {
+    const auto is_left_over = [&](const Message& message) {
         return space_of(message.envelope.context) != Space::device &&
                id_of(message.envelope.context) == id_of(communicator.in.context);
-    });
+    };
+    Vci::Access(*communicator.in.vci)->discard(is_left_over);
+    if (Vci& other = communicator.collective_vci(); &other != communicator.in.vci) {
+        Vci::Access(other)->discard(is_left_over);
+    }
 }
 
 Communicator CommFactory::private_world() const {

@@ -10,7 +10,7 @@ namespace methane {
 
 // A context is the host's 16-bit id, a space that keeps the core's own messages apart, and the
 // communicator's generation, which tells it from earlier ones with the same id.
-enum class Space : uint32_t { host = 0, partition_setup = 1, partition_data = 2, device = 3 };
+enum class Space : uint32_t { host = 0, partitioned = 1, collective = 2, device = 3 };
 inline constexpr unsigned space_shift = 16;
 inline constexpr unsigned generation_shift = 18;
 
@@ -25,7 +25,10 @@ struct Communicator {
     };
 
     [[nodiscard]] Vci& vci(bool sending) const { return *(sending ? out : in).vci; }
-    // `offset` is the host's 0 or 1 for point-to-point and collective traffic, or a space's.
+    // One for both directions, and the same in both groups of an intercommunicator.
+    [[nodiscard]] Vci& collective_vci() const { return vci(out.vci->index() < in.vci->index()); }
+    // `offset` is the host's 0 or 1 for point-to-point and collective traffic, or a space's. Each
+    // space has such a second context too.
     [[nodiscard]] Envelope outgoing(int tag, uint32_t offset) const {
         return {out.context + offset, rank, tag};
     }

@@ -22,12 +22,12 @@ Vci::Vci(const Setup& setup, uint32_t index)
 }
 
 [[gnu::flatten]] void Vci::release() {
-    const bool unsent = messenger_.has_unsent();
-    const bool call = unsent && !needs_service_.load(std::memory_order_relaxed);
-    needs_service_.store(unsent, std::memory_order_relaxed);
+    const bool work = has_work();
+    const bool call = work && !needs_service_.load(std::memory_order_relaxed);
+    needs_service_.store(work, std::memory_order_relaxed);
     if (threaded_) {
         unlock();
-    } else if ((shared_ = unsent)) {
+    } else if ((shared_ = work)) {
         lock_.unlock();
     }
     if (call) [[unlikely]] {
@@ -55,14 +55,45 @@ ServiceResult Vci::serve() {
     if (!needs_service_.load(std::memory_order_relaxed)) {
         return ServiceResult::finished;
     }
+    const bool program_polls = polls() != polls_served_;
+    polls_served_ = polls();
     if (!lock_.try_lock()) {
         return ServiceResult::moving;
     }
-    const bool moved = messenger_.flush_unattended();
-    const bool unsent = messenger_.has_unsent();
-    needs_service_.store(unsent, std::memory_order_relaxed);
+    bool moved = false;
+    bool exchanged = false;
+    {
+        Messenger::Unattended sink(messenger_);
+        moved = messenger_.flush();
+        exchanged = background_work_ != 0 && !program_polls && poll_unattended(sink);
+    }
+    const bool work = has_work();
+    needs_service_.store(work, std::memory_order_relaxed);
     unlock();
-    return service_result(unsent, moved);
+    // What this thread has taken from the network no longer wakes a thread that waits for it.
+    if (exchanged) {
+        waiters_.announce(news::work);
+    }
+    return work && exchanged ? ServiceResult::exchanging
+                             : service_result(work, moved || program_polls);
+}
+
+// It stops soon, since the program may be waiting for the lock.
+bool Vci::poll_unattended(Messenger::Unattended& sink) {
+    constexpr int max_polls = 16;
+    int polls = 0;
+    try {
+        for (bool moved = true; moved && polls < max_polls; polls += moved ? 1 : 0) {
+            moved = shm_.poll(sink);
+            moved |= network() != nullptr && network()->poll(sink);
+            moved |= messenger_.flush();
+            moved |= sink.run_deferred();
+        }
+    } catch (const std::bad_alloc&) {
+        // What could not be delivered is still there, for the program's next poll.
+        waiters_.announce(news::work);
+    }
+    return polls != 0;
 }
 
 void Vci::lose_dead_neighbours() {

@@ -16,8 +16,9 @@
 
 namespace methane {
 
-// What is left after a round of the progress thread, in order of urgency.
-enum class ServiceResult : uint8_t { finished, stuck, moving };
+// What is left after a round of the progress thread, in order of urgency. With the last, peers are
+// likely to answer at once.
+enum class ServiceResult : uint8_t { finished, stuck, moving, exchanging };
 
 inline ServiceResult service_result(bool unfinished, bool moved) {
     using enum ServiceResult;
@@ -26,8 +27,15 @@ inline ServiceResult service_result(bool unfinished, bool moved) {
 
 class alignas(shm::apart) Vci final : Router {
 public:
+    // What a higher layer keeps on each VCI, under its lock.
+    class Client {
+    public:
+        virtual ~Client() = default;
+        virtual void do_housekeeping() = 0;
+    };
+
     // Holds the lock, and on its way out tells waiters of any news and the progress thread of any
-    // backlog. A process with one thread keeps the lock for good, except while it has a backlog.
+    // work. A process with one thread keeps the lock for good, except while that thread has work.
     class Access {
     public:
         [[gnu::always_inline]] explicit Access(Vci& vci) : vci_(vci) {
@@ -55,6 +63,8 @@ public:
         // Has the request's completion count `sync` down; with null, no longer. Returns false if it
         // has completed already.
         bool attach(Request& request, SyncObject* sync) const;
+
+        [[nodiscard]] std::unique_ptr<Client>& client() const { return vci_.client_; }
 
         // Returns whether anything moved.
         [[gnu::always_inline]] bool poll() const {
@@ -84,6 +94,12 @@ public:
     // As `Access::try_send`, for this process itself. A waiting receive gets the message at once.
     bool try_send_to_self(const Envelope& envelope, ConstBytes payload);
 
+    // `Access::try_send`, for a `Client`.
+    [[gnu::always_inline]] bool try_send_locked(PeerId peer, const Envelope& envelope,
+                                                ConstBytes payload) {
+        return messenger_.try_send(shm_, peer, envelope, payload);
+    }
+
     // As `Access::poll`, but leaves the VCI alone if another thread has it.
     [[gnu::always_inline]] bool try_poll() {
         if (shared_) {
@@ -94,7 +110,7 @@ public:
         }
         return Access(*this, std::adopt_lock).poll();
     }
-    // Counts those polls, in a process with threads.
+    // Counts those polls, while the lock is shared.
     [[nodiscard]] uint64_t polls() const { return polls_.load(std::memory_order_relaxed); }
 
     // Every peer that shares no memory with this process is reached through `network`.
@@ -118,8 +134,17 @@ public:
     // The network tells the messenger of all other losses.
     void lose_dead_neighbours();
 
-    // For the progress thread: sends what found no room.
+    // For the progress thread: sends what found no room. While there is work in the background, it
+    // also polls in the program's place.
     ServiceResult serve();
+    // Under the lock. Only the program's threads add any.
+    void add_background_work() {
+        ++background_work_;
+        if (!threaded_) {
+            shared_ = true;
+        }
+    }
+    void end_background_work() { --background_work_; }
 
     [[nodiscard]] uint32_t index() const { return index_; }
     [[nodiscard]] PeerId self() const { return self_; }
@@ -143,6 +168,8 @@ private:
         return moved;
     }
 
+    [[nodiscard]] bool has_work() const { return messenger_.has_unsent() || background_work_ != 0; }
+    bool poll_unattended(Messenger::Unattended& sink);
     void release();
     void unlock();
     void unlock_and_wake();
@@ -163,6 +190,9 @@ private:
     shm::Channel shm_;
     Messenger messenger_;
     failure::Subscription losses_;
+    uint64_t background_work_ = 0;
+    uint64_t polls_served_ = 0;  // As the progress thread last saw `polls_`.
+    std::unique_ptr<Client> client_;
 };
 
 }  // namespace methane

@@ -1,14 +1,18 @@
 #include "ch4/config/agreement.hpp"
 
 #include "base/hash.hpp"
+#include "base/text.hpp"
 
 namespace methane {
 namespace {
 
 uint64_t value_of(const Setting& setting, const Settings& settings) {
-    return setting.text == nullptr            ? settings.*setting.value
-           : (settings.*setting.text).empty() ? 0
-                                              : 1;
+    if (setting.text == nullptr) {
+        return settings.*setting.value;
+    }
+    const std::string& text = settings.*setting.text;
+    const bool whole = setting.text == &Settings::coll_algorithm;
+    return text.empty() ? 0 : whole ? std::hash<std::string>()(lower_case(text)) | 1 : 1;
 }
 
 std::string show(const Setting& setting, uint64_t value) {
@@ -49,9 +53,11 @@ void Agreement::check(const Configuration& mine, int rank, bool one_node) const 
         const uint64_t ours = value_of(setting, mine.settings);
         const bool matters = !one_node || setting.kind != Setting::Kind::netmod;
         if (const uint64_t theirs = values[count++]; ours != theirs && matters) {
-            throw_error(METHANE_BAD_ARGUMENT, std::string(setting.name) + " is " +
-                                                  show(setting, theirs) + " on rank 0 but " +
-                                                  show(setting, ours) + " on rank " +
+            const std::string own = show(setting, ours);
+            const std::string first = show(setting, theirs);
+            throw_error(METHANE_BAD_ARGUMENT, std::string(setting.name) + " is " + first +
+                                                  " on rank 0 but " +
+                                                  (own == first ? "different" : own) + " on rank " +
                                                   std::to_string(rank) + ": all ranks must agree");
         }
     }

@@ -37,6 +37,9 @@ constexpr Setting text(Text name, Scope scope, std::string Settings::*value, Tex
 
 // A test holds docs/settings.md to this table.
 constexpr auto table = std::to_array<Setting>({
+    text("METHANE_COLL_ALGORITHM", Scope::job, &Settings::coll_algorithm,
+         "Algorithms that collectives use wherever they can, such as rails or "
+         "bcast:tree,scan:chain."),
     text("METHANE_CONFIG", Scope::rank, &Settings::config,
          "A JSON file with more settings. The environment wins over it."),
     number("METHANE_CONNECT_TIMEOUT", Scope::network, &Settings::connect_timeout, 0, 1'000'000,
@@ -211,6 +214,7 @@ std::string Setting::range() const {
         case Kind::text:
             return text == &Settings::log                  ? log::syntax()
                    : text == &Settings::detector_interface ? "a name"
+                   : text == &Settings::coll_algorithm     ? "a list of names"
                                                            : "a path";
         default:
             const std::vector<std::string> names = choices(kind, words);

@@ -33,6 +33,7 @@ struct Settings {
     // Puts the size in the place of an automatic eager limit, for users to see.
     void settle();
 
+    std::string coll_algorithm{};
     std::string config{};
     uint64_t connect_timeout = 25;
     std::string detector_interface{};
@@ -69,7 +70,7 @@ struct Setting {
     enum class Scope {
         rank,     // Ranks may differ.
         node,     // The first rank of each node decides.
-        job,      // Ranks must agree. For a text, only on whether there is one.
+        job,      // Ranks must agree. For a path, only on whether there is one.
         network,  // Ranks may differ, and so may netmods and providers.
     };
     static constexpr std::string_view prefix = "METHANE_";

@@ -28,8 +28,8 @@ std::string operation_of(const Envelope& envelope, const std::string& communicat
     if (space_of(envelope.context) == Space::device) {
         return "a step of connecting or finalizing";
     }
-    return (space_of(envelope.context) == Space::host ? "a collective on "
-                                                      : "a partitioned transfer on ") +
+    return (space_of(envelope.context) == Space::partitioned ? "a partitioned transfer on "
+                                                             : "a collective on ") +
            communicator;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,8 @@ namespace methane {
 // Work that a completion leads to, but may not do itself, because it would call the messenger.
 struct Continuation : Link<> {
     virtual void resume() = 0;
+
+    bool hostless = false;  // It may run unattended.
 
 protected:
     ~Continuation() = default;
@@ -47,9 +50,7 @@ public:
 
     // Returns whether anything left.
     bool flush() { return has_backlog() && flush_backlog(); }
-    // The same without calling the host: it packs nothing, and leaves completions to `flush`.
-    bool flush_unattended();
-    [[nodiscard]] bool has_backlog() const { return !backlog_.empty() || !sent_.empty(); }
+    [[nodiscard]] bool has_backlog() const { return !backlog_.empty() || !ended_.empty(); }
     [[nodiscard]] bool has_unsent() const { return !backlog_.empty(); }
     void wake_on_room();
     // Whether any send or answer is still under way to a peer that `matters`.
@@ -66,6 +67,11 @@ public:
     void receive(Request& request, Message& claimed);
     bool deliver(PeerId sender, ConstBytes packet) override;
     bool deliver_quietly(PeerId sender, ConstBytes packet) noexcept override;
+
+    // Work in a thread that may not call the host: unattended.cpp.
+
+    // What would call the host is left to the next `flush` or `run_deferred` outside of one.
+    class Unattended;
 
     // Rendezvous: rendezvous.cpp.
 
@@ -144,6 +150,7 @@ private:
     [[nodiscard]] bool is_due(uint64_t owed) const { return owed > unexpected_limit_ / 4; }
     void repay(Connection& to, uint64_t cost);
     void finish(Request& request);
+    void finish_now(Request& request);
 
     // messenger.cpp
     Connection& connect(PeerId peer);
@@ -157,8 +164,17 @@ private:
 
     // retry.cpp
     bool flush_backlog();
-    bool finish_sent();
+    bool finish_ended();
     bool flush(Connection& to);
+
+    // unattended.cpp
+    void finish_later(Request& request);
+    void need_packer(const Request& receive) const {
+        if (unattended_ && !receive.hostless && !contiguous(receive.buffer)) [[unlikely]] {
+            refuse_packet();
+        }
+    }
+    [[noreturn]] static void refuse_packet();
 
     // send.cpp
     bool send_next(Connection& to, Request& request);
@@ -212,7 +228,7 @@ private:
     UnexpectedQueue unexpected_;
     List<Message> claimed_;  // Out of matching, and not yet received.
     List<Connection> backlog_;
-    List<Request> sent_;  // Out, but not yet completed.
+    List<Request> ended_;  // But not yet completed.
     List<Continuation> deferred_;
     bool unattended_ = false;
     CompletionCount completions_;
@@ -231,6 +247,38 @@ private:
     bool throttled_ = false;  // A send of its own has been, and little credit has come since.
     List<Connection, StarvedTag> starved_;
     List<Fetch, Fetch> fetches_;
+};
+
+// While it lives, the messenger calls nothing of the host's. A transport that is polled with it as
+// the sink may throw `Refusal`, which like a lack of memory leaves the packet where it was.
+class Messenger::Unattended final : public TransportSink {
+public:
+    struct Refusal : std::bad_alloc {};
+
+    explicit Unattended(Messenger& messenger) : messenger_(messenger) {
+        messenger.unattended_ = true;
+    }
+    Unattended(const Unattended&) = delete;
+    Unattended& operator=(const Unattended&) = delete;
+    ~Unattended();
+
+    bool deliver(PeerId sender, ConstBytes packet) override {
+        return messenger_.deliver_other(messenger_.connection(sender), packet);
+    }
+    bool deliver_quietly(PeerId /*sender*/, ConstBytes /*packet*/) noexcept override {
+        return false;
+    }
+    void bulk_finished(uint64_t token, bool succeeded) override {
+        messenger_.bulk_finished(token, succeeded);
+    }
+    void lose(PeerId peer) override { messenger_.lose(peer); }
+    void peer_finalized(PeerId peer) override { messenger_.peer_finalized(peer); }
+
+    // Returns whether there were any that are hostless.
+    bool run_deferred();
+
+private:
+    Messenger& messenger_;
 };
 
 }  // namespace methane

@@ -11,6 +11,10 @@ inline Connection& Messenger::connection(PeerId peer) {
 }
 
 inline void Messenger::finish(Request& request) {
+    unattended_ && !request.hostless ? finish_later(request) : finish_now(request);
+}
+
+inline void Messenger::finish_now(Request& request) {
     if (request.id != 0) [[unlikely]] {
         in_rendezvous_.remove(std::exchange(request.id, 0));
     }
@@ -107,7 +111,7 @@ inline void Messenger::bind(Request& request, PeerId sender, const Envelope& env
     posted_.remove(*request);
     bind(*request, from.peer, header.envelope, packet.size());
     copy_bytes(contents(request->buffer).data(), packet);
-    finish(*request);
+    finish_now(*request);
     return true;
 }
 

@@ -64,7 +64,6 @@ void Messenger::lose(PeerId peer) {
     METHANE_LOG(p2p, debug, "ends all that needs peer %u, which %s", peer,
                 gone.finalized ? "has finalized" : "is lost");
     lost_.push_back(peer);
-    finish_sent();
     gone.lost = true;
     gone.credit = 0;
     pay_back(gone, gone.borrowed);

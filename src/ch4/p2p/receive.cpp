@@ -61,6 +61,7 @@ bool Messenger::handle(Connection& from, const packet::Eager& packet, ConstBytes
         return false;
     }
     if (Request* request = posted_.find(packet.envelope)) {
+        need_packer(*request);
         posted_.remove(*request);
         bind(*request, from.peer, packet.envelope, packet.size);
         repay(from, cost_of(packet.size));
@@ -77,6 +78,7 @@ bool Messenger::handle(Connection& from, const packet::More& packet, ConstBytes 
         if (piece.size() > request->outcome.size - request->cursor.offset()) {
             return false;
         }
+        need_packer(*request);
         from.filling = fill(*request, piece, damaged) ? nullptr : request;
     } else if (Message* message = from.storing) {
         if (piece.size() > message->size - message->arrived) {

@@ -32,6 +32,7 @@ bool Messenger::handle(Connection& from, const packet::Rts& packet, ConstBytes p
         repay(from, 0);
         return true;
     }
+    need_packer(*request);
     posted_.remove(*request);
     bind(*request, from.peer, packet.envelope, packet.size);
     if (with_data) {
@@ -142,6 +143,7 @@ bool Messenger::handle(Connection& from, const packet::Data& packet, ConstBytes 
         piece.size() > request->outcome.size - request->cursor.offset()) {
         return false;
     }
+    need_packer(*request);
     repay_stream(from, piece.size());
     fill(*request, piece, packet.header.damaged != 0);
     return true;

@@ -7,25 +7,18 @@ namespace methane {
 constexpr int pieces_per_turn = 16;
 
 bool Messenger::flush_backlog() {
-    bool moved = !unattended_ && finish_sent();
+    bool moved = !unattended_ && finish_ended();
     for (Connection& to : backlog_) {
         moved |= flush(to);
     }
     return moved;
 }
 
-bool Messenger::flush_unattended() {
-    unattended_ = true;
-    const bool moved = flush_backlog();
-    unattended_ = false;
-    return moved;
-}
-
-bool Messenger::finish_sent() {
-    const bool any = !sent_.empty();
-    for (Request& request : sent_) {
+bool Messenger::finish_ended() {
+    const bool any = !ended_.empty();
+    for (Request& request : ended_) {
         List<Request>::remove(request);
-        finish(request);
+        finish_now(request);
     }
     return any;
 }

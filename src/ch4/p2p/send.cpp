@@ -100,7 +100,7 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
     if (contiguous(request.buffer)) {
         const Bytes piece = contents(request.buffer).subspan(request.cursor.offset(), size);
         packet.header.margin = transport.margin(sizeof packet, piece);
-    } else if (unattended_) {
+    } else if (unattended_ && !request.hostless) {
         return false;
     }
     const size_t start = sizeof packet + packet.header.margin;
@@ -128,13 +128,7 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
         transport.anticipate(to.route.address, request.buffer.size);
     }
     List<Request>::remove(request);
-    if (unattended_) {
-        request.step = Step::sent;
-        sent_.push_back(request);
-        news_ |= news::work;
-    } else {
-        finish(request);
-    }
+    finish(request);
     return true;
 }
 

@@ -30,7 +30,11 @@ void Engine::do_housekeeping() try {
     detector_.check_node();
     for (const auto& vci : vcis_) {
         vci->lose_dead_neighbours();
-        Vci::Access(*vci)->lend_to_starved(coarse_now());
+        const Vci::Access access(*vci);
+        access->lend_to_starved(coarse_now());
+        if (access.client()) {
+            access.client()->do_housekeeping();
+        }
     }
 } catch (const std::bad_alloc&) {
     // What is left undone is done next time.

@@ -12,6 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration exchange_pause = 20us;
 constexpr Duration min_pause = 800us;
 constexpr Duration max_pause = 16ms;
 constexpr Duration period = 250ms;
@@ -97,7 +98,9 @@ void ProgressThread::run() {
 void ProgressThread::make_round_if_due() {
     if (Clock::now() >= round_due_) {
         const ServiceResult result = round_();
-        pause_ = result == ServiceResult::stuck ? std::min(2 * pause_, max_pause) : min_pause;
+        pause_ = result == ServiceResult::stuck        ? std::min(2 * pause_, max_pause)
+                 : result == ServiceResult::exchanging ? exchange_pause
+                                                       : min_pause;
         finished_rounds_ = result == ServiceResult::finished ? finished_rounds_ + 1 : 0;
         const bool idle = finished_rounds_ >= rounds_before_idle;
         State before = idle ? State::working : State::idle;

@@ -1,21 +1,26 @@
-// Collectives within a node, on contiguous bytes. Each goes between a team's `begin` and `end`.
-//
-// Where `in` and `out` are one buffer, the collective is in place.
+// The blocking collectives that a team does in its shared memory.
 #pragma once
 
-#include "base/datatype/reduction.hpp"
+#include "coll/call/call.hpp"
 #include "coll/node/team.hpp"
 
 namespace methane::shm {
 
+// Any of the first six kinds. A reduction's buffers are contiguous, and its operation is the
+// core's. Updates the call's `errflags`.
+void perform(Team& team, coll::Call& call);
+
+// Each of the rest goes between a team's `begin` and `end`. Where `in` and `out` are one buffer,
+// the collective is in place.
+
 void barrier(Team& team);
 
 // Returns the root's size. Bytes that do not fit in `data` are dropped.
-uint64_t bcast(Team& team, Bytes data, uint32_t root);
+uint64_t bcast(Team& team, const Buffer& data, uint32_t root);
 
 // `in` is this member's block, or all of its blocks.
-void allgather(Team& team, const std::byte* in, std::byte* out, uint64_t block);
-void alltoall(Team& team, const std::byte* in, std::byte* out, uint64_t block);
+void allgather(Team& team, const Buffer& in, const Buffer& out, uint64_t block);
+void alltoall(Team& team, const Buffer& in, const Buffer& out, uint64_t block);
 
 inline constexpr uint32_t everyone = UINT32_MAX;
 

@@ -11,9 +11,8 @@ namespace methane::shm {
 // later.
 class ExposedBuffers {
 public:
-    ExposedBuffers(Team& team, const std::byte* in, std::byte* out)
-        : team_(team), in_place_(in == out) {
-        copy_bytes(team.open(sizeof(Addresses)), bytes_of(Addresses{in, out}));
+    ExposedBuffers(Team& team, const std::byte* in, std::byte* out) : team_(team), own_{in, out} {
+        copy_bytes(team.open(sizeof(Addresses)), bytes_of(own_));
         team.publish();
         step_ = team.step();
         std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with `Team::withdraw_from`.
@@ -31,15 +30,11 @@ public:
     // The same for all members, even if the program is wrong and passes MPI_IN_PLACE on only some.
     // If so, there is no need to `end`.
     bool any_in_place() {
-        bool any = in_place_;
-        for_others(team_, [&](uint32_t other) {
-            const Addresses theirs = addresses_of(other);
-            any |= theirs.in == theirs.out;
-        });
-        if (any) {
-            team_.cancel_sample();
-        }
-        return any;
+        return any([](const Addresses& buffers) { return buffers.in == buffers.out; });
+    }
+    // The same for a member that has given two null pointers, which also counts as in place.
+    bool any_hidden() {
+        return any([](const Addresses& buffers) { return buffers.in == nullptr; });
     }
 
     bool fetch(uint32_t member, uint64_t offset, Bytes to) {
@@ -68,6 +63,15 @@ private:
         std::byte* out;
     };
 
+    bool any(const auto& condition) {
+        bool found = condition(own_);
+        for_others(team_, [&](uint32_t other) { found |= condition(addresses_of(other)); });
+        if (found) {
+            team_.cancel_sample();
+        }
+        return found;
+    }
+
     Addresses addresses_of(uint32_t member) {
         return load<Addresses>(team_.read(member, sizeof(Addresses)));
     }
@@ -83,7 +87,7 @@ private:
     }
 
     Team& team_;
-    bool in_place_;
+    Addresses own_;
     uint64_t step_ = 0;
     const int exceptions_before_ = std::uncaught_exceptions();
 };

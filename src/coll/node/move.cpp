@@ -24,6 +24,29 @@ void await_all(Team& team) {
     }
 }
 
+// Copy between a part in shared memory and the bytes from `offset` on of the program's buffer.
+void fetch(const PartCopier& copier, std::byte* part, const Buffer& from, uint64_t offset,
+           size_t size) {
+    contiguous(from) ? copier.fetch(part, contents(from).subspan(offset, size))
+                     : coll::copy(coll::buffer_at(part, size), slice(from, offset, size));
+}
+
+void store(const PartCopier& copier, const Buffer& to, uint64_t offset, ConstBytes part) {
+    contiguous(to)
+        ? copier.store(contents(to).data() + offset, part)
+        : coll::copy(slice(to, offset, part.size()), coll::buffer_at(part.data(), part.size()));
+}
+
+void keep_own(const PartCopier& copier, const Buffer& to, uint64_t to_offset, const Buffer& from,
+              uint64_t from_offset, size_t size) {
+    if (!contiguous(from)) {
+        coll::copy(slice(to, to_offset, size), slice(from, from_offset, size));
+    } else if (const ConstBytes own = contents(from).subspan(from_offset, size);
+               own.data() != contents(to).data() + to_offset || !contiguous(to)) {
+        store(copier, to, to_offset, own);
+    }
+}
+
 // The readers copy one piece while the root copies the next.
 size_t bcast_piece(uint64_t size) {
     constexpr uint64_t min_piece = 8192;
@@ -33,12 +56,15 @@ size_t bcast_piece(uint64_t size) {
 
 // Has the kernel copy a block from each other member's `in`: the only one, or if `personal` the one
 // for this member. Returns false on every member if any could not.
-bool fetch_blocks(Team& team, const std::byte* in, std::byte* out, uint64_t block, bool personal) {
+bool fetch_blocks(Team& team, const Buffer& from, const Buffer& to, uint64_t block, bool personal) {
     if (team.choose_pipeline()) {
         return false;
     }
+    const bool plain = contiguous(from) && contiguous(to);
+    const std::byte* in = plain ? contents(from).data() : nullptr;
+    std::byte* out = plain ? contents(to).data() : nullptr;
     ExposedBuffers buffers(team, in, out);
-    if (personal && buffers.any_in_place()) {
+    if (personal ? buffers.any_in_place() : buffers.any_hidden()) {
         return false;
     }
     const uint64_t offset = personal ? team.self() * block : 0;
@@ -52,8 +78,10 @@ bool fetch_blocks(Team& team, const std::byte* in, std::byte* out, uint64_t bloc
 
 // Each of two members has the kernel copy half of the root's `size` bytes. Returns false on both if
 // either could not.
-bool bcast_in_halves(Team& team, Bytes data, uint64_t size, bool sending) {
-    // A reader that expects another size exposes nothing, which looks like one buffer in place.
+bool bcast_in_halves(Team& team, const Buffer& buffer, uint64_t size, bool sending) {
+    // A member with another size, or with a layout, exposes nothing. That looks like being in
+    // place.
+    const Bytes data = contiguous(buffer) ? contents(buffer) : Bytes();
     ExposedBuffers buffers(team, sending ? data.data() : nullptr,
                            !sending && data.size() == size ? data.data() : nullptr);
     if (buffers.any_in_place()) {
@@ -86,12 +114,12 @@ void barrier(Team& team) {
     }
 }
 
-uint64_t bcast(Team& team, Bytes data, uint32_t root) {
+uint64_t bcast(Team& team, const Buffer& data, uint32_t root) {
     const bool sending = team.self() == root;
     if (!sending) {
         team.pass();
     }
-    const uint64_t size = sending ? data.size() : team.follow(root);
+    const uint64_t size = sending ? data.size : team.follow(root);
     // It makes the root wait for the reader, which is slow if they have to take turns.
     if (team.size() == 2 && size >= min_single_copy && !team.steps_are_slow() &&
         !team.always_pipelines()) {
@@ -112,10 +140,10 @@ uint64_t bcast(Team& team, Bytes data, uint32_t root) {
     for (uint64_t done = 0;;) {
         const size_t length = std::min(piece, size - done);
         if (sending) {
-            copier.fetch(team.open(length), data.subspan(done, length));
+            fetch(copier, team.open(length), data, done, length);
             team.publish();
-        } else if (const std::byte* part = team.read(root, length); done < data.size()) {
-            copier.store(&data[done], {part, std::min(length, data.size() - done)});
+        } else if (const std::byte* part = team.read(root, length); done < data.size) {
+            store(copier, data, done, {part, std::min(length, data.size - done)});
         }
         if ((done += length) == size) {
             return size;
@@ -126,8 +154,7 @@ uint64_t bcast(Team& team, Bytes data, uint32_t root) {
     }
 }
 
-void allgather(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
-    std::byte* own = out + team.self() * block;
+void allgather(Team& team, const Buffer& in, const Buffer& out, uint64_t block) {
     // With more members, one copy into a pipeline buffer serves many readers.
     if (team.size() == 2 && block >= min_single_copy && fetch_blocks(team, in, out, block, false)) {
         return;
@@ -136,17 +163,17 @@ void allgather(Team& team, const std::byte* in, std::byte* out, uint64_t block) 
     uint64_t done = 0;
     do {
         const size_t length = std::min(CollectiveSegment::buffer_size, block - done);
-        copier.fetch(team.open(length), {in + done, length});
+        fetch(copier, team.open(length), in, done, length);
         team.exchange();
-        copier.store(own + done, {in + done, in == own ? 0 : length});
+        keep_own(copier, out, team.self() * block + done, in, done, length);
         for_others(team, [&](uint32_t member) {
-            copier.store(out + member * block + done, {team.read(member, length), length});
+            store(copier, out, member * block + done, {team.read(member, length), length});
         });
         done += length;
     } while (done != block);
 }
 
-void alltoall(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
+void alltoall(Team& team, const Buffer& in, const Buffer& out, uint64_t block) {
     const uint32_t self = team.self();
     const uint32_t others = team.size() - 1;
     if (block >= min_single_copy && fetch_blocks(team, in, out, block, true)) {
@@ -161,14 +188,13 @@ void alltoall(Team& team, const std::byte* in, std::byte* out, uint64_t block) {
         const size_t length = std::min(piece, block - done);
         std::byte* part = team.open(others * length);
         for_others(team, [&](uint32_t member) {
-            copier.fetch(part + place(self, member) * length, {in + member * block + done, length});
+            fetch(copier, part + place(self, member) * length, in, member * block + done, length);
         });
         team.exchange();
-        copier.store(out + self * block + done, {in + self * block + done, in == out ? 0 : length});
+        keep_own(copier, out, self * block + done, in, self * block + done, length);
         for_others(team, [&](uint32_t member) {
-            copier.store(
-                out + member * block + done,
-                {team.read(member, others * length) + place(member, self) * length, length});
+            store(copier, out, member * block + done,
+                  {team.read(member, others * length) + place(member, self) * length, length});
         });
         done += length;
     } while (done != block);

@@ -5,22 +5,13 @@
 #include <thread>
 
 #include "base/log.hpp"
+#include "coll/call/call.hpp"
 
 namespace methane::shm {
 namespace {
 
 std::string describe(const Call& call) {
-    using enum Call::Kind;
-    constexpr std::array names{"MPI_Barrier",   "MPI_Bcast",     "MPI_Reduce",
-                               "MPI_Allreduce", "MPI_Allgather", "MPI_Alltoall"};
-    std::string text = names.at(static_cast<size_t>(call.kind));
-    if (call.kind != barrier) {
-        text += " of " + std::to_string(call.size) + " bytes";
-    }
-    if (call.kind == bcast || call.kind == reduce) {
-        text += " with root " + std::to_string(call.root);
-    }
-    return text;
+    return coll::describe(static_cast<coll::Kind>(call.kind), call.size, call.root);
 }
 
 }  // namespace

@@ -9,16 +9,13 @@
 namespace methane::test {
 namespace {
 
-TEST(CommTeam, IsDueOnceAtTheEighthCollectiveOrAnUrgentOne) {
+TEST(CommTeam, IsDueOnceAtTheEighthCollective) {
     run_job({}, [](Rank& rank) {
-        for (const int urgent : {0, 3}) {
-            CommTeam team;
-            for (int count = 1; count < 20; ++count) {
-                EXPECT_EQ(team.due(rank.device, rank.world, count == urgent),
-                          count == (urgent != 0 ? urgent : 8));
-            }
-            EXPECT_FALSE(team.ready());
+        CommTeam team;
+        for (int count = 1; count < 20; ++count) {
+            EXPECT_EQ(team.due(rank.device, rank.world), count == 8);
         }
+        EXPECT_FALSE(team.ready());
     });
 }
 
@@ -32,7 +29,8 @@ TEST(CommTeam, WorksOnlyIfAllCouldAttachAndGivesItsMemoryBack) {
             {
                 OpaqueSlot<sizeof(CommTeam)> slot;
                 CommTeam& team = slot.fill<CommTeam>();
-                EXPECT_TRUE(team.due(rank.device, rank.world, true));
+                while (!team.due(rank.device, rank.world)) {
+                }
                 if (rank.self == 0) {
                     place = team.allocate(rank.world);
                 }

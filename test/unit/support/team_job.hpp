@@ -74,15 +74,16 @@ inline uint64_t perform(shm::Team& team, const shm::Call& call, const std::byte*
                         std::byte* out) {
     using enum shm::Call::Kind;
     uint64_t size = call.size;
+    const uint64_t all = team.size() * size;
     team.begin(call, 0);
     if (call.kind == barrier) {
         shm::barrier(team);
     } else if (call.kind == bcast) {
-        size = shm::bcast(team, {out, size}, call.root);
+        size = shm::bcast(team, coll::buffer_at(out, size), call.root);
     } else if (call.kind == allgather) {
-        shm::allgather(team, in, out, size);
+        shm::allgather(team, coll::buffer_at(in, size), coll::buffer_at(out, all), size);
     } else if (call.kind == alltoall) {
-        shm::alltoall(team, in, out, size);
+        shm::alltoall(team, coll::buffer_at(in, all), coll::buffer_at(out, all), size);
     } else {
         shm::reduce(team, {in, out, size, reduction_table()[METHANE_FLOAT64], METHANE_SUM,
                            call.kind == reduce ? call.root : shm::everyone});

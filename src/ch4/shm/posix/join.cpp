@@ -95,6 +95,7 @@ void Node::lead(const Hello& own, const Geometry& wanted, const std::string& hea
     for (Hello hello = own;; socket_.receive(writable_bytes_of(hello))) {
         if (hello.key == own.key && hello.rank < peers_.size()) {
             rank(hello.rank).identity = hello.identity;
+            rank(hello.rank).numa_domain = hello.numa_domain;
             cores |= hello.cores;
             numa_domains.insert(hello.numa_domain);
             state().membarrier &= hello.membarrier != 0;

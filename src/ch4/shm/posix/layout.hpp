@@ -70,6 +70,7 @@ struct alignas(apart) RankState {
     std::atomic<uint32_t> armed;  // Whoever clears it rings the doorbell.
     std::atomic<Life> life;
     Identity identity;
+    uint32_t numa_domain;  // In which it has started.
     // The doorbell of the rank's progress thread, whose name is written before it is first armed.
     std::atomic<uint32_t> progress_thread_armed;
     SocketName progress_thread_socket;

@@ -104,7 +104,10 @@ TEST_F(Eager, UnattendedFlushNeitherCompletesNorPacks) {
     Operation& packed = send(0, 1, medium_size, {.element = 12});
     Operation& in = receive(1, 0, medium_size);
     transport(0).room = FakeTransport::plenty;
-    EXPECT_TRUE(messenger(0).flush_unattended());
+    {
+        const Messenger::Unattended unattended(messenger(0));
+        EXPECT_TRUE(messenger(0).flush());
+    }
     poll(1);
     EXPECT_TRUE(in.received(medium_size));
     EXPECT_TRUE(plain.pending());

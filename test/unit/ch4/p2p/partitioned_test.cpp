@@ -49,8 +49,8 @@ private:
                 partitions,
                 peer,
                 rank_.world.peer_of(peer),
-                {context + offset_of(Space::partition_setup), 0, 0},
-                context + offset_of(Space::partition_data),
+                {context + offset_of(Space::partitioned), 0, 0},
+                context + offset_of(Space::partitioned) + 1,
                 done,
                 this};
     }

@@ -30,7 +30,8 @@ public:
         } else if (choice < 65) {
             cancel(rank);
         } else if (choice < 70) {
-            messenger(rank).flush_unattended();
+            const Messenger::Unattended unattended(messenger(rank));
+            messenger(rank).flush();
         } else {
             short_of_memory([&] { poll(rank); });
         }

@@ -1,0 +1,83 @@
+#include "adi/coll/run.h"
+
+#include "adi/request/request.h"
+
+int methane_adi_refuse_plan(methane_plan* plan) {
+    if (MPIR_ERR_GET_CLASS(plan->mpi_errno) == MPI_ERR_NO_MEM) {
+        methane_abandon_collectives(plan->comm->dev);
+    }
+    return plan->mpi_errno;
+}
+
+static void complete(void* owner, methane_error error) {
+    MPIR_Request* request = owner;
+    if (methane_adi_part(request)->collective.host_op != MPI_OP_NULL) {
+        methane_add_host_work(-1);
+    }
+    request->status.MPI_ERROR = methane_adi_check(error);
+    MPL_atomic_release_store_int(&request->cc, 0);
+}
+
+static void start(MPIR_Request* request) {
+    const methane_adi_collective* collective = &methane_adi_part(request)->collective;
+    if (collective->host_op != MPI_OP_NULL) {
+        methane_add_host_work(1);
+    }
+    MPIR_cc_set(&request->cc, 1);
+    methane_operation_start(collective->operation);
+}
+
+/* While it is active it is its own real request, and completing that drops a reference. */
+int methane_adi_restart_collective(MPIR_Request* request) {
+    if (!methane_adi_is_operation(request)) {
+        return MPIR_Persist_coll_start(request);
+    }
+    methane_adi_add_reference(&request->ref_count, 1);
+    request->u.persist_coll.real_request = request;
+    start(request);
+    return MPI_SUCCESS;
+}
+
+static int make_request(methane_plan* plan, bool persistent, MPIR_Request** made) {
+    MPIR_Request* request = NULL;
+    METHANE_TRY(methane_adi_new_request(
+        persistent ? MPIR_REQUEST_KIND__PREQUEST_COLL : MPIR_REQUEST_KIND__COLL, plan->comm,
+        &request));
+    memset(&request->u, 0, sizeof request->u);
+    MPII_Coll_req_t* copies = persistent ? &request->u.persist_coll.coll : &request->u.nbc.coll;
+    copies->datatype = MPI_DATATYPE_NULL;
+    MPIR_Status_set_empty(&request->status);
+    MPIR_cc_set(&request->cc, 0);
+    methane_adi_request* part = methane_adi_part(request);
+    part->collective = (methane_adi_collective){.host_op = MPI_OP_NULL};
+    const methane_error error = methane_operation_create(
+        plan->comm->dev, &plan->call, persistent, complete, request, &part->collective.operation);
+    if (error != METHANE_OK) {
+        const int mpi_errno = methane_adi_check(error);
+        MPIR_Request_free(request);
+        return mpi_errno;
+    }
+    const methane_operator* reduction = &plan->call.reduction;
+    if (reduction->by_host != NULL) {
+        MPIR_Op_add_ref_if_not_builtin(reduction->host_op);
+        methane_adi_hold_type(reduction->host_type);
+        part->collective.host_op = reduction->host_op;
+        part->held_type = reduction->host_type;
+    }
+    *made = request;
+    return MPI_SUCCESS;
+}
+
+int methane_adi_request_for_plan(methane_plan* plan, bool persistent, MPIR_Request** request) {
+    if (plan->mpi_errno == MPI_SUCCESS) {
+        plan->mpi_errno = make_request(plan, persistent, request);
+    }
+    methane_plan_end(plan);
+    if (plan->mpi_errno != MPI_SUCCESS) {
+        return methane_adi_refuse_plan(plan);
+    }
+    if (!persistent) {
+        start(*request);
+    }
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,37 @@
+// Allreduce, in pieces: each node's heads get a share of its sum, do a reduce-scatter and an
+// allgather with the other nodes' heads, and spread the result.
+#include "coll/pattern/exchange.hpp"
+#include "coll/pattern/pieces.hpp"
+#include "coll/pattern/rails.hpp"
+
+namespace methane::coll {
+namespace {
+
+Task allreduce_piece(Stream& stream, const Call& call, Terms piece) {
+    const Place& place = stream.place();
+    const int count = Rails::count_for_reduction(place.topology(), call.in.whole.size);
+    const Rails rails(stream, count, piece.size, !rounds(call.reduction));
+    const Cuts cuts(piece.size, count, call.reduction.unit);
+    const Range own = rails.has_rail() ? cuts.range(rails.rail()) : Range{};
+    const std::byte* data = piece.in + own.start;
+    std::byte* sum = piece.out + own.start;
+    co_await Rails::reduce_to_heads(
+        stream, rails, shares_of(stream, buffer_at(piece.in, piece.size), cuts, count), data, sum);
+    if (rails.is_head() && own.size != 0) {
+        const Exchange exchange(place.across_nodes(rails.rail()), 0);
+        const Cuts slots(own.size, exchange.players(), call.reduction.unit);
+        co_await Exchange::reduce_scatter(stream, exchange, data, sum, slots);
+        co_await Exchange::allgather(stream, exchange, sum, slots);
+    }
+    co_await Rails::spread_from_heads(
+        stream, rails, shares_of(stream, buffer_at(piece.out, piece.size), cuts, count));
+}
+
+}  // namespace
+
+Task allreduce_rails(Stream& stream, const Call& call) {
+    const int rails = Rails::count_for_reduction(stream.place().topology(), call.in.whole.size);
+    return reduce_in_pieces(stream, call, Rails::piece_size(rails), true, allreduce_piece);
+}
+
+}  // namespace methane::coll

@@ -1,0 +1,104 @@
+#include "coll/comm_collectives.hpp"
+
+#include "base/log.hpp"
+#include "coll/node/collectives.hpp"
+
+namespace methane::coll {
+namespace {
+
+// A communicator's first collectives are algorithms' work, and a result's bits may not change when
+// the team takes over. On up to so many ranks, both combine in the order of the ranks.
+bool suits_team(const Communicator& comm, const Call& call) {
+    if (call.kind != METHANE_REDUCE && call.kind != METHANE_ALLREDUCE) {
+        return call.kind <= METHANE_ALLTOALL;
+    }
+    return call.reduction.by_host == nullptr && call.in.whole.size != 0 &&
+           contiguous(call.in.whole) &&
+           (comm.local->size() <= Place::max_fan_in || !rounds(call.reduction));
+}
+
+// Without a team the algorithms serve, so the reason goes only to the log.
+bool succeeds(auto&& step) try {
+    step();
+    return true;
+} catch (const std::exception& failure) {
+    METHANE_LOG(coll, warn, "a communicator gets no team: %s", failure.what());
+    return false;
+}
+
+}  // namespace
+
+void CommCollectives::run(Device& device, const Communicator& comm, const Selection& selection,
+                          Call& call) {
+    const bool by_team = suits_team(comm, call) && !selection.overrides(call.kind);
+    if (by_team && !team_.ready() && team_.due(device, comm)) [[unlikely]] {
+        form_team(device, comm, selection);
+    }
+    if (!by_team || !team_.ready()) {
+        run_algorithm(context(device, comm), selection, call);
+    } else if (team_.team() != nullptr) [[likely]] {
+        shm::perform(*team_.team(), call);
+        // MPI does not promise it, but programs expect a probe to find what was sent before.
+        if (call.kind == METHANE_BARRIER) {
+            device.progress().catch_up();
+        }
+    } else {
+        std::rethrow_exception(why_no_team_);
+    }
+    // A member that never has to wait would otherwise never answer the others' messages.
+    constexpr uint32_t calls_per_poll = 16;
+    if (++calls_ % calls_per_poll == 0) [[unlikely]] {
+        device.progress().test_ignoring_errors();
+    }
+}
+
+void CommCollectives::abandon(Device& device, const Communicator& comm) {
+    if (shm::Team* team = team_.team()) {
+        team->give_up();
+    }
+    CommContext& own = context(device, comm);
+    VciExecutor::of(own).break_off(own);
+}
+
+void CommCollectives::run_algorithm(CommContext& context, const Selection& selection, Call& call) {
+    Submission submission(context, call, selection.plan(context, call), false);
+    VciExecutor& executor = VciExecutor::of(context);
+    executor.start(submission);
+    if (!submission.ended.load(std::memory_order_acquire)) {
+        executor.wait(submission);
+    }
+    try {
+        submission.check([&](PeerId peer) { return executor.describe_loss(peer); });
+    } catch (...) {
+        call.errflags = submission.errflags();
+        throw;
+    }
+}
+
+// The first member allocates the memory. Each attaches it, and all learn whether all could.
+void CommCollectives::form_team(Device& device, const Communicator& comm,
+                                const Selection& selection) {
+    shm::Heap::Place place{};
+    uint8_t able = 0;
+    const auto share = [&](Kind kind, Bytes data) {
+        Call call{};
+        call.kind = kind;
+        call.in.whole = call.out.whole = buffer_over(data);
+        call.reduction = {METHANE_BAND, METHANE_UINT8, 1, true, nullptr, 0, 0};
+        call.errflags = why_no_team_ ? METHANE_OTHER_FAILURE : 0;
+        try {
+            run_algorithm(context(device, comm), selection, call);
+        } catch (...) {
+            why_no_team_ = why_no_team_ ? why_no_team_ : std::current_exception();
+        }
+    };
+    if (comm.rank == 0) {
+        succeeds([&] { place = team_.allocate(comm); });
+    }
+    share(METHANE_BCAST, writable_bytes_of(place));
+    able = !why_no_team_ && place.exists() && succeeds([&] { team_.attach(comm, place); }) ? 1 : 0;
+    share(METHANE_ALLREDUCE, writable_bytes_of(able));
+    team_.commit(able != 0, why_no_team_ != nullptr);
+}
+
+}  // namespace methane::coll

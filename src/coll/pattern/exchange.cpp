@@ -1,0 +1,144 @@
+#include "coll/pattern/exchange.hpp"
+
+#include "coll/pattern/tree.hpp"
+
+namespace methane::coll {
+
+// Each round takes the largest radix that divides what is left.
+Exchange::Exchange(const Members& members, uint64_t size) : members_(members) {
+    const int max_radix = size <= 512 ? 8 : size <= 4096 ? 5 : 2;
+    for (players_ = members.size;; --players_) {
+        int left = players_;
+        rounds_ = 0;
+        for (int radix = std::min(max_radix, left); radix > 1 && left > 1;) {
+            if (left % radix == 0) {
+                radices_[rounds_++] = static_cast<uint8_t>(radix);
+                left /= radix;
+            } else {
+                --radix;
+            }
+        }
+        if (left == 1) {
+            break;
+        }
+    }
+    pairs_ = members.size - players_;
+}
+
+// The first round's choice is the widest, so a slot is a player's digits in reverse.
+int Exchange::slot() const {
+    int slot = 0;
+    for (int round = 0, left = player(); round < rounds_; left /= radices_[round++]) {
+        slot = slot * radices_[round] + left % radices_[round];
+    }
+    return slot;
+}
+
+Range Exchange::members_in(int slot) const {
+    int player = 0;
+    for (int round = rounds_; round-- > 0; slot /= radices_[round]) {
+        player = player * radices_[round] + slot % radices_[round];
+    }
+    return {static_cast<uint64_t>(player + std::min(player, pairs_)), player < pairs_ ? 2U : 1U};
+}
+
+Members Exchange::group(int round, int span) const {
+    if (rounds_ == 1 && pairs_ == 0) {
+        return members_;
+    }
+    Members players = members_;
+    players.paired = pairs_;
+    players.self = player();
+    const int digit = players.self / span % radices_[round];
+    return players.every(players.self - digit * span, span, radices_[round]);
+}
+
+Task Exchange::join_pair(Stream& stream, const Exchange& exchange, const std::byte*& data,
+                         std::byte* sum, size_t size) {
+    const Members& all = exchange.members_;
+    Tree pair(stream);
+    pair.add(all.every(all.self & ~1, 1, 2), 2);
+    co_await reduce_up(stream, pair, data, sum, size);
+}
+
+void Exchange::pass_to_resting(Stream& stream, const Buffer& result) const {
+    if (partner() != METHANE_NO_RANK) {
+        rests() ? stream.receive(partner(), result) : stream.send(partner(), result);
+    }
+}
+
+Task Exchange::allreduce(Stream& stream, const Exchange& exchange, const std::byte* data,
+                         std::byte* sum, size_t size) {
+    if (exchange.partner() != METHANE_NO_RANK) {
+        co_await join_pair(stream, exchange, data, sum, size);
+    }
+    for (int round = 0, span = 1; round < exchange.rounds_ && !exchange.rests(); ++round) {
+        const Members group = exchange.group(round, span);
+        group.for_others([&](int other) { stream.send(group[other], buffer_at(data, size)); });
+        const Stream::Terms terms = receive_terms(stream, group, data, sum, size);
+        co_await stream.wait();
+        co_await stream.fold(sum, terms, size);
+        data = sum;
+        span *= group.size;
+    }
+    if (exchange.rounds_ == 0) {
+        stream.copy(buffer_at(sum, size), buffer_at(data, size));
+    }
+    exchange.pass_to_resting(stream, buffer_at(sum, size));
+    co_await stream.wait();
+}
+
+Task Exchange::reduce_scatter(Stream& stream, const Exchange& exchange, const std::byte* data,
+                              std::byte* sum, Cuts slots) {
+    const uint64_t size = slots.start_of(exchange.players_);
+    if (exchange.partner() != METHANE_NO_RANK) {
+        co_await join_pair(stream, exchange, data, sum, size);
+    }
+    int first = 0;  // Of the slots that this player still has.
+    for (int round = 0, span = 1; round < exchange.rounds_ && !exchange.rests(); ++round) {
+        const Members group = exchange.group(round, span);
+        span *= group.size;
+        const int each = exchange.players_ / span;
+        group.for_others([&](int other) {
+            if (const Range part = slots.range(first + other * each, each); part.size != 0) {
+                stream.send(group[other], buffer_at(data, part));
+            }
+        });
+        first += group.self * each;
+        const Range kept = slots.range(first, each);
+        Stream::Terms terms;
+        if (kept.size != 0) {
+            terms = receive_terms(stream, group, data + kept.start, sum + kept.start, kept.size);
+        }
+        co_await stream.wait();
+        co_await stream.fold(sum + kept.start, terms, kept.size);
+        data = sum;
+    }
+    if (exchange.rounds_ == 0) {
+        stream.copy(buffer_at(sum, size), buffer_at(data, size));
+    }
+}
+
+Task Exchange::allgather(Stream& stream, const Exchange& exchange, std::byte* data, Cuts slots) {
+    int first = exchange.slot();  // Of the slots that this player has so far.
+    for (int round = exchange.rounds_, each = 1; round-- > 0 && !exchange.rests();) {
+        const Members group =
+            exchange.group(round, exchange.players_ / each / exchange.radices_[round]);
+        const Range own = slots.range(first, each);
+        first -= group.self * each;
+        group.for_others([&](int other) {
+            if (const Range part = slots.range(first + other * each, each); part.size != 0) {
+                stream.receive(group[other], buffer_at(data, part));
+            }
+            if (own.size != 0) {
+                stream.send(group[other], buffer_at(data, own));
+            }
+        });
+        co_await stream.wait();
+        each *= group.size;
+    }
+    exchange.pass_to_resting(stream, buffer_at(data, slots.start_of(exchange.players_)));
+    co_await stream.wait();
+}
+
+}  // namespace methane::coll

@@ -1,0 +1,60 @@
+// Recursive exchange: recursive doubling and halving, with a radix of its own for each round.
+#pragma once
+
+#include "coll/pattern/cuts.hpp"
+#include "coll/task/task.hpp"
+
+namespace methane::coll {
+
+// In the first round neighbouring members meet, and in each later one neighbouring groups of the
+// round before, so a reduction keeps their order.
+//
+// If the number of members is no product of small radices, the first few pair off. The second of a
+// pair then rests, and the first acts for both. Those that act are the players.
+class Exchange {
+public:
+    // The members are all ranks of a node, or one from each. Short data affords a larger radix.
+    Exchange(const Members& members, uint64_t size);
+
+    [[nodiscard]] int players() const { return players_; }
+    [[nodiscard]] bool rests() const {
+        return members_.self < 2 * pairs_ && members_.self % 2 != 0;
+    }
+    // The rank of the other in this member's pair, if it is in one.
+    [[nodiscard]] int partner() const {
+        return members_.self < 2 * pairs_ ? members_[members_.self ^ 1] : METHANE_NO_RANK;
+    }
+
+    // Data that is scattered or gathered has a slot for each player. These give this member's slot,
+    // and the members that a slot's player acts for.
+    [[nodiscard]] int slot() const;
+    [[nodiscard]] Range members_in(int slot) const;
+
+    // All members get the result in `sum`, which may be `data`.
+    static Task allreduce(Stream& stream, const Exchange& exchange, const std::byte* data,
+                          std::byte* sum, size_t size);
+    // Each player gets the result for its slot, where that is in `sum`. The rest of `sum` is
+    // spoilt.
+    static Task reduce_scatter(Stream& stream, const Exchange& exchange, const std::byte* data,
+                               std::byte* sum, Cuts slots);
+    // Each player has its slot of `data`, and all members get all of them.
+    static Task allgather(Stream& stream, const Exchange& exchange, std::byte* data, Cuts slots);
+
+private:
+    [[nodiscard]] int player() const {
+        return members_.self - std::min((members_.self + 1) / 2, pairs_);
+    }
+    // The players that this one meets. `span` is the product of the earlier rounds' radices.
+    [[nodiscard]] Members group(int round, int span) const;
+    static Task join_pair(Stream& stream, const Exchange& exchange, const std::byte*& data,
+                          std::byte* sum, size_t size);
+    void pass_to_resting(Stream& stream, const Buffer& result) const;
+
+    Members members_;
+    int players_;
+    int pairs_;
+    int rounds_ = 0;
+    std::array<uint8_t, 24> radices_;
+};
+
+}  // namespace methane::coll
