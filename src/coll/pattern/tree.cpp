@@ -81,8 +81,7 @@ Stream::Terms receive_terms(Stream& stream, const Members& members, const std::b
     return terms;
 }
 
-Task reduce_up(Stream& stream, const Tree& tree, const std::byte*& data, std::byte* sum,
-               size_t size) {
+Task reduce_up(Stream& stream, Tree tree, const std::byte*& data, std::byte* sum, size_t size) {
     for (const Members& stage : tree.stages()) {
         if (!stage.leads()) {
             stream.send(stage.lead_rank, buffer_at(data, size));
@@ -98,7 +97,7 @@ Task reduce_up(Stream& stream, const Tree& tree, const std::byte*& data, std::by
 }
 
 // The largest subtrees are served first.
-Task bcast_down(Stream& stream, const Tree& tree, Buffer data, int holder) {
+Task bcast_down(Stream& stream, Tree tree, Buffer data, int holder) {
     const std::span<const Members> stages = tree.stages();
     if (!tree.is_top() && stream.place().rank() != holder) {
         stream.receive(stages.back().lead_rank, data);

@@ -41,10 +41,9 @@ Stream::Terms receive_terms(Stream& stream, const Members& members, const std::b
 
 // `data` is this rank's term, and on the top rank afterwards the result: the same, or else `sum`.
 // That may be the term itself. On the other ranks it is free for use, or null.
-Task reduce_up(Stream& stream, const Tree& tree, const std::byte*& data, std::byte* sum,
-               size_t size);
+Task reduce_up(Stream& stream, Tree tree, const std::byte*& data, std::byte* sum, size_t size);
 
 // No message goes to rank `holder`, which has the data already.
-Task bcast_down(Stream& stream, const Tree& tree, Buffer data, int holder = METHANE_NO_RANK);
+Task bcast_down(Stream& stream, Tree tree, Buffer data, int holder = METHANE_NO_RANK);
 
 }  // namespace methane::coll

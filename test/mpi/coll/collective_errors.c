@@ -35,16 +35,46 @@ static void truncated_message(void) {
     MPI_Comm_free(&comm);
 }
 
-// Rank 1 expects too little, and every other rank needs what it passes on.
+// Rank 0 gives too much, and every later rank needs what rank 1 passes on.
 static void failure_elsewhere(void) {
-    if (current_form == AS_BLOCKING) {
-        return;
-    }
+    MPI_Comm comm = copy_of_world();
+    int values[2] = {0};
+    const int error = COLLECTIVE(Scan, scan, MPI_IN_PLACE, values, world_rank() == 0 ? 2 : 1,
+                                 MPI_INT, MPI_SUM, comm);
+    CHECK(world_rank() == 0 ? error == MPI_SUCCESS
+                            : error_says(error, world_rank() == 1 ? "rank 0 sent 8 bytes"
+                                                                  : "has failed on another rank"));
+    MPI_Comm_free(&comm);
+}
+
+// Every rank gets an error, even one whose own messages are right.
+static void wrong_size_among_many(void) {
     MPI_Comm comm = copy_of_world();
     int values[2] = {0};
     const int error = COLLECTIVE(Allreduce, allreduce, MPI_IN_PLACE, values,
                                  world_rank() == 1 ? 1 : 2, MPI_INT, MPI_SUM, comm);
-    CHECK(error_says(error, world_rank() == 1 ? "sent 8 bytes" : "has failed on another rank"));
+    CHECK(error_says(error, "bytes, but this rank expects") ||
+          error_says(error, "has failed on another rank"));
+    MPI_Comm_free(&comm);
+}
+
+// Only rank 1 can see the mistake. The later ranks wait for it, and must be told.
+static void other_collective(void) {
+    if (current_form == AS_PERSISTENT) {
+        return;
+    }
+    MPI_Comm comm = copy_of_world();
+    int value = 0;
+    if (world_rank() == 0) {
+        CHECK_EQUAL(COLLECTIVE(Exscan, exscan, MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, comm),
+                    MPI_SUCCESS);
+    } else {
+        const int error = COLLECTIVE(Scan, scan, MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, comm);
+        CHECK(error_says(error, world_rank() == 1
+                                    ? "is in MPI_Scan of 4 bytes, but rank 0 is in MPI_Exscan"
+                                    : "collectives have failed, because of rank 0"));
+    }
+    CHECK(error_says(COLLECTIVE(Barrier, barrier, comm), "collectives have failed"));
     MPI_Comm_free(&comm);
 }
 
@@ -104,10 +134,9 @@ int main(int argc, char** argv) {
         lose_member();
     }
     const Scenario scenarios[] = {
-        {"truncated", truncated_message},
-        {"elsewhere", failure_elsewhere},
-        {"counts", negative_counts},
-        {"communicators", wrong_communicators},
+        {"truncated", truncated_message}, {"elsewhere", failure_elsewhere},
+        {"size", wrong_size_among_many},  {"other", other_collective},
+        {"counts", negative_counts},      {"communicators", wrong_communicators},
     };
     return RUN_IN_EACH_FORM(argc, argv, scenarios);
 }

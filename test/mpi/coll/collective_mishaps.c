@@ -1,17 +1,22 @@
-// Ranks of a node that disagree on a collective, or lose a member in one, get an error, not a hang.
+// Ranks that disagree on a collective, or lose a member in one, get an error, not a hang.
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "../support/check.h"
 
-// A sum of doubles makes a communicator form its team at once.
-static MPI_Comm new_team(void) {
+// A communicator has formed its team by then.
+enum { CALLS_BEFORE_TEAM = 8 };
+
+static bool with_team = true;
+
+static MPI_Comm new_comm(void) {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    double sum = 1;
-    CHECK_EQUAL(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, comm), MPI_SUCCESS);
+    for (int call = 0; with_team && call < CALLS_BEFORE_TEAM; call++) {
+        CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
+    }
     return comm;
 }
 
@@ -23,7 +28,7 @@ static void check_disagreement(MPI_Comm comm, int error, const char* words) {
 }
 
 static void calls(void) {
-    MPI_Comm comm = new_team();
+    MPI_Comm comm = new_comm();
     int value = 0;
     const int error = world_rank() == 0
                           ? MPI_Barrier(comm)
@@ -32,15 +37,21 @@ static void calls(void) {
 }
 
 static void counts(void) {
-    MPI_Comm comm = new_team();
+    MPI_Comm comm = new_comm();
     int values[3] = {0, 0, 77};
     const int error = MPI_Allreduce(MPI_IN_PLACE, values, 1 + world_rank(), MPI_INT, MPI_SUM, comm);
     CHECK_EQUAL(values[2], 77);
-    check_disagreement(comm, error, "MPI_Allreduce of 8 bytes");
+    if (with_team) {
+        check_disagreement(comm, error, "MPI_Allreduce of 8 bytes");
+    } else {
+        CHECK(error_says(error, world_rank() == 0 ? "rank 1 sent 8 bytes" : "rank 0 sent 4 bytes"));
+        CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
+        MPI_Comm_free(&comm);
+    }
 }
 
 static void operations(void) {
-    MPI_Comm comm = new_team();
+    MPI_Comm comm = new_comm();
     int value = 0;
     const int error =
         MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, world_rank() ? MPI_MIN : MPI_MAX, comm);
@@ -50,7 +61,7 @@ static void operations(void) {
 // MPI forbids it, but programs do it, and other libraries give the right sums.
 static void partly_in_place(void) {
     enum { COUNT = 100000 };
-    MPI_Comm comm = new_team();
+    MPI_Comm comm = new_comm();
     int* terms = allocate(COUNT, sizeof *terms);
     int* sums = allocate(COUNT, sizeof *sums);
     for (int index = 0; index < COUNT; index++) {
@@ -68,7 +79,7 @@ static void partly_in_place(void) {
 
 // Only the receiver can tell, and the communicator lives on.
 static void bcast_sizes(void) {
-    MPI_Comm comm = new_team();
+    MPI_Comm comm = new_comm();
     for (int room = 1; room <= 3; room += 2) {
         int values[3] = {world_rank() == 0 ? 5 : 0, world_rank() == 0 ? 6 : 0, 0};
         const int error = MPI_Bcast(values, world_rank() == 0 ? 2 : room, MPI_INT, 0, comm);
@@ -85,7 +96,7 @@ static void bcast_sizes(void) {
 static void long_bcast_sizes(void) {
     enum { SENT = 1 << 18, ROOM = 2 * SENT };
     static char bytes[ROOM];
-    MPI_Comm comm = new_team();
+    MPI_Comm comm = new_comm();
     for (int turn = 0; turn < 4; turn++) {
         const int root = turn % 2;
         const int room = turn < 2 ? 1000 : ROOM;
@@ -102,7 +113,7 @@ static void long_bcast_sizes(void) {
 
 // A rank that waits a second uses next to no CPU.
 static void idle(void) {
-    MPI_Comm comm = new_team();
+    MPI_Comm comm = new_comm();
     const double before = cpu_seconds();
     sleep_seconds(world_rank() == 0 ? 1 : 0);
     CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
@@ -112,7 +123,7 @@ static void idle(void) {
 
 static _Noreturn void death(void) {
     start(MPI_THREAD_SINGLE);
-    MPI_Comm comm = new_team();
+    MPI_Comm comm = new_comm();
     if (world_rank() == 1) {
         (void)raise(SIGKILL);
     }
@@ -128,6 +139,10 @@ int main(int argc, char** argv) {
                                          {"long-bcast-sizes", long_bcast_sizes},
                                          {"partly-in-place", partly_in_place},
                                          {"idle", idle}};
+    if (argc > 1 && strcmp(argv[argc - 1], "without-team") == 0) {
+        with_team = false;
+        argc--;
+    }
     if (argc > 1 && strcmp(argv[1], "death") == 0) {
         death();
     }

@@ -47,6 +47,12 @@ def test_ranks_that_disagree(mpi):
     mpi("collective_mishaps")
 
 
+@mark.alone
+@placed("shm ucx")
+def test_ranks_that_disagree_without_a_team(mpi):
+    mpi("collective_mishaps without-team")
+
+
 @placed("shm+async", slowly="mixed-ucx+async")
 def test_freed_schedule(mpi):
     mpi("schedules freed")
