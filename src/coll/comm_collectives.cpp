@@ -6,15 +6,20 @@
 namespace methane::coll {
 namespace {
 
-// A communicator's first collectives are algorithms' work, and a result's bits may not change when
-// the team takes over. On up to so many ranks, both combine in the order of the ranks.
-bool suits_team(const Communicator& comm, const Call& call) {
-    if (call.kind != METHANE_REDUCE && call.kind != METHANE_ALLREDUCE) {
-        return call.kind <= METHANE_ALLTOALL;
-    }
-    return call.reduction.by_host == nullptr && call.in.whole.size != 0 &&
-           contiguous(call.in.whole) &&
-           (comm.local->size() <= Place::max_fan_in || !rounds(call.reduction));
+bool reduces(const Call& call) {
+    return call.kind == METHANE_REDUCE || call.kind == METHANE_ALLREDUCE;
+}
+
+bool suits_team(const Call& call) {
+    return reduces(call) ? call.reduction.by_host == nullptr && call.in.whole.size != 0 &&
+                               contiguous(call.in.whole)
+                         : call.kind <= METHANE_ALLTOALL;
+}
+
+// A result's bits may not change when the team takes over. The team combines in the order of the
+// ranks, which the algorithms do only where one stage covers them all.
+bool needs_team(const Communicator& comm, const Call& call) {
+    return reduces(call) && rounds(call.reduction) && comm.local->size() > Place::max_fan_in;
 }
 
 // Without a team the algorithms serve, so the reason goes only to the log.
@@ -30,8 +35,8 @@ bool succeeds(auto&& step) try {
 
 void CommCollectives::run(Device& device, const Communicator& comm, const Selection& selection,
                           Call& call) {
-    const bool by_team = suits_team(comm, call) && !selection.overrides(call.kind);
-    if (by_team && !team_.ready() && team_.due(device, comm)) [[unlikely]] {
+    const bool by_team = suits_team(call) && !selection.overrides(call.kind);
+    if (by_team && !team_.ready() && team_.due(device, comm, needs_team(comm, call))) [[unlikely]] {
         form_team(device, comm, selection);
     }
     if (!by_team || !team_.ready()) {

@@ -13,8 +13,8 @@ constexpr size_t max_teams_led = 64;
 
 }  // namespace
 
-bool CommTeam::due(Device& device, const Communicator& comm) {
-    if (state_ != State::counting || ++collectives_ < collectives_before_team) {
+bool CommTeam::due(Device& device, const Communicator& comm, bool urgent) {
+    if (state_ != State::counting || (++collectives_ < collectives_before_team && !urgent)) {
         return false;
     }
     state_ = State::without_team;

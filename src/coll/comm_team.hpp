@@ -12,8 +12,8 @@ public:
     [[nodiscard]] shm::Team* team() const { return team_.get(); }
     [[nodiscard]] bool ready() const { return state_ >= State::created; }
 
-    // Counts a collective. Returns true once at most.
-    bool due(Device& device, const Communicator& comm);
+    // Counts a collective. Returns true once at most, and at once if it is `urgent`.
+    bool due(Device& device, const Communicator& comm, bool urgent);
 
     // The first member's. The place does not exist if it leads too many teams already.
     shm::Heap::Place allocate(const Communicator& comm);

@@ -9,13 +9,16 @@
 namespace methane::test {
 namespace {
 
-TEST(CommTeam, IsDueOnceAtTheEighthCollective) {
+TEST(CommTeam, IsDueOnceAtTheEighthCollectiveOrAnUrgentOne) {
     run_job({}, [](Rank& rank) {
-        CommTeam team;
-        for (int count = 1; count < 20; ++count) {
-            EXPECT_EQ(team.due(rank.device, rank.world), count == 8);
+        for (const int urgent : {0, 3}) {
+            CommTeam team;
+            for (int count = 1; count < 20; ++count) {
+                EXPECT_EQ(team.due(rank.device, rank.world, count == urgent),
+                          count == (urgent != 0 ? urgent : 8));
+            }
+            EXPECT_FALSE(team.ready());
         }
-        EXPECT_FALSE(team.ready());
     });
 }
 
@@ -29,8 +32,7 @@ TEST(CommTeam, WorksOnlyIfAllCouldAttachAndGivesItsMemoryBack) {
             {
                 OpaqueSlot<sizeof(CommTeam)> slot;
                 CommTeam& team = slot.fill<CommTeam>();
-                while (!team.due(rank.device, rank.world)) {
-                }
+                EXPECT_TRUE(team.due(rank.device, rank.world, true));
                 if (rank.self == 0) {
                     place = team.allocate(rank.world);
                 }
