@@ -10,25 +10,23 @@ void Builder::gather(ConstBytes mine, void* all) const {
     check_host(plan_.allgather(plan_.host_comm, mine.data(), all, static_cast<int>(mine.size())));
 }
 
-// Every rank reports the failure of the lowest one that had any.
-void Builder::collectively(const std::function<void()>& step) const {
-    std::vector<uint8_t> errors(size_);
-    using Reason = std::array<char, sizeof(netmod::Text) + 100>;  // It may quote the netmod.
-    Reason reason{"out of memory"};
-    ErrorCode code = METHANE_OK;
+void Builder::attempt(const std::function<void()>& step) {
     try {
         step();
     } catch (const Error& error) {
-        code = error.code();
-        (void)std::snprintf(reason.data(), reason.size(), "%s", error.what());
+        mine_.error = static_cast<uint8_t>(error.code());
+        (void)std::snprintf(reason_.data(), reason_.size(), "%s", error.what());
     } catch (const std::bad_alloc&) {
-        code = METHANE_NO_MEMORY;
+        mine_.error = METHANE_NO_MEMORY;
     }
-    gather(bytes_of(static_cast<uint8_t>(code)), errors.data());
+}
+
+// Every rank reports the failure of the lowest one that had any.
+void Builder::throw_if_any(std::span<const uint8_t> errors) const {
     const auto failed = std::ranges::find_if(errors, [](uint8_t error) { return error != 0; });
     if (failed != errors.end()) {
         std::vector<Reason> reasons(size_);
-        gather(bytes_of(reason), reasons.data());
+        gather(bytes_of(reason_), reasons.data());
         const auto rank = failed - errors.begin();
         throw_error(
             static_cast<ErrorCode>(*failed),
@@ -36,15 +34,29 @@ void Builder::collectively(const std::function<void()>& step) const {
     }
 }
 
-std::unique_ptr<methane_win> Builder::build() {
-    collectively([&] { read_hints(); });
+void Builder::collectively(const std::function<void()>& step) {
+    std::vector<uint8_t> errors(size_);
+    attempt(step);
+    gather(bytes_of(mine_.error), errors.data());
+    throw_if_any(errors);
+}
+
+void Builder::exchange_after(const std::function<void()>& step) {
+    std::vector<uint8_t> errors(size_);
+    members_.resize(size_);
+    attempt(step);
     gather(bytes_of(mine_), members_.data());
+    std::ranges::transform(members_, errors.begin(), &Member::error);
+    throw_if_any(errors);
+}
+
+std::unique_ptr<methane_win> Builder::build() {
+    exchange_after([&] { read_hints(); });
     check_agreement();
     mine_.contiguous = std::ranges::any_of(members_, &Member::contiguous);
     window_->hints.alloc_shared_noncontig &= !mine_.contiguous;
     window_->hints.operations_apart = std::ranges::all_of(members_, &Member::operations_apart);
-    collectively([&] { prepare(); });
-    gather(bytes_of(mine_), members_.data());
+    exchange_after([&] { prepare(); });
     if (std::ranges::any_of(members_, &Member::lacks_cards)) {
         exchange_cards();
     }
@@ -55,7 +67,6 @@ std::unique_ptr<methane_win> Builder::build() {
 }
 
 void Builder::read_hints() {
-    members_.resize(size_);
     window_ = std::make_unique<methane_win>(device_, comm_, plan_.flavor);
     Hints& hints = window_->hints;
     hints.read(plan_.hints, device_.settings());

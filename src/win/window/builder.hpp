@@ -31,9 +31,15 @@ private:
         bool leader;  // The first member on its node.
         bool lacks_cards;
         bool registered;
+        uint8_t error;  // Of its last step.
     };
+    using Reason = std::array<char, sizeof(netmod::Text) + 100>;  // It may quote the netmod.
 
-    void collectively(const std::function<void()>& step) const;
+    // A step and its vote. In the second, the votes come with all that the members have to tell.
+    void collectively(const std::function<void()>& step);
+    void exchange_after(const std::function<void()>& step);
+    void attempt(const std::function<void()>& step);
+    void throw_if_any(std::span<const uint8_t> errors) const;
     void gather(ConstBytes mine, void* all) const;
 
     [[nodiscard]] bool spans_nodes() const { return std::ssize(local_ranks_) != size_; }
@@ -56,6 +62,7 @@ private:
     std::vector<int> local_ranks_;
     std::vector<std::byte> card_;
     Member mine_{};
+    Reason reason_{"out of memory"};
     PathFacts facts_;  // Those that hold for all targets.
     std::vector<Member> members_;
     std::byte* next_contiguous_ = nullptr;
