@@ -98,7 +98,10 @@ toolexec_SCRIPTS = $(methane_out)/methane-info
 methane_info_objects = $(patsubst %,$(methane_out)/%.cpp.lo,tools/methane_info tools/sections \
     base/error base/json/json base/log base/platform/machine base/platform/modules base/text \
     ch4/config/configuration ch4/config/settings ch4/config/settings_file ch4/netmod/loader \
-    ch4/netmod/nic_distance ch4/config/build)
+    ch4/netmod/nic_distance ch4/config/build base/datatype/buffer base/datatype/reduction \
+    coll/intercomm coll/selection) \
+    $(filter $(foreach folder,algorithm call pattern task topology,$(methane_out)/coll/$(folder)/%), \
+        $(methane_objects))
 
 $(methane_out)/tools/methane_info.cpp.lo: config.status
 $(methane_out)/tools/methane_info.cpp.lo: private methane_core_flags += \

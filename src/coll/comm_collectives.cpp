@@ -35,7 +35,7 @@ bool succeeds(auto&& step) try {
 
 void CommCollectives::run(Device& device, const Communicator& comm, const Selection& selection,
                           Call& call) {
-    const bool by_team = suits_team(call) && !selection.overrides(call.kind);
+    const bool by_team = suits_team(call) && selection.forced(call.kind) == nullptr;
     if (by_team && !team_.ready() && team_.due(device, comm, needs_team(comm, call))) [[unlikely]] {
         form_team(device, comm, selection);
     }

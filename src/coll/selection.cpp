@@ -91,14 +91,13 @@ constexpr auto table = std::to_array<Algorithm>({
     {"direct", neighborhoods, neighbor_direct, may_be_less, "always", always},
 });
 
-// As in "allreduce".
-std::string key_of(Kind kind) { return lower_case(std::string_view(name_of(kind)).substr(4)); }
-
 Task nothing(Stream& /*stream*/, const Call& /*call*/) { return {}; }
 
 }  // namespace
 
 std::span<const Algorithm> algorithms() { return table; }
+
+std::string key_of(Kind kind) { return lower_case(std::string_view(name_of(kind)).substr(4)); }
 
 Selection::Selection(std::string_view overrides) {
     for (const std::string& entry : split_words(lower_case(overrides))) {

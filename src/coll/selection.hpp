@@ -36,13 +36,17 @@ struct Algorithm {
 // A call takes the first that is of its kind, able and preferred.
 std::span<const Algorithm> algorithms();
 
+// As the setting calls it, such as "allreduce".
+std::string key_of(Kind kind);
+
 class Selection {
 public:
     Selection() = default;
     // Takes METHANE_COLL_ALGORITHM, and throws if that names something unknown.
     explicit Selection(std::string_view overrides);
 
-    [[nodiscard]] bool overrides(Kind kind) const { return forced_[kind] != nullptr; }
+    // Null unless the setting names one.
+    [[nodiscard]] const Algorithm* forced(Kind kind) const { return forced_[kind]; }
     [[nodiscard]] const Algorithm& choose(const Shape& shape) const;
     // For any communicator.
     [[nodiscard]] Plan plan(Context& context, const Call& call) const;

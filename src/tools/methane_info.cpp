@@ -8,6 +8,7 @@
 
 #include "base/platform/modules.hpp"
 #include "ch4/config/build.hpp"
+#include "coll/selection.hpp"
 #include "tools/sections.hpp"
 
 // The build defines it.
@@ -26,9 +27,10 @@ constexpr auto help = R"(Usage: methane-info [--json] [SECTION...]
 Says what a job would find and choose on this machine, with this environment.
 
 Sections (all, if none is named):
-  machine    the topology, the usable cores, and whether single copy is allowed
-  netmods    each netmod's providers and devices, and why some are passed over
-  settings   every setting, with its value, source and meaning
+  machine      the topology, the usable cores, and whether single copy is allowed
+  netmods      each netmod's providers and devices, and why some are passed over
+  collectives  each collective's algorithms, and when each is chosen
+  settings     every setting, with its value, source and meaning
 
 Options:
   --json     print one JSON object
@@ -43,10 +45,12 @@ struct Part {
     Section (*describe)(const Configuration&);
 };
 constexpr std::array parts{Part{"machine", describe_machine}, Part{"netmods", describe_netmods},
+                           Part{"collectives", describe_collectives},
                            Part{"settings", describe_settings}};
 
 std::string report(const std::vector<std::string_view>& sections, bool as_json) {
     const Configuration configuration = Configuration::read(environ);
+    (void)coll::Selection(configuration.settings.coll_algorithm);  // Which checks it.
     for (const std::string& warning : configuration.warnings) {
         (void)std::fprintf(stderr, "methane-info: %s\n", warning.c_str());
     }

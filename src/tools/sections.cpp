@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "ch4/config/build.hpp"
 #include "ch4/netmod/loader.hpp"
+#include "coll/selection.hpp"
 
 namespace methane::tools {
 namespace {
@@ -218,6 +219,33 @@ Section describe_netmods(const Configuration& configuration) {
     }
     return list_of_sections(parts.empty() ? "No netmod was built, so a job runs on one node\n" : "",
                             parts);
+}
+
+Section describe_collectives(const Configuration& configuration) {
+    const coll::Selection selection(configuration.settings.coll_algorithm);
+    std::vector<Section> parts;
+    for (int index = 0; index < METHANE_COLLECTIVE_KINDS; ++index) {
+        const auto kind = static_cast<coll::Kind>(index);
+        for (const coll::Algorithm& algorithm : coll::algorithms()) {
+            if (!coll::among(kind, algorithm.kinds)) {
+                continue;
+            }
+            const bool forced = selection.forced(kind) == &algorithm;
+            const std::string name = coll::key_of(kind);
+            const auto data = [=, &algorithm] {
+                return Value::object({{"collective", name},
+                                      {"algorithm", algorithm.name},
+                                      {"when", algorithm.when},
+                                      {"forced", forced}});
+            };
+            parts.push_back(
+                {"  " + padded(name, 22) + padded(algorithm.name, 12) +
+                     (forced ? "wherever it can, as METHANE_COLL_ALGORITHM says" : algorithm.when) +
+                     "\n",
+                 data});
+        }
+    }
+    return list_of_sections("Collectives\n", parts);
 }
 
 Section describe_settings(const Configuration& configuration) {

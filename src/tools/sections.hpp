@@ -16,6 +16,7 @@ struct Section {
 Section describe_machine(const Configuration& configuration);
 // Opens each netmod as a job would, and connects to nothing.
 Section describe_netmods(const Configuration& configuration);
+Section describe_collectives(const Configuration& configuration);
 Section describe_settings(const Configuration& configuration);
 
 }  // namespace methane::tools

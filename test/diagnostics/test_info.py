@@ -4,7 +4,7 @@ import json
 import re
 
 from commands import INFO, info, job
-from harness import WRAPPERS, placed
+from harness import ROOT, WRAPPERS, placed
 from harness.shell import CORES
 
 ON_ONE_CORE = f"taskset -c {CORES[0]}"
@@ -14,7 +14,7 @@ def test_text_has_every_section(sh):
     text = sh(INFO, METHANE_VCIS="3").out
     for pattern in (r"\AMethane \d+\.\d+\.\d+\n", r"topology +\d+ package", r"usable cores +\d",
                     r"single copy +\w", r"Netmod ofi \(selected\)\n  libfabric",
-                    r"Netmod ucx\n  UCX", r"chosen +tcp on lo\n",
+                    r"Netmod ucx\n  UCX", r"chosen +tcp on lo\n", r"scan +doubling +otherwise\n",
                     r"METHANE_VCIS=3 +environment\n +Independent message paths"):
         assert re.search(pattern, text)
 
@@ -24,6 +24,27 @@ def test_options(sh):
     assert re.fullmatch(r"Methane [\d.]+\n", sh(f"{INFO} --version").out)
     sh.fails(f"{INFO} --jsno", "unknown argument --jsno")
     sh.fails(f"{INFO} settings >/dev/full", "cannot write")
+
+
+def test_manual_has_the_selection(sh):
+    page = (ROOT / "docs/collectives.md").read_text().replace("`", "")
+    table = page.split("| Collectives | Algorithm | When |\n|---|---|---|\n")[1].split("\n\n")[0]
+    documented = {}
+    for names, algorithm, when in (line[2:-2].split(" | ") for line in table.splitlines()):
+        for name in names.split(", "):
+            documented.setdefault(name, []).append((algorithm, when.lower()))
+    printed = {}
+    for line in info(sh, "collectives"):
+        printed.setdefault(line["collective"], []).append((line["algorithm"], line["when"].lower()))
+    assert len(printed) == 22 and documented == printed
+
+
+def test_forced_algorithms(sh):
+    lines = info(sh, "collectives", METHANE_COLL_ALGORITHM=" Tree, bcast:rails,,scan:chain ")
+    assert {(line["collective"], line["algorithm"]) for line in lines if line["forced"]} == {
+        ("bcast", "rails"), ("reduce", "tree"), ("gather", "tree"), ("scatter", "tree"),
+        ("scan", "chain")}
+    sh.fails(f"{INFO} settings", "must be chain or doubling", METHANE_COLL_ALGORITHM="scan:tree")
 
 
 def test_machine(sh):
