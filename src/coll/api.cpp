@@ -97,6 +97,10 @@ void methane_abandon_collectives(methane_comm* comm) {
     (void)guarded([&] { collectives_of(comm).abandon(*device, *comm); });
 }
 
+bool methane_has_active_collectives(methane_comm* comm) {
+    return comm != nullptr && device != nullptr && collectives_of(comm).any_active();
+}
+
 methane_error methane_operation_create(methane_comm* comm, const methane_collective* call,
                                        bool persistent, methane_operation::Done done, void* owner,
                                        methane_operation** operation) {

@@ -20,6 +20,9 @@ methane_error methane_run_collective(methane_comm* comm, methane_collective* cal
 /* For a member that cannot take part: the others get an error instead of waiting. */
 void methane_abandon_collectives(methane_comm* comm);
 
+/* The communicator may be null. */
+bool methane_has_active_collectives(methane_comm* comm);
+
 /* A nonblocking collective, which is started once, or a persistent one. It keeps a copy of the call
  * and of its lists, and holds the layouts. `done` runs as a `methane_completion` does. */
 typedef struct methane_operation methane_operation;

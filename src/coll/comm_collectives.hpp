@@ -21,6 +21,7 @@ public:
     // By the node's team if that can, and otherwise by an algorithm. Updates the call's `errflags`.
     void run(Device& device, const Communicator& comm, const Selection& selection, Call& call);
     void abandon(Device& device, const Communicator& comm);
+    bool any_active() { return context_ && VciExecutor::of(*context_).is_needed(*context_); }
 
 private:
     static void run_algorithm(CommContext& context, const Selection& selection, Call& call);

@@ -83,6 +83,9 @@ void VciExecutor::start(Submission& submission) {
             (!among(call.kind, reductions) || call.reduction.by_host == nullptr)) {
             submission.in_background = true;
             vci_.add_background_work();
+            if (among(call.kind, reductions) && rounds(call.reduction)) {
+                fegetmode(&program_modes_.emplace());
+            }
         }
     }
     run_and_report();
@@ -136,6 +139,12 @@ void VciExecutor::break_off(CommContext& context) {
     run_and_report();
 }
 
+bool VciExecutor::is_needed(const CommContext& context) {
+    const Vci::Access access(vci_);
+    run_and_report();
+    return context.busy();
+}
+
 bool VciExecutor::fold_for_host(Device& device) {
     bool any = false;
     for (const auto& vci : device.progress().vcis()) {
@@ -177,6 +186,14 @@ bool VciExecutor::fold_next(Submission* only) {
     submission->end_fold(*stream, error);
     run_and_report();
     return true;
+}
+
+// The progress thread has to round as the program would, or the ranks' results could differ.
+void VciExecutor::run_in_any_thread() {
+    if (messenger_.unattended() && program_modes_) {
+        fesetmode(&*program_modes_);
+    }
+    run();
 }
 
 void VciExecutor::run_and_report() {

@@ -1,6 +1,8 @@
 // Runs collectives over a VCI's messenger, in whichever thread polls it.
 #pragma once
 
+#include <cfenv>
+
 #include "ch4/bootstrap/device.hpp"
 #include "coll/task/operation.hpp"
 
@@ -48,6 +50,8 @@ public:
     void wait(Submission& submission);
     // For a rank that cannot take part in a collective.
     void break_off(CommContext& context);
+    // Whether any submission still has a use for the context.
+    bool is_needed(const CommContext& context);
 
     [[nodiscard]] std::string describe_loss(PeerId peer) const {
         return device_.detector().describe(peer);
@@ -75,6 +79,7 @@ private:
     void do_housekeeping() override;
 
     std::shared_ptr<const Topology> topology_of(const std::shared_ptr<const Group>& group);
+    void run_in_any_thread();
     void run_and_report();
     bool fold_next(Submission* only);
     void give_up(Submission& submission);
@@ -85,11 +90,12 @@ private:
     Device& device_;
     Vci& vci_;
     Messenger& messenger_;
-    Step running_{[this] { run(); }};
+    Step running_{[this] { run_in_any_thread(); }};
     Step reporting_{[this] { run_and_report(); }};
     List<CommContext> busy_;
     List<Submission, Submission> unreported_;
     List<Submission, FoldTag> folding_;
+    std::optional<femode_t> program_modes_;  // Of floating point, at the last start that may round.
     // The duplicates of a communicator share these.
     std::weak_ptr<const Group> last_group_;
     std::shared_ptr<const Topology> last_topology_;

@@ -27,7 +27,7 @@ SOURCES["generator"] = sorted(MPI.glob("generator/*.c"))
 def compiled(sh, name, compiler, *sources):
     """Compiles again if the command has changed, or the compiler, or a file that it may read."""
     program, stamp = sh.output / "programs" / name, sh.output / "programs" / f"{name}.stamp"
-    command = [*f"{sh.prefix}/bin/{compiler}".split(), *sources, "-o", program]
+    command = [*f"{sh.prefix}/bin/{compiler}".split(), *sources, "-lm", "-o", program]
     headers = [path for folder in (sources[0].parent, MPI / "support")
                for path in sorted(folder.iterdir()) if path.suffix in (".h", ".inc")]
     recipe = repr([command, [path.stat().st_mtime for path in (Path(command[0]), *sources,

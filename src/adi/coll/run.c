@@ -3,7 +3,11 @@
 #include "adi/request/request.h"
 
 int methane_adi_refuse_plan(methane_plan* plan) {
-    if (MPIR_ERR_GET_CLASS(plan->mpi_errno) == MPI_ERR_NO_MEM) {
+    const bool same_sizes =
+        plan->call.kind <= METHANE_ALLTOALL ||
+        (plan->call.kind >= METHANE_REDUCE_SCATTER && plan->call.kind <= METHANE_EXSCAN);
+    const int error_class = MPIR_ERR_GET_CLASS(plan->mpi_errno);
+    if (error_class == MPI_ERR_NO_MEM || (error_class == MPI_ERR_COUNT && !same_sizes)) {
         methane_abandon_collectives(plan->comm->dev);
     }
     return plan->mpi_errno;
@@ -69,15 +73,12 @@ static int make_request(methane_plan* plan, bool persistent, MPIR_Request** made
 }
 
 int methane_adi_request_for_plan(methane_plan* plan, bool persistent, MPIR_Request** request) {
-    if (plan->mpi_errno == MPI_SUCCESS) {
-        plan->mpi_errno = make_request(plan, persistent, request);
-    }
+    /* Without a request nothing has begun, so the program may try again. */
+    const int mpi_errno = plan->mpi_errno == MPI_SUCCESS ? make_request(plan, persistent, request)
+                                                         : methane_adi_refuse_plan(plan);
     methane_plan_end(plan);
-    if (plan->mpi_errno != MPI_SUCCESS) {
-        return methane_adi_refuse_plan(plan);
-    }
-    if (!persistent) {
+    if (mpi_errno == MPI_SUCCESS && !persistent) {
         start(*request);
     }
-    return MPI_SUCCESS;
+    return mpi_errno;
 }

@@ -4,7 +4,8 @@
 #include "adi/coll/failure.h"
 #include "adi/coll/plan.h"
 
-/* Returns the plan's error. The other ranks hear of it, unless they have the same. */
+/* Returns the error of a plan that has failed. Unless the other ranks must have the same, it fails
+ * the communicator's collectives, so that they do not wait for this one. */
 int methane_adi_refuse_plan(methane_plan* plan);
 
 /* Both end the plan. `failure` says how earlier stages of a collective of MPICH's have failed. */

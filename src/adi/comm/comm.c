@@ -3,6 +3,7 @@
 
 #include "adi/errors/errors.h"
 #include "adi/p2p/bsend.h"
+#include "coll/api.h"
 
 _Static_assert(sizeof(MPIR_Context_id_t) == sizeof(uint16_t), "the core takes 16-bit context ids");
 
@@ -119,7 +120,10 @@ int MPID_Comm_commit_post_hook(MPIR_Comm* comm) { return MPI_SUCCESS; }
 /* MPICH also frees communicators that it never committed, and does not clear `dev` in new ones.
  * Those still have their mappers, or no size yet. */
 int MPID_Comm_free_hook(MPIR_Comm* comm) {
-    if (comm->mapper_head == NULL && comm->local_size >= 0) {
+    /* A program may finalize with a collective pending on a predefined communicator. It goes on
+     * until the device has gone, so the core's part of the communicator is left to it. */
+    if (comm->mapper_head == NULL && comm->local_size >= 0 &&
+        !(HANDLE_IS_BUILTIN(comm->handle) && methane_has_active_collectives(comm->dev))) {
         methane_comm_free(comm->dev);
     }
     comm->dev = NULL;

@@ -20,7 +20,7 @@ typedef bool (*methane_adi_block_visitor)(void* state, int64_t offset, uint64_t 
 bool methane_adi_visit_blocks(const MPIR_Datatype* type, methane_adi_block_visitor visit,
                               void* state);
 
-/* For windows, which need one. */
+/* For windows and collectives, which need one. */
 int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, methane_data* data);
 
 /* For each piece of a message. Null while MPICH's engine had better pack it. */

@@ -72,6 +72,7 @@ public:
 
     // What would call the host is left to the next `flush` or `run_deferred` outside of one.
     class Unattended;
+    [[nodiscard]] bool unattended() const { return unattended_; }
 
     // Rendezvous: rendezvous.cpp.
 
@@ -249,8 +250,9 @@ private:
     List<Fetch, Fetch> fetches_;
 };
 
-// While it lives, the messenger calls nothing of the host's. A transport that is polled with it as
-// the sink may throw `Refusal`, which like a lack of memory leaves the packet where it was.
+// While it lives, the messenger calls nothing of the host's but `look_up`. A transport that is
+// polled with it as the sink may throw `Refusal`, which like a lack of memory leaves the packet
+// where it was.
 class Messenger::Unattended final : public TransportSink {
 public:
     struct Refusal : std::bad_alloc {};

@@ -155,10 +155,10 @@ void Messenger::hand_over(Message& message, Request& request) {
     Connection& from = connection(message.sender);
     const bool whole = message.with_data && message.arrived == message.size;
     bind(request, message.sender, message.envelope, message.size);
-    if (from.lost && !whole) {
-        fail(request, METHANE_PEER_LOST);
-    } else if (message.fetch != nullptr) [[unlikely]] {
+    if (message.fetch != nullptr) [[unlikely]] {
         message.fetch->receive = &request;
+    } else if (from.lost && !whole) {
+        fail(request, METHANE_PEER_LOST);
     } else if (!message.with_data) {
         send_cts(from, request, message.send_id, take_source(message));
     } else {

@@ -53,6 +53,18 @@ def test_ranks_that_disagree_without_a_team(mpi):
     mpi("collective_mishaps without-team")
 
 
+@placed("shm mixed-ofi")
+def test_loose_programs(mpi):
+    mpi("loose_collectives", 3)
+
+
+@placed("shm ucx")
+def test_finalize_with_a_collective_pending(mpi):
+    """The C library then overwrites whatever is freed."""
+    mpi("loose_collectives pending", 3, MALLOC_PERTURB_="165",
+        GLIBC_TUNABLES="glibc.malloc.tcache_count=0")
+
+
 @placed("shm+async", slowly="mixed-ucx+async")
 def test_freed_schedule(mpi):
     mpi("schedules freed")

@@ -29,9 +29,8 @@ public:
             receive_claimed(rank);
         } else if (choice < 65) {
             cancel(rank);
-        } else if (choice < 70) {
-            const Messenger::Unattended unattended(messenger(rank));
-            messenger(rank).flush();
+        } else if (choice < 75) {
+            poll_unattended(rank);
         } else {
             short_of_memory([&] { poll(rank); });
         }
@@ -85,6 +84,7 @@ public:
     }
 
     int allocations_failed = 0;
+    int packets_refused = 0;
 
 private:
     struct Sent {
@@ -103,6 +103,28 @@ private:
             ++allocations_failed;
             call();
         }
+    }
+
+    // As the progress thread does. It may neither complete a request nor use a packer.
+    void poll_unattended(PeerId rank) {
+        const auto work_for_host = [&] {
+            uint64_t sum = 0;
+            for (const auto* operations : {&started_[rank], &receives_[rank]}) {
+                for (const Operation* one : *operations) {
+                    sum += one->completions + (contiguous(one->buffer) ? 0 : one->cursor.offset());
+                }
+            }
+            return sum;
+        };
+        const uint64_t before = work_for_host();
+        try {
+            Messenger::Unattended sink(messenger(rank));
+            messenger(rank).flush();
+            transport(rank).poll(sink);
+        } catch (const Messenger::Unattended::Refusal&) {
+            ++packets_refused;
+        }
+        EXPECT_EQ(work_for_host(), before);
     }
 
     size_t any_size() {
@@ -188,6 +210,7 @@ TEST(RandomPrograms, DeliverEveryMessageOnceAndInOrder) {
         }
         EXPECT_EQ(program.dropped_packets(), 0U);
         EXPECT_GT(program.allocations_failed, 0);
+        EXPECT_GT(program.packets_refused, 0);
     }
 }
 
