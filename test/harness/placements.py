@@ -4,6 +4,8 @@ from zlib import crc32
 
 NETMODS = ("ofi", "ucx")
 EVERYWHERE = "shm ofi ucx mixed-ofi mixed-ucx"
+# Of collectives. test/mpi/generator holds this to the library's own list.
+ALGORITHMS = ("aggregated", "chain", "direct", "doubling", "exchange", "rails", "tree")
 
 # Both libraries prefer the machine's outside interface. Spawn and ports need this on one node too.
 LOOPBACK = {"FI_NET_IFACE": "lo", "FI_TCP_IFACE": "lo", "HYDRA_IFACE": "lo",
@@ -36,6 +38,7 @@ SETTINGS = {
     "messages": "METHANE_RMA_PATH=messages",
     "native": "METHANE_RMA_PATH=native",
     "atomics": "METHANE_RMA_ATOMICITY=network",
+    **{name: f"METHANE_COLL_ALGORITHM={name}" for name in ALGORITHMS},
     # These move the job into the guest, onto Soft-RoCE. They leave the library no way back to TCP.
     "verbs": "FI_PROVIDER=verbs;ofi_rxm",
     "rc": "UCX_NET_DEVICES=rxe0:1 UCX_TLS=rc,self",

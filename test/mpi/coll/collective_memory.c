@@ -84,9 +84,10 @@ static MPI_Comm make_busy_communicator(void) {
     return comm;
 }
 
-// The first half fills every pool. The second may add only what describes a communicator.
+// The first half fills every pool. The second may add only what describes a communicator. A rank's
+// resident memory includes the shared buffers of the others on its node.
 static void many_communicators(void) {
-    enum { HALF = 500, MAX_KIB_EACH = 8 };
+    enum { HALF = 500, MAX_MIB_A_RANK = 16, MAX_KIB_EACH = 8 };
     static MPI_Comm comms[2][HALF];
     double resident[3] = {usage().resident_mib};
     for (int half = 0; half < 2; half++) {
@@ -96,7 +97,7 @@ static void many_communicators(void) {
         resident[half + 1] = usage().resident_mib;
     }
     describe("%.1f MiB, then %.1f, then %.1f", resident[0], resident[1], resident[2]);
-    CHECK_MEMORY_BELOW(resident[2] - resident[0], 32);
+    CHECK_MEMORY_BELOW(resident[2] - resident[0], MAX_MIB_A_RANK * world_size());
     CHECK_MEMORY_BELOW((resident[2] - resident[1]) * KIB / HALF, MAX_KIB_EACH);
     for (int index = 0; index < 2 * HALF; index++) {
         MPI_Comm_free(&comms[index / HALF][index % HALF]);

@@ -37,7 +37,7 @@ def test_pending_together(mpi, scenario, ranks):
 
 
 @mark.parametrize("value, reason", [
-    ("ring", "the algorithm must be rails, tree, "),
+    ("ring", "the algorithm must be .*rails"),
     ("bcast:chain", "the algorithm must be rails or tree"),
     ("scan:chain,broadcast:tree", 'no collective is called "broadcast"')])
 def test_unknown_algorithm_ends_init(mpi, value, reason):

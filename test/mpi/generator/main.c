@@ -3,7 +3,8 @@
 // Runs random legal programs, and holds their results to a plain oracle. PART is `all` or one of
 // those below. A round depends only on the seed, its number and the number of ranks, so one that
 // fails can be run alone. A timed run must also try every call. On a busy machine its time may not
-// reach to that, so a part that has left one out goes on for a while.
+// reach to that, so a part that has left one out goes on for a while. ROUNDS with a plus sign
+// after it also go on until every call has been tried.
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +44,7 @@ int main(int argc, char** argv) {
     char* unit = NULL;
     const long amount = strtol(argv[3], &unit, 10);
     const bool timed = *unit == 's';
+    const bool covers = timed || *unit == '+';
     const long first = argc == 5 ? strtol(argv[4], NULL, 10) : 0;
     start(MPI_THREAD_SINGLE);
     const double deadline = wall_seconds() + (double)amount;
@@ -57,7 +59,7 @@ int main(int argc, char** argv) {
         }
     }
     CHECK(played > 0);
-    for (int part = 0; timed && part < LENGTH(parts); part++) {
+    for (int part = 0; covers && part < LENGTH(parts); part++) {
         for (long extra = round; is_chosen(part, argv[1]) && !parts[part].is_covered(); extra++) {
             CHECK(has_time(deadline + OVERTIME_SECONDS));
             play(part, seed, extra);

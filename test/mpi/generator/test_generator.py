@@ -1,11 +1,12 @@
 """Random legal programs against an oracle. The arguments are a part, a seed and the rounds."""
 
+import re
 import time
 
 from pytest import mark
 
-from harness import placed
-from harness.placements import EVERYWHERE
+from harness import placed, slow
+from harness.placements import ALGORITHMS, EVERYWHERE
 
 
 @mark.parametrize("placement, arguments, ranks", [
@@ -17,8 +18,28 @@ def test_fixed_seed(mpi, arguments, ranks):
     mpi(f"generator {arguments}", ranks)
 
 
+@mark.parametrize("placement, ranks", [("shm", 3), ("mixed-ofi", 5)])
+def test_every_collective_in_every_form(mpi, ranks):
+    mpi("generator collectives 30 1+", ranks, seconds=120)
+
+
+@mark.parametrize("placement, ranks, rounds", [
+    *((f"mixed-ofi+{name}", 5, "14") for name in ALGORITHMS),
+    *(slow(f"shm+{name}", 6, "1+") for name in ALGORITHMS),
+    *(slow(f"mixed-ucx+{name}", 7, "1+") for name in ALGORITHMS)])
+def test_forced_algorithm(mpi, ranks, rounds):
+    mpi(f"generator collectives 31 {rounds}", ranks, seconds=120)
+
+
+def test_every_algorithm_is_forced(mpi):
+    job = mpi.fails("generator collectives 1 1", says="must be", METHANE_COLL_ALGORITHM="ring")
+    names = re.search(r"algorithm must be ([\w, ]+)", job.output)[1]
+    assert set(re.split(", | or ", names)) == set(ALGORITHMS)
+
+
 @mark.generator
 @placed(EVERYWHERE)
 def test_new_seed(mpi, pytestconfig):
+    """METHANE_COLL_ALGORITHM in pytest's own environment forces algorithms here."""
     seconds = pytestconfig.option.seconds or 600
     mpi(f"generator all {int(time.time())} {seconds}s", 9, seconds=seconds + 300)
