@@ -28,8 +28,27 @@ double barrier(const Trial* trial);
 double broadcast(const Trial* trial);
 double reduce(const Trial* trial);
 double allreduce(const Trial* trial);
+double allreduce_maxloc(const Trial* trial);
+double iallreduce(const Trial* trial);
+double iallreduce_asleep(const Trial* trial);
+double reduce_scatter(const Trial* trial);
+double reduce_scatter_block(const Trial* trial);
+double scan(const Trial* trial);
+double exscan(const Trial* trial);
+double gather(const Trial* trial);
+double gatherv(const Trial* trial);
+double scatter(const Trial* trial);
+double scatterv(const Trial* trial);
 double allgather(const Trial* trial);
+double allgatherv(const Trial* trial);
 double alltoall(const Trial* trial);
+double alltoallv(const Trial* trial);
+double alltoallw(const Trial* trial);
+double neighbor_allgather(const Trial* trial);
+double neighbor_allgatherv(const Trial* trial);
+double neighbor_alltoall(const Trial* trial);
+double neighbor_alltoallv(const Trial* trial);
+double neighbor_alltoallw(const Trial* trial);
 double ping_pong_beside_waiters(const Trial* trial);
 double blocked_threads_cpu(const Trial* trial);
 double thread_pairs(const Trial* trial);
@@ -62,8 +81,16 @@ typedef void Steps(void* state, long count);
 
 // Microseconds per step on the slowest rank: the median over batches of steps. Collective.
 double time_steps(const Trial* trial, Steps* steps, void* state);
+// Sorts the samples.
+double median_of(double* samples, int count);
 double read_clock(clockid_t clock);
 void sleep_for(int milliseconds);
+
+// The root of a collective moves on with each step, as in the Intel MPI Benchmarks: a fixed one
+// could run ahead, and the figure would be that of a stream.
+static inline int next_root(int root, const Trial* trial) {
+    return root + 1 == trial->ranks ? 0 : root + 1;
+}
 
 // The percentage of a core that this process has used since the meter was started.
 typedef struct {
@@ -92,7 +119,7 @@ void check_bytes(const unsigned char* bytes, int size, int sender, int tag);
 
 static inline int longs_in(int bytes) { return (bytes - 1) / (int)sizeof(long) + 1; }
 
-// The terms of a sum: doubles, or unsigned chars in less room than one double. They are whole
+// The terms of a sum: doubles or longs, or unsigned chars in less room than one. They are whole
 // numbers, so a sum is exact in any order.
 typedef struct {
     void* at;
@@ -100,12 +127,14 @@ typedef struct {
     MPI_Datatype type;
 } Numbers;
 
-// The memory must hold longs_in(bytes) longs.
+// Doubles, where they fit. The memory must hold longs_in(bytes) longs.
 Numbers numbers_at(void* memory, int bytes);
 
 static inline void set_number(const Numbers* numbers, int index, long value) {
     if (numbers->type == MPI_DOUBLE) {
         ((double*)numbers->at)[index] = (double)value;
+    } else if (numbers->type == MPI_LONG) {
+        ((long*)numbers->at)[index] = value;
     } else {
         ((unsigned char*)numbers->at)[index] = (unsigned char)value;
     }
@@ -113,6 +142,7 @@ static inline void set_number(const Numbers* numbers, int index, long value) {
 
 static inline void check_sum(const Numbers* sums, int index, long value) {
     require(sums->type == MPI_DOUBLE ? ((double*)sums->at)[index] == (double)value
+            : sums->type == MPI_LONG ? ((long*)sums->at)[index] == value
                                      : ((unsigned char*)sums->at)[index] == (unsigned char)value,
             "wrong sum");
 }

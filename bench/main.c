@@ -24,8 +24,28 @@ static const Workload workloads[] = {
     {"bcast", broadcast, false, "us per broadcast, from each rank in turn"},
     {"reduce", reduce, false, "us per sum of SIZE bytes of doubles, to each rank in turn"},
     {"allreduce", allreduce, false, "us per sum of SIZE bytes of doubles"},
+    {"maxloc", allreduce_maxloc, false, "us per MPI_MAXLOC of a pair for each 8 bytes of SIZE"},
+    {"iallreduce", iallreduce, false, "as allreduce, with MPI_Iallreduce and MPI_Wait"},
+    {"iallreduce-asleep", iallreduce_asleep, false,
+     "us inside those two, with 30 ms asleep between"},
+    {"reduce_scatter", reduce_scatter, false, "us per sum, with SIZE bytes for each rank"},
+    {"reduce_scatter_block", reduce_scatter_block, false, "as reduce_scatter"},
+    {"scan", scan, false, "us per scan of SIZE bytes of longs"},
+    {"exscan", exscan, false, "as scan"},
+    {"gather", gather, false, "us per call, with SIZE bytes from each rank, to each rank in turn"},
+    {"gatherv", gatherv, false, "as gather"},
+    {"scatter", scatter, false, "us per call, with SIZE bytes for each rank, from each in turn"},
+    {"scatterv", scatterv, false, "as scatter"},
     {"allgather", allgather, false, "us per call, with SIZE bytes from each rank"},
+    {"allgatherv", allgatherv, false, "as allgather"},
     {"alltoall", alltoall, false, "us per call, with SIZE bytes from each rank to each"},
+    {"alltoallv", alltoallv, false, "as alltoall"},
+    {"alltoallw", alltoallw, false, "as alltoall"},
+    {"neighbor_allgather", neighbor_allgather, false, "as allgather, on a ring"},
+    {"neighbor_allgatherv", neighbor_allgatherv, false, "as allgather, on a ring"},
+    {"neighbor_alltoall", neighbor_alltoall, false, "as alltoall, on a ring"},
+    {"neighbor_alltoallv", neighbor_alltoallv, false, "as alltoall, on a ring"},
+    {"neighbor_alltoallw", neighbor_alltoallw, false, "as alltoall, on a ring"},
     {"multiple", ping_pong, true, "us one way under MPI_THREAD_MULTIPLE"},
     {"waiters", ping_pong_beside_waiters, true, "us one way while SIZE threads sit in MPI_Recv"},
     {"blocked", blocked_threads_cpu, true, "% of a core used while SIZE threads sit in MPI_Recv"},
@@ -70,7 +90,7 @@ static int usage(const char* program) {
     printf("Measures each size for about SECONDS, and prints \"result SIZE FIGURE\".\n");
     printf("Sums of under 8 bytes are of unsigned chars.\n\n");
     for (const Workload* workload = workloads; workload->name; workload++) {
-        printf("  %-16s %s\n", workload->name, workload->figure);
+        printf("  %-20s %s\n", workload->name, workload->figure);
     }
     return 2;
 }

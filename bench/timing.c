@@ -31,6 +31,11 @@ static int compare_doubles(const void* left, const void* right) {
     return (difference > 0) - (difference < 0);
 }
 
+double median_of(double* samples, int count) {
+    qsort(samples, count, sizeof samples[0], compare_doubles);
+    return samples[count / 2];
+}
+
 double time_steps(const Trial* trial, Steps* steps, void* state) {
     steps(state, 1);  // Pays for first contact.
     MPI_Barrier(trial->timed);
@@ -58,6 +63,5 @@ double time_steps(const Trial* trial, Steps* steps, void* state) {
             break;
         }
     }
-    qsort(samples, taken, sizeof samples[0], compare_doubles);
-    return 1e6 * samples[taken / 2];
+    return 1e6 * median_of(samples, taken);
 }

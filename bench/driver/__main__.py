@@ -8,9 +8,12 @@ Methane is absent or fails, and does not depend on its speed.
 The rows ofi-* and ucx-* run between two faked nodes over loopback TCP. Their ping-pongs and
 their fetch-and-add are set against the library's own tool, fi_pingpong or ucx_perftest, which apt
 installs if it is missing. The rows scale-* set Methane against itself or a bound, as ranks and
-threads are added. The rows floor-* are the machine's own times, with no MPI in the loop.
+threads are added. The rows floor-* are the machine's own times, with no MPI in the loop. The rows
+coll2-* and coll8-* are collectives on 2 ranks, and on 8 that share two cores.
 
-In a sweep, a size is missed if Methane is over 10% behind the best peer.
+In a sweep, a size is missed if Methane is over 10% behind the best peer. The sweep
+`collectives` has all 22 on 2, 3, 8 and 16 ranks, and a target for the geometric mean of its ratios.
+Its largest all-to-all needs over 2 GiB.
 
 Where the spread of the figures leaves a verdict in doubt, the row gets extra rounds, of Methane
 and of the peers that may be the best. A verdict that is still in doubt then has a question mark.
@@ -20,6 +23,8 @@ examples:
   maint/bench --rows 'pingpong-*,idle-cpu' --peers intel,openmpi --rounds 9
   maint/bench --rows 'ofi-*,ucx-*'                 the network
   maint/bench --rows '*rma-*'                      one-sided communication
+  maint/bench --rows 'coll*'                       collectives on one node
+  maint/bench --sweep collectives --ranks 2,3
   maint/bench --sweep stream,bcast                 from 1 B to 64 MiB
   maint/bench --sweep all --plot plots --json sweeps.json
   maint/bench --sweep all --imb                    the same from an outside benchmark
@@ -39,8 +44,10 @@ from libraries import BUILD, Library, Unavailable, methane, peers
 from measure import measure
 from plot import install_matplotlib, write_plots
 from record import write_json
-from report import print_failures, print_summary, print_table
-from rows import METHANE, NETMODS, OTHER, ROWS, SWEEPS, TOOL, WORKLOADS, Job, Row, sizes, sweep
+from report import print_failures, print_means, print_summary, print_table
+from rows import (FAMILIES, METHANE, NETMODS, OTHER, ROWS, TOOL, WORKLOADS, Family, Job, Row,
+                  rank_counts, sizes, sweep)
+from verdict import judge_mean
 
 
 def chosen_rows(text: str) -> list[Row]:
@@ -53,12 +60,14 @@ def chosen_rows(text: str) -> list[Row]:
     return [row for row in ROWS if any(row in (it, it.baseline) for it in named)]
 
 
-def chosen_workloads(text: str) -> list[str]:
-    names = list(SWEEPS if text == "all" else dict.fromkeys(text.split(",")))
+def chosen_family(text: str) -> Family:
+    if text in FAMILIES:
+        return FAMILIES[text]
+    names = tuple(dict.fromkeys(text.split(",")))
     for name in names:
         if name not in WORKLOADS:
             raise argparse.ArgumentTypeError(f"{name} is none of {', '.join(WORKLOADS)}")
-    return names
+    return Family(names)
 
 
 def chosen_peers(text: str) -> list[Library]:
@@ -84,25 +93,29 @@ def parse_arguments() -> argparse.Namespace:
         help=f"another Methane, shown as '{OTHER}'; rows over 5%% slower than there are marked")
     add("--json", type=Path, metavar="FILE", help="also write every figure and verdict there")
     add("--install-only", action="store_true", help="install the peers and stop")
-    add("--sweep", type=chosen_workloads, metavar="WORKLOADS",
+    add("--sweep", type=chosen_family, metavar="WORKLOADS",
         help=f"run these at many sizes instead of the rows: some of {', '.join(WORKLOADS)}; "
-             f"or all, which is {', '.join(SWEEPS)}")
+             f"or all, which is {', '.join(FAMILIES['all'].workloads)}; or collectives")
     add("--plot", type=Path, metavar="DIR",
         help="draw each sweep there, as WORKLOAD.svg; apt installs matplotlib if it is missing")
     add("--imb", action="store_true",
         help="sweep with the Intel MPI Benchmarks, on the libraries that have MPICH's ABI")
-    add("--sizes", type=sizes, default="1:64M", help="of the sweep; default: %(default)s")
-    add("--ranks", type=int, default=2, help="of the sweep; default: %(default)s")
+    usual, collectives = Family(()), FAMILIES["collectives"]
+    add("--sizes", type=sizes,
+        help=f"of the sweep; default: {usual.sizes}, or for collectives {collectives.sizes}")
+    add("--ranks", type=rank_counts,
+        help=f"of the sweep; default: {usual.ranks}, or for collectives {collectives.ranks}")
     add("--netmod", choices=NETMODS, default="", help="of the sweep; default: one node")
     add("--seconds", type=float, default=0.04, help="per size of a sweep; default: %(default)s")
     arguments = parser.parse_args()
     if arguments.rounds < 1 or arguments.extra_rounds < 0:
         parser.error("--rounds must be at least 1, and --extra-rounds at least 0")
-    if arguments.ranks < 1 or not 0 < arguments.seconds <= 3600:
-        parser.error("--ranks must be at least 1, and --seconds above 0 and at most 3600")
+    if not 0 < arguments.seconds <= 3600:
+        parser.error("--seconds must be above 0 and at most 3600")
     if arguments.plot and not arguments.sweep:
         parser.error("--plot needs --sweep")
-    if arguments.imb and not set(arguments.sweep or [""]) <= imb.BENCHMARKS.keys():
+    swept = arguments.sweep.workloads if arguments.sweep else [""]
+    if arguments.imb and not set(swept) <= imb.BENCHMARKS.keys():
         parser.error(f"--imb needs --sweep with some of {', '.join(imb.BENCHMARKS)}")
     # Found now, it does not cost the user a whole run.
     for path in (arguments.json, arguments.plot):
@@ -114,9 +127,12 @@ def parse_arguments() -> argparse.Namespace:
 def rows_to_run(arguments: argparse.Namespace) -> list[Row]:
     if not arguments.sweep:
         return list(arguments.rows)
-    jobs = [Job(workload, arguments.ranks, seconds=arguments.seconds, netmod=arguments.netmod,
-                imb=arguments.imb) for workload in arguments.sweep]
-    return [row for job in jobs for row in sweep(job, arguments.sizes)
+    family = arguments.sweep
+    jobs = [Job(workload, ranks, seconds=arguments.seconds, netmod=arguments.netmod,
+                imb=arguments.imb)
+            for ranks in arguments.ranks or rank_counts(family.ranks)
+            for workload in family.workloads]
+    return [row for job in jobs for row in sweep(job, arguments.sizes or sizes(family.sizes))
             if not job.imb or imb.has_size(job.workload, row.size)]
 
 
@@ -160,9 +176,13 @@ def main() -> int:
     names = [*(library.name for library in libraries), TOOL]
     print_table(rows, names, results)
     print_summary(rows, names, results)
+    mean = None
+    if arguments.sweep:
+        print_means(rows, names, results, arguments.sweep.target)
+        mean = judge_mean(rows, names, results, arguments.sweep.target)
     print_failures(results)
     if arguments.json:
-        write_json(arguments.json, rows, names, results, absent)
+        write_json(arguments.json, rows, names, results, absent, mean)
     if arguments.plot:
         write_plots(arguments.plot, rows, names, results)
     return 1 if any(results[row, METHANE].median is None for row in rows) else 0

@@ -26,7 +26,9 @@ def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> No
     sizes = list(dict.fromkeys(row.size for row in rows))
     program = (imb.command(library, job.workload, job.ranks, job.seconds, sizes) if job.imb else
                [str(library.program), job.workload, str(job.seconds), *map(str, sizes)])
-    limit = 15 + job.ranks / 2 + sum(2 + 5 * job.seconds + job.ranks * size / 2e7 for size in sizes)
+    # Each rank may have a block for each other, and all may share two cores.
+    copying = job.ranks * max(job.ranks / 2, 1) * sum(sizes) / 2e7
+    limit = 15 + job.ranks / 2 + len(sizes) * (2 + 5 * job.seconds) + copying
     cores = sorted(os.sched_getaffinity(0))[:job.cores]
     command = [
         "timeout", "--kill-after=5", str(limit), "taskset", "-c", ",".join(map(str, cores)),

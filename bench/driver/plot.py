@@ -8,7 +8,7 @@ from typing import Any
 
 from libraries import APT, call
 from results import Results
-from rows import KIB, METHANE, MIB, OTHER, SWEEP_TARGET, Row
+from rows import KIB, METHANE, MIB, OTHER, SWEEP_TARGET, Row, sweep_name
 from verdict import judge
 
 # Okabe and Ito's palette, whose colours the colour-blind can tell apart.
@@ -74,4 +74,4 @@ def write_plots(folder: Path, rows: list[Row], names: list[str], results: Result
         if ratios := [(row.size, it) for row in swept if (it := judge(row, names, results).ratio)]:
             rival = "tool" if swept[0].against_tool else "best peer"
             draw_ratios(plot.add_subplot(1, 2, 2), rival, ratios)
-        plot.savefig(folder / f"{job.workload}.svg", metadata={"Date": None})
+        plot.savefig(folder / f"{sweep_name(job)}.svg", metadata={"Date": None})

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from results import Cell, Results, takes_part
 from rows import Row
-from verdict import in_doubt, judge
+from verdict import Mean, in_doubt, judge
 
 
 def machine() -> dict[str, object]:
@@ -37,8 +37,13 @@ def describe_row(row: Row, names: list[str], results: Results) -> dict[str, obje
     }
 
 
+def describe_mean(mean: Mean) -> dict[str, object]:
+    return {"ratio": mean.ratio, "rows": mean.rows, "target": mean.target,
+            "verdict": mean.word or None}
+
+
 def write_json(path: Path, rows: list[Row], names: list[str], results: Results,
-               absent: dict[str, str]) -> None:
+               absent: dict[str, str], mean: Mean | None) -> None:
     run = {
         "version": 1,
         "command": shlex.join(["maint/bench", *sys.argv[1:]]),
@@ -46,5 +51,6 @@ def write_json(path: Path, rows: list[Row], names: list[str], results: Results,
         "machine": machine(),
         "absent": absent,
         "rows": [describe_row(row, names, results) for row in rows],
+        "geometric_mean": describe_mean(mean) if mean else None,
     }
     path.write_text(json.dumps(run, indent=1) + "\n")

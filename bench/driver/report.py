@@ -4,7 +4,7 @@ import textwrap
 
 from results import Cell, Results, takes_part
 from rows import OTHER, Row
-from verdict import in_doubt, judge
+from verdict import in_doubt, judge, judge_mean
 
 
 def show(cell: Cell) -> str:
@@ -47,6 +47,17 @@ def print_summary(rows: list[Row], names: list[str], results: Results) -> None:
     count("missed", [name for name, verdict in verdicts.items() if verdict.word == "missed"])
     if OTHER in names:
         count("slower", [name for name, verdict in verdicts.items() if verdict.slower])
+
+
+def print_means(rows: list[Row], names: list[str], results: Results, target: float | None) -> None:
+    """For each number of ranks if there are several, and then for the whole sweep."""
+    groups = {f" on {ranks} ranks": [row for row in rows if row.job.ranks == ranks]
+              for ranks in dict.fromkeys(row.job.ranks for row in rows)}
+    for label, group in [*(groups.items() if len(groups) > 1 else ()), ("", rows)]:
+        if mean := judge_mean(group, names, results, None if label else target):
+            verdict = f"; target {mean.target:.2f}, {mean.word}" if mean.word else ""
+            print(f"geometric mean{label}: {mean.ratio:.3f} over {mean.rows} of {len(group)} rows, "
+                  f"the worst {mean.worst_ratio:.3f} in {mean.worst.name}{verdict}")
 
 
 def print_failures(results: Results) -> None:

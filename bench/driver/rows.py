@@ -57,8 +57,30 @@ def network_rows(netmod: str) -> list[Row]:
         Row(f"{netmod}-rma-lock", Job("lock", netmod=netmod), 8, 0.55),
         Row(f"{netmod}-rma-fence", Job("fence", netmod=netmod), 8, 0.80),
         Row(f"{netmod}-rma-busy-target", Job("busy", netmod=netmod), 180, 0.01),
+        asleep_row(netmod, netmod),
         Row(f"{netmod}-idle-cpu", Job("idle", netmod=netmod), 500, 0.02, "%"),
     ]
+
+
+def collective_rows(ranks: int) -> list[Row]:
+    def row(workload: str, label: str, size: int, target: float) -> Row:
+        job = Job(workload) if ranks == 2 else Job(workload, ranks, cores=2, seconds=0.3)
+        return Row(f"coll{ranks}-{workload}-{label}", job, size, target)
+
+    return [
+        row("scan", "8B", 8, 1.00),
+        row("maxloc", "pair", 8, 0.70),
+        row("reduce_scatter_block", "128KiB", 128 * KIB, 0.90),
+        row("gather", "1KiB", KIB, 0.90),
+        row("allreduce", "1MiB", MIB, 0.90),
+        row("neighbor_alltoall", "1KiB", KIB, 0.90),
+        row("iallreduce", "8B", 8, 0.70),
+    ]
+
+
+def asleep_row(prefix: str, netmod: str = "") -> Row:
+    job = Job("iallreduce-asleep", seconds=0.3, netmod=netmod)
+    return Row(f"{prefix}-iallreduce-asleep", job, 4 * MIB, 0.15)
 
 
 def scaling_rows() -> list[Row]:
@@ -117,6 +139,9 @@ ROWS = [
     Row("crowd-allreduce-8B", Job("allreduce", ranks=8, cores=2, seconds=0.3), 8, 0.50),
     Row("crowd-ring-1KiB", Job("ring", ranks=8, cores=2, seconds=0.3), KIB, 0.90),
     Row("crowd-rma-fence", Job("fence", ranks=8, cores=2, seconds=0.3), 8, 0.50),
+    *collective_rows(2),
+    asleep_row("coll2"),
+    *collective_rows(8),
     *(row for netmod in NETMODS for row in network_rows(netmod)),
     *scaling_rows(),
     floor_row("cache-line", "cache-line", 1),
@@ -128,10 +153,33 @@ ROWS = [
     floor_row("tcp-8B", "tcp", 8),
 ]
 
-# What --sweep all stands for.
-SWEEPS = ("pingpong", "stream", "put", "accumulate", "bcast", "allreduce", "alltoall")
-WORKLOADS = sorted({*SWEEPS, "allgather", "barrier", "reduce", *(row.job.workload for row in ROWS)})
+
+@dataclass(frozen=True)
+class Family:
+    """Workloads that are swept together, and the ranks and sizes that they have by default."""
+
+    workloads: tuple[str, ...]
+    ranks: str = "2"
+    sizes: str = "1:64M"
+    target: float | None = None  # The most that the geometric mean of the ratios may be.
+
+
+COLLECTIVES = (
+    "barrier", "bcast", "gather", "gatherv", "scatter", "scatterv", "allgather", "allgatherv",
+    "alltoall", "alltoallv", "alltoallw", "reduce", "allreduce", "reduce_scatter",
+    "reduce_scatter_block", "scan", "exscan", "neighbor_allgather", "neighbor_allgatherv",
+    "neighbor_alltoall", "neighbor_alltoallv", "neighbor_alltoallw")
+FAMILIES = {
+    "all": Family(("pingpong", "stream", "put", "accumulate", "bcast", "allreduce", "alltoall")),
+    "collectives": Family(COLLECTIVES, "2,3,8,16", "8,64,512,4K,32K,256K,1M,4M", 0.70),
+}
+WORKLOADS = sorted({*(name for family in FAMILIES.values() for name in family.workloads),
+                    *(row.job.workload for row in ROWS)})
 SWEEP_TARGET = 1.10
+
+
+def sweep_name(job: Job) -> str:
+    return job.workload if job.ranks == 2 else f"{job.workload}-{job.ranks}-ranks"
 
 
 def sweep(job: Job, sizes: list[int]) -> list[Row]:
@@ -139,9 +187,16 @@ def sweep(job: Job, sizes: list[int]) -> list[Row]:
     like = next((row for row in ROWS if row.job.workload == job.workload), Row("", job, 0))
     job = replace(job, for_peers=like.job.for_peers)
     against_tool = bool(job.netmod) and job.workload == "pingpong"
-    return [Row(f"{job.workload}-{size}", job, size, SWEEP_TARGET if job.for_peers else None,
+    return [Row(f"{sweep_name(job)}-{size}", job, size, SWEEP_TARGET if job.for_peers else None,
                 like.unit, against_tool, is_floor=like.is_floor)
             for size in ([1] if job.workload == "barrier" else dict.fromkeys(sizes))]
+
+
+def rank_counts(text: str) -> list[int]:
+    counts = [int(word) for word in text.split(",")]
+    if min(counts) < 1:
+        raise ValueError(text)
+    return list(dict.fromkeys(counts))
 
 
 def parse_size(text: str) -> int:

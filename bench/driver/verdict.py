@@ -1,7 +1,7 @@
 """Sets Methane's figure in a row against what the row names, and says if the target is met."""
 
 from dataclasses import dataclass
-from statistics import median
+from statistics import geometric_mean, median
 
 from results import Cell, Results
 from rows import METHANE, OTHER, TOOL, Row
@@ -53,6 +53,31 @@ def judge(row: Row, names: list[str], results: Results) -> Verdict:
     if row.target is not None and (ratio is not None or ours.failure):
         word = "met" if ratio is not None and ratio <= row.target else "missed"
     return Verdict(against, ratio, word, round_by_round(ours, results[row, OTHER]))
+
+
+@dataclass
+class Mean:
+    """Of the ratios of a sweep. Rows that have none are left out."""
+
+    ratio: float
+    rows: int
+    worst: Row
+    worst_ratio: float
+    target: float | None
+    word: str
+
+
+def judge_mean(rows: list[Row], names: list[str], results: Results,
+               target: float | None) -> Mean | None:
+    """The target is not met if Methane has failed in any row."""
+    ratios = {row: ratio for row in rows if (ratio := judge(row, names, results).ratio)}
+    if not ratios:
+        return None
+    mean = geometric_mean(ratios.values())
+    failed = any(results[row, METHANE].failure for row in rows)
+    word = "" if target is None else "met" if mean <= target and not failed else "missed"
+    worst = max(ratios, key=lambda row: ratios[row])
+    return Mean(mean, len(ratios), worst, ratios[worst], target, word)
 
 
 def spread(cell: Cell) -> tuple[float, float]:
