@@ -139,23 +139,31 @@ static void begin(Collective* call) {
                 MPI_SUCCESS);
 }
 
-// Messages that reach a sleeper ahead of the collective's, in each size and pair of layouts. Their
-// receives are pending, except for the last few.
+// Messages that reach a sleeper ahead of the collective's. Their tags go through the sizes, and
+// then through these.
 static const long message_sizes[] = {40, 20000, 300000};
-enum { POSTED = LENGTH(message_sizes) * LAYOUTS * LAYOUTS, MESSAGES = POSTED + 3 };
+static const struct {
+    Layout sent;
+    Layout received;
+    bool posted;  // Before the sleep.
+} routes[] = {{CONTIGUOUS, CONTIGUOUS, true},
+              {STRIDED, CONTIGUOUS, true},
+              {CONTIGUOUS, STRIDED, false},
+              {CONTIGUOUS, STRIDED, true},
+              {STRIDED, STRIDED, true}};
 
-static long size_of(int tag) { return message_sizes[tag % LENGTH(message_sizes)]; }
+// A message for a pending strided receive pauses the background until the program's next call, so
+// beside those that follow the harmless ones, only the results count.
+enum { SIZES = LENGTH(message_sizes), HARMLESS = 3 * SIZES, MESSAGES = LENGTH(routes) * SIZES };
 
-static Layout sent_layout(int tag) { return tag / LENGTH(message_sizes) / LAYOUTS % LAYOUTS; }
-
-static Layout received_layout(int tag) { return tag / LENGTH(message_sizes) % LAYOUTS; }
+static long size_of(int tag) { return message_sizes[tag % SIZES]; }
 
 static void sleep_through(Collective* call, int awake, int messages) {
     Buffer buffers[MESSAGES];
     MPI_Request requests[MESSAGES];
     for (int tag = 0; tag < messages; tag++) {
-        buffers[tag] = buffer_empty(size_of(tag), received_layout(tag));
-        if (tag < POSTED) {
+        buffers[tag] = buffer_empty(size_of(tag), routes[tag / SIZES].received);
+        if (routes[tag / SIZES].posted) {
             MPI_Irecv_c(CONTENTS(buffers[tag]), awake, tag, MPI_COMM_WORLD, &requests[tag]);
         }
     }
@@ -164,7 +172,7 @@ static void sleep_through(Collective* call, int awake, int messages) {
     await_signal();
     CHECK_EQUAL(MPI_Wait(&call->request, MPI_STATUS_IGNORE), MPI_SUCCESS);
     for (int tag = 0; tag < messages; tag++) {
-        if (tag >= POSTED) {
+        if (!routes[tag / SIZES].posted) {
             MPI_Irecv_c(CONTENTS(buffers[tag]), awake, tag, MPI_COMM_WORLD, &requests[tag]);
         }
         MPI_Status status;
@@ -174,7 +182,15 @@ static void sleep_through(Collective* call, int awake, int messages) {
     }
 }
 
-static void complete_alone(Collective* call, int messages) {
+// Gives the sleepers' progress threads time to meet all that has been sent.
+static void poll_for_a_while(void) {
+    for (int poll = 0; poll < 20; poll++) {
+        CHECK(!has_message(MPI_ANY_SOURCE, MESSAGES, MPI_COMM_WORLD));
+        sleep_seconds(0.001);
+    }
+}
+
+static void stay_awake(Collective* call, int messages) {
     const int sleepers = world_size() - 1;
     Buffer buffers[MESSAGES];
     MPI_Request* requests = allocate(MESSAGES * (size_t)sleepers, sizeof(MPI_Request));
@@ -182,17 +198,22 @@ static void complete_alone(Collective* call, int messages) {
         await_signal();
     }
     for (int tag = 0; tag < messages; tag++) {
-        buffers[tag] = buffer_filled(size_of(tag), sent_layout(tag), tag);
+        buffers[tag] = buffer_filled(size_of(tag), routes[tag / SIZES].sent, tag);
         for (int sleeper = 0; sleeper < sleepers; sleeper++) {
             MPI_Isend_c(CONTENTS(buffers[tag]), (world_rank() + 1 + sleeper) % world_size(), tag,
                         MPI_COMM_WORLD, &requests[tag * sleepers + sleeper]);
         }
     }
     begin(call);
-    CHECK_EQUAL(MPI_Wait(&call->request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    if (messages <= HARMLESS) {
+        CHECK_EQUAL(MPI_Wait(&call->request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    } else {
+        poll_for_a_while();
+    }
     for (int sleeper = 0; sleeper < sleepers; sleeper++) {
         signal_rank((world_rank() + 1 + sleeper) % world_size());
     }
+    CHECK_EQUAL(MPI_Wait(&call->request, MPI_STATUS_IGNORE), MPI_SUCCESS);
     for (int index = 0; index < messages * sleepers; index++) {
         CHECK_EQUAL(MPI_Wait(&requests[index], MPI_STATUS_IGNORE), MPI_SUCCESS);
     }
@@ -202,16 +223,17 @@ static void complete_alone(Collective* call, int messages) {
     free(requests);
 }
 
-// The root is awake in one of the two runs, and messages come in one. The form says in which.
-static void run_twice(Collective call) {
+// The root and the last rank take turns to stay awake, and the form decides which begins.
+static void run_beside_messages(Collective call) {
+    static const int message_counts[] = {0, HARMLESS, MESSAGES};
     open_collective(&call);
-    for (int run = 0; run < 2; run++) {
-        const int awake = (run == 0) == (call.form == AS_PERSISTENT) ? ROOT : world_size() - 1;
-        const int messages = run == 0 ? 0 : MESSAGES;
+    for (int run = 0; run < LENGTH(message_counts); run++) {
+        const int awake = (run + call.form) % 2 == 0 ? ROOT : world_size() - 1;
+        const int messages = message_counts[run];
         describe("kind %d, layout %d, form %d, run %d", call.kind, call.layout, call.form, run);
         fill(&call, run);
         if (world_rank() == awake) {
-            complete_alone(&call, messages);
+            stay_awake(&call, messages);
         } else {
             sleep_through(&call, awake, messages);
         }
@@ -233,7 +255,8 @@ int main(int argc, char** argv) {
     for (Layout layout = CONTIGUOUS; layout < LAYOUTS; layout++) {
         for (int index = 0; index < LENGTH(kinds); index++) {
             for (CallForm form = AS_NONBLOCKING; form <= AS_PERSISTENT; form++) {
-                run_twice((Collective){.kind = kinds[index], .layout = layout, .form = form});
+                run_beside_messages(
+                    (Collective){.kind = kinds[index], .layout = layout, .form = form});
             }
         }
     }

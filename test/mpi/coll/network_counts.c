@@ -4,6 +4,7 @@
 // network namespace to itself. `bytes` is for blocks of 256 KiB, over the least that any algorithm
 // must send between nodes. `segments` is the TCP segments of a call with blocks of 8 bytes.
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -129,25 +130,28 @@ static long read_at_rest(long (*counter)(void)) {
     return value;
 }
 
-static int compare_longs(const void* left, const void* right) {
-    return (*(const long*)left > *(const long*)right) - (*(const long*)left < *(const long*)right);
-}
-
-// The median leaves out first contacts, and the heartbeats and retransmissions of a slow spell.
-static double count_per_call(long (*counter)(void), int (*call)(void), int calls) {
-    enum { BATCHES = 5 };
-    long counted[BATCHES];
+// The least of several batches of calls. First contacts, retransmissions and the failure detector's
+// heartbeats can only add to a batch, and how many of those it meets depends on the machine's load.
+static double count_per_call(long (*counter)(void), int (*call)(void), int batches, int calls) {
+    long least = LONG_MAX;
     long before = read_at_rest(counter);
-    for (int batch = 0; batch < BATCHES; batch++) {
+    for (int batch = 0; batch < batches; batch++) {
         for (int done = 0; done < calls; done++) {
             CHECK_EQUAL(call(), MPI_SUCCESS);
         }
-        counted[batch] = read_at_rest(counter) - before;
-        before += counted[batch];
+        const long counted = read_at_rest(counter) - before;
+        least = counted < least ? counted : least;
+        before += counted;
     }
-    qsort(counted, BATCHES, sizeof(long), compare_longs);
-    const long median = counted[BATCHES / 2];
-    return (double)median / calls;
+    return (double)least / calls;
+}
+
+static double blocks_per_call(int (*call)(void)) {
+    return count_per_call(bytes_so_far, call, 4, 1) / LONG_BLOCK;
+}
+
+static double segments_per_call(int (*call)(void)) {
+    return count_per_call(segments_so_far, call, 12, 2);
 }
 
 // The launcher would carry it over the network, so it is printed when all has been counted.
@@ -206,14 +210,12 @@ static void count_bytes(void) {
     };
     for (current_form = AS_BLOCKING; current_form <= AS_NONBLOCKING; current_form++) {
         for (int row = 0; row < LENGTH(rows); row++) {
-            note(rows[row].name, count_per_call(bytes_so_far, rows[row].call, 1) /
-                                     rows[row].min_blocks / LONG_BLOCK);
+            note(rows[row].name, blocks_per_call(rows[row].call) / rows[row].min_blocks);
         }
     }
 }
 
 static void count_segments(void) {
-    enum { CALLS = 10 };
     static const struct {
         const char* name;
         int (*call)(void);
@@ -221,12 +223,12 @@ static void count_segments(void) {
                 {NAMED(alltoall)}, {NAMED(reduce_scatter)}, {NAMED(alltoallv)}};
     for (current_form = AS_BLOCKING; current_form <= AS_NONBLOCKING; current_form++) {
         for (int row = 0; row < LENGTH(rows); row++) {
-            note(rows[row].name, count_per_call(segments_so_far, rows[row].call, CALLS));
+            note(rows[row].name, segments_per_call(rows[row].call));
         }
     }
     current_form = AS_BLOCKING;
-    note("comm_split", count_per_call(segments_so_far, comm_split, CALLS));
-    note("win_allocate", count_per_call(segments_so_far, win_allocate, CALLS));
+    note("comm_split", segments_per_call(comm_split));
+    note("win_allocate", segments_per_call(win_allocate));
 }
 
 // A node goes by its first rank.
