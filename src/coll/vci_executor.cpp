@@ -305,6 +305,16 @@ void VciExecutor::broken(Context& context) {
     }
 }
 
+void VciExecutor::each_pending(const std::function<void(const std::string&, uint32_t)>& visit) {
+    for (CommContext& context : busy_) {
+        context.each_at_work([&](const Operation& operation) {
+            if (static_cast<const Submission&>(operation).report != nullptr) {
+                visit(operation.describe(), context.comm.in.context);
+            }
+        });
+    }
+}
+
 // A receive that stood posted for notices would slow the matching of every message.
 void VciExecutor::do_housekeeping() {
     for (CommContext& context : busy_) {

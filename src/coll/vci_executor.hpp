@@ -77,6 +77,7 @@ private:
     void finished(Operation& operation) override;
     void broken(Context& context) override;
     void do_housekeeping() override;
+    void each_pending(const std::function<void(const std::string&, uint32_t)>& visit) override;
 
     std::shared_ptr<const Topology> topology_of(const std::shared_ptr<const Group>& group);
     void run_in_any_thread();

@@ -81,6 +81,15 @@ static void miss_a_collective_after(int others) {
 static void first_collective(void) { miss_a_collective_after(0); }
 static void later_collective(void) { miss_a_collective_after(100); }
 
+static void nonblocking_collective(void) {
+    if (world_rank() == 0) {
+        long sum = 0;
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}
+
 // Rank 1 begins neither of the two searches for a context id.
 static void context_id(void) {
     MPI_Comm parent = MPI_COMM_NULL;
@@ -154,6 +163,7 @@ int main(int argc, char** argv) {
                                          {"many", many},
                                          {"first-collective", first_collective},
                                          {"later-collective", later_collective},
+                                         {"nonblocking-collective", nonblocking_collective},
                                          {"context-id", context_id},
                                          {"exclusive-lock", exclusive_lock},
                                          {"shared-lock", shared_lock},

@@ -82,6 +82,10 @@ DEADLOCKS = {
         report(0, "MPI_Allreduce",
                "It waits for rank 1 of MPI_COMM_WORLD *a collective on MPI_COMM_WORLD"),
         report(1, "MPI_Finalize", "It waits for the other ranks to finalize")]),
+    ("nonblocking-collective", 2): [
+        report(0, "MPI_Wait",
+               "It waits for rank 1 of MPI_COMM_WORLD *a collective on MPI_COMM_WORLD",
+               "It has started a nonblocking MPI_Allreduce of 8 bytes on MPI_COMM_WORLD")],
     ("context-id threaded", 2): [
         report(0, "MPI_Comm_dup", 'It waits for rank 1 *a collective on *"solver"')],
     ("active-target", 3): [

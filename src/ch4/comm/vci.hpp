@@ -32,6 +32,9 @@ public:
     public:
         virtual ~Client() = default;
         virtual void do_housekeeping() = 0;
+        // For stall reports: what it has at work that no call waits in, and in which context.
+        virtual void each_pending(
+            const std::function<void(const std::string&, uint32_t)>& visit) = 0;
     };
 
     // Holds the lock, and on its way out tells waiters of any news and the progress thread of any

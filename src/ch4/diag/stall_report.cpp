@@ -12,6 +12,7 @@ using Step = Request::Step;
 // A report should fit a screen, and one write to a pipe.
 constexpr size_t max_awaited = 6;
 constexpr size_t max_near_misses = 3;
+constexpr size_t max_background = 3;
 constexpr size_t max_notes = 8;
 
 // Only these have ranks and tags that the program chose.
@@ -148,6 +149,22 @@ void StallReport::add_unreceived() {
     }
 }
 
+void StallReport::note_background() {
+    std::vector<std::pair<std::string, uint32_t>> some;
+    for (const auto& vci : progress_.vcis()) {
+        if (const Vci::Access access(*vci); access.client()) {
+            access.client()->each_pending([&](const std::string& what, uint32_t context) {
+                if (some.size() < max_background) {
+                    some.emplace_back(what, context);
+                }
+            });
+        }
+    }
+    for (const auto& [what, context] : some) {
+        note("It has started " + what + " on " + name_of(context));
+    }
+}
+
 void StallReport::each_unreceived(const std::function<void(const Message&)>& visit) {
     for (const auto& vci : progress_.vcis()) {
         const Vci::Access access(*vci);
@@ -165,6 +182,7 @@ std::string StallReport::finish() {
         for (const auto& vci : progress_.vcis()) {
             Vci::Access(*vci)->each_pending([&](const Request& one) { all.emplace_back(one); });
         }
+        note_background();
         if (all.size() > 1) {
             text_ += line("Any of its pending operations may be the cause");
         }

@@ -48,6 +48,7 @@ private:
     void add_send(const Pending& send);
     void add_near_misses(const Envelope& wanted, PeerId sender);
     void add_unreceived();
+    void note_background();
     void each_unreceived(const std::function<void(const Message&)>& visit);
 
     Progress& progress_;

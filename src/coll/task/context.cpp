@@ -14,6 +14,18 @@ const Place& Context::place(bool in_rank_order) {
     return *without_nodes_;
 }
 
+void Context::each_at_work(const std::function<void(const Operation&)>& visit) {
+    for (uint64_t number = started_; number < started_ + lanes; ++number) {
+        if (const List<Operation>& queue = queues_[number % lanes]; !queue.empty()) {
+            visit(queue.front());
+        }
+    }
+    int left = lanes;
+    for (auto next = queues_[lanes].begin(); next != queues_[lanes].end() && left-- > 0; ++next) {
+        visit(*next);
+    }
+}
+
 void Context::break_off(int culprit) {
     if (culprit_) {
         return;

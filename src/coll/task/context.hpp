@@ -1,6 +1,7 @@
 // The operations of one communicator, and the order in which they run.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "coll/task/executor.hpp"
@@ -22,6 +23,9 @@ public:
     const Place& place(bool in_rank_order = false);
     [[nodiscard]] int remote_size() const { return remote_size_; }
     [[nodiscard]] bool busy() const { return pending_ != 0; }
+
+    // Visits the first operation of each lane, and a few of the persistent ones.
+    void each_at_work(const std::function<void(const Operation&)>& visit);
 
     // Fails every operation, now and from now on, since messages could no longer be told apart.
     void break_off(int culprit);

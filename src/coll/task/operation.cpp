@@ -79,7 +79,7 @@ bool Operation::wind_up() {
 }
 
 void Operation::finish() {
-    for (Stream& stream : streams_) {
+    for (Stream& stream : std::span(streams_).first(streams_used_)) {
         stream.arena_.rewind(stream.blocks_, {});
         stream.waiting_ = {};
         if (stream.linked()) {
@@ -193,6 +193,11 @@ void Operation::end_fold(Stream& stream, ErrorCode error) {
         note({.cause = Cause::operation, .error = error});
     }
     stream.end_one();
+}
+
+std::string Operation::describe() const {
+    return (persistent_id_ >= 0 ? "a persistent " : "a nonblocking ") +
+           coll::describe(call_.kind, plan_.size, call_.root);
 }
 
 void Operation::each_pending(const std::function<void(const Transfer&)>& visit) {

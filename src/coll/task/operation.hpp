@@ -38,6 +38,8 @@ public:
 
     [[nodiscard]] Context& context() const { return context_; }
     [[nodiscard]] const Call& call() const { return call_; }
+    // As in "a persistent MPI_Bcast of 8 bytes with root 0", of one that does not block.
+    [[nodiscard]] std::string describe() const;
     void each_pending(const std::function<void(const Transfer&)>& visit);
 
     // Once it has finished: how it has failed, here or on a rank that its result comes from.
@@ -69,6 +71,7 @@ private:
     const int persistent_id_;  // Negative unless it is one.
     int lane_ = 0;
     Signature signature_;
+    int streams_used_ = 1;
     State state_ = State::idle;
     uint8_t errflags_ = 0;
     Task task_;

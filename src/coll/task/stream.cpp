@@ -12,7 +12,10 @@ int Stream::remote_size() const { return operation_.context_.remote_size(); }
 
 bool Stream::has_failed() const { return operation_.errflags_ != 0; }
 
-Stream& Stream::sibling(int index) { return operation_.streams_[index]; }
+Stream& Stream::sibling(int index) {
+    operation_.streams_used_ = std::max(operation_.streams_used_, index + 1);
+    return operation_.streams_[index];
+}
 
 bool Stream::may_go_on() const {
     return pending_ <= allowed_ && operation_.state_ == Operation::State::running;

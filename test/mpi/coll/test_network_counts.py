@@ -9,7 +9,7 @@ pytestmark = [mark.parametrize("by_block", ["1", "0"], ids=["side-by-side", "dea
 
 # Each also holds for the nonblocking form, whose name starts with an i.
 MAX_SEGMENTS = {"barrier": 13, "allreduce": 13, "allgather": 13, "alltoall": 13,
-                "reduce_scatter": 13, "alltoallv": 26, "comm_split": 39}
+                "reduce_scatter": 13, "alltoallv": 26, "comm_split": 39, "win_allocate": 65}
 
 
 def counted(mpi, what, by_block):
