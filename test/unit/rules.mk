@@ -20,9 +20,12 @@ unit_libs = -lgtest_main -lgtest -lhwloc -ldl
 
 ## ThreadSanitizer gets only the tests that start threads.
 unit_omitted_thread = $(shell cd $(root) && \
-    grep -LE 'in_threads|run_job|TeamJob|std::j?thread' $$(find test/unit -name '*_test.cpp'))
-unit_sources := $(filter-out $(unit_omitted_$(UNIT_SANITIZER)), \
-    $(sort $(shell cd $(root) && find test/unit -name '*.cpp')))
+    grep -LE 'in_threads|run_job|TeamJob|std::j?thread' $$(find test/unit -name '*_test.cpp')) \
+    $(simulator_sources)
+simulator_sources := $(sort $(shell cd $(root) && find test/simulator -name '*.cpp'))
+simulator_program = $(addprefix test/simulator/,main.cpp options.cpp)
+unit_sources := $(filter-out $(unit_omitted_$(UNIT_SANITIZER)) $(simulator_program), \
+    $(sort $(shell cd $(root) && find test/unit -name '*.cpp')) $(simulator_sources))
 core_objects := $(methane_core_sources:%.cpp=$(unit)/src/%.o)
 unit_objects = $(core_objects) $(unit_sources:%.cpp=$(unit)/%.o)
 
@@ -52,6 +55,18 @@ $(unit)/tests: $(unit_objects) $(unit)/objects.txt
 	    $(unit_link_$(UNIT_SANITIZER))
 
 -include $(unit)/common.d $(unit_objects:.o=.d)
+
+## The program behind maint/simulate. It shares the unit tests' objects ----------------------------
+
+simulated = $(addprefix coll/,algorithm/% call/% intercomm.cpp pattern/% selection.cpp task/% \
+    topology/%) base/datatype/% base/error.cpp base/text.cpp
+simulator_objects = $(patsubst %.cpp,$(unit)/%.o,$(simulator_sources) \
+    $(addprefix src/,$(filter $(simulated),$(methane_core_sources))))
+
+$(unit)/simulate: $(simulator_objects) $(unit)/objects.txt
+	$(AM_V_GEN)$(unit_cxx) $(unit_flags) $(LDFLAGS) $(simulator_objects) -o $@
+
+-include $(simulator_program:%.cpp=$(unit)/%.d)
 
 ## The unit tests for 64-bit Arm, which test/arm runs under QEMU -----------------------------------
 
@@ -140,13 +155,14 @@ $(unit)/ofi-shim.so: $(shim_sources) $(wildcard $(root)/test/netmod/*.hpp) $(uni
 	$(AM_V_GEN)$(unit_cxx) $(METHANE_CPPFLAGS_ofi) $(unit_flags) -fPIC -shared $(shim_sources) -o $@ \
 	    -Wl,--no-as-needed $(METHANE_LIBS_ofi) $(LDFLAGS) -ldl
 
-.PHONY: unit-tests fuzzers netmod-tests
+.PHONY: unit-tests simulator fuzzers netmod-tests
 if HAVE_GTEST
 unit-tests: $(unit)/tests
+simulator: $(unit)/simulate
 fuzzers: $(fuzzers)
 netmod-tests: $(unit)/conformance $(if $(filter ofi,$(methane_netmods)),$(unit)/ofi-shim.so)
 else
-unit-tests fuzzers netmod-tests:
+unit-tests simulator fuzzers netmod-tests:
 	@echo 'GoogleTest is missing: install libgtest-dev, then configure' >&2; exit 1
 endif
 
