@@ -52,7 +52,6 @@ SampledData::SampledData(int ranks, const Case& chosen)
                 sums.try_emplace({origin.ranks.first, origin.ranks.size, origin.offset});
             sum->second = is_new ? sow(origin) : sum->second;
             expected_[rank].push_back({index * unit, sum->second});
-            trace_.watch(&out_[index * unit]);
         }
     }
 }

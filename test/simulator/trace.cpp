@@ -1,48 +1,45 @@
 #include "simulator/trace.hpp"
 
-#include <utility>
+#include "coll/pattern/block_run.hpp"
 
 namespace methane::simulator {
+namespace {
 
-void Trace::watch(std::byte* address) {
-    if (std::ranges::count(watched_, address) == 0) {
-        watched_.push_back(address);
+// Calls `visit(contiguous bytes, their offset in the buffer)` for all of the buffer.
+void each_part(const Buffer& buffer, const auto& visit) {
+    if (contiguous(buffer)) {
+        return visit(contents(buffer), 0);
     }
+    const coll::BlockRun& run = coll::BlockRun::of(buffer);
+    run.each_block_in({buffer.start, buffer.size}, [&](int /*index*/, coll::Range part) {
+        visit(contents(run[part]), part.start - buffer.start);
+    });
 }
 
+}  // namespace
+
 Trace::Samples Trace::read(int rank, const Buffer& from) const {
-    if (!contiguous(from)) {
-        throw_error(METHANE_UNSUPPORTED, "samples cannot be traced out of a packer");
-    }
-    const std::byte* start = contents(from).data();
+    const auto& values = values_[rank];
     Samples samples;
-    for (auto next = values_[rank].lower_bound(start);
-         next != values_[rank].end() && next->first < start + from.size; ++next) {
-        samples.push_back({static_cast<uint64_t>(next->first - start), next->second});
-    }
+    each_part(from, [&](ConstBytes part, uint64_t start) {
+        for (auto next = values.lower_bound(part.data());
+             next != values.end() && next->first < part.data() + part.size(); ++next) {
+            samples.push_back({start + (next->first - part.data()), next->second});
+        }
+    });
     return samples;
 }
 
 void Trace::write(int rank, const Buffer& to, const Samples& samples) {
-    if (contiguous(to)) {
-        const std::byte* start = contents(to).data();
-        auto& values = values_[rank];
-        values.erase(values.lower_bound(start), values.lower_bound(start + to.size));
-        for (const Sample& sample : samples) {
-            set(rank, start + sample.offset, sample.value);
+    auto& values = values_[rank];
+    auto next = samples.begin();
+    each_part(to, [&](ConstBytes part, uint64_t start) {
+        values.erase(values.lower_bound(part.data()),
+                     values.lower_bound(part.data() + part.size()));
+        for (; next != samples.end() && next->offset < start + part.size(); ++next) {
+            values[&part[next->offset - start]] = next->value;
         }
-        return;
-    }
-    // Only the packer knows where a byte goes, so it gets a real one.
-    for (const Sample& sample : samples) {
-        constexpr std::byte marker{1};
-        to.packer->unpack(&to, to.start + sample.offset, &marker, 1);
-        for (std::byte* address : watched_) {
-            if (std::exchange(*address, {}) == marker) {
-                set(rank, address, sample.value);
-            }
-        }
-    }
+    });
 }
 
 // A sample that meets no other is lost, so it will be missed in the result.

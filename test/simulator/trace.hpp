@@ -9,7 +9,8 @@
 namespace methane::simulator {
 
 // A sampled byte carries a number, which moves as the byte would, and adds up in a reduction. No
-// data is touched, so the ranks may all use the same addresses.
+// data is touched, so the ranks may all use the same addresses. Every packer must be a `BlockRun`
+// of contiguous blocks.
 class Trace {
 public:
     struct Sample {
@@ -20,8 +21,6 @@ public:
 
     explicit Trace(int ranks) : values_(ranks) {}
 
-    // A packer can be seen to deliver only to these bytes, which must be zero.
-    void watch(std::byte* address);
     void set(int rank, const std::byte* address, uint64_t value) { values_[rank][address] = value; }
 
     [[nodiscard]] Samples read(int rank, const Buffer& from) const;
@@ -31,7 +30,6 @@ public:
 
 private:
     std::vector<std::map<const std::byte*, uint64_t>> values_;
-    std::vector<std::byte*> watched_;
 };
 
 }  // namespace methane::simulator

@@ -80,7 +80,8 @@ arm_test_flags = $(arm_flags) -O0 -fno-global-isel -fpch-instantiate-templates \
     -DMETHANE_ASSERTIONS -I$(root)/test -isystem $(GTEST_SOURCE)/include
 
 ## These simulate for long in one thread, and depend on nothing of the processor.
-arm_omitted = %/heartbeat_test.cpp %/matching_test.cpp %/random_program_test.cpp
+arm_omitted = %/algorithms_test.cpp %/heartbeat_test.cpp %/matching_test.cpp \
+    %/random_program_test.cpp
 arm_sources = test/arm/stand_ins.cpp $(filter-out $(arm_omitted),$(unit_sources)) $(addprefix src/, \
     $(filter-out base/datatype/reduction.cpp ch4/netmod/nic_distance.cpp,$(methane_core_sources)))
 arm_objects = $(arm_sources:%.cpp=$(arm)/%.o)

@@ -4,15 +4,13 @@ namespace methane::coll {
 
 BlockRun::BlockRun(Stream& stream, const Blocks& blocks, const int* order)
     : methane_packer{[](const Buffer* from, uint64_t offset, void* to, uint64_t room) {
-                         static_cast<const BlockRun*>(from->packer)
-                             ->move(offset, {static_cast<std::byte*>(to), room}, true);
+                         of(*from).move(offset, {static_cast<std::byte*>(to), room}, true);
                          return static_cast<int64_t>(room);
                      },
                      [](const Buffer* to, uint64_t offset, const void* from, uint64_t size) {
-                         static_cast<const BlockRun*>(to->packer)
-                             ->move(offset,
-                                    contents(buffer_at(static_cast<const std::byte*>(from), size)),
-                                    false);
+                         of(*to).move(
+                             offset, contents(buffer_at(static_cast<const std::byte*>(from), size)),
+                             false);
                          return static_cast<int64_t>(size);
                      }},
       blocks_(blocks),

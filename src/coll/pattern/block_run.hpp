@@ -14,6 +14,11 @@ public:
     BlockRun(const BlockRun&) = delete;
     BlockRun& operator=(const BlockRun&) = delete;
 
+    // Of a buffer whose packer is one.
+    static const BlockRun& of(const Buffer& buffer) {
+        return *static_cast<const BlockRun*>(buffer.packer);
+    }
+
     // The bytes of `count` blocks from a position on.
     [[nodiscard]] Range range(int position, int count = 1) const {
         return {start_of(position), start_of(position + count) - start_of(position)};
