@@ -8,10 +8,10 @@
 namespace methane::coll {
 
 // Each has a file of its name in algorithm/.
-Run allgather_direct, allgather_rails, allreduce_exchange, allreduce_rails, alltoall_aggregated,
-    alltoall_direct, bcast_rails, bcast_tree, gather_direct, gather_tree, neighbor_direct,
-    reduce_rails, reduce_scatter_direct, reduce_scatter_rails, reduce_tree, scan_chain,
-    scan_doubling;
+Run allgather_direct, allgather_rails, allreduce_exchange, allreduce_leaders, allreduce_rails,
+    alltoall_aggregated, alltoall_direct, alltoall_grid, bcast_rails, bcast_tree, gather_direct,
+    gather_tree, neighbor_direct, reduce_rails, reduce_scatter_direct, reduce_scatter_rails,
+    reduce_tree, scan_chain, scan_doubling;
 
 namespace {
 
@@ -56,6 +56,17 @@ constexpr auto table = std::to_array<Algorithm>({
     {"tree", kinds_of(METHANE_REDUCE), reduce_tree, checked, "otherwise", always},
     {"rails", kinds_of(METHANE_ALLREDUCE), allreduce_rails, agreed, "from 32 KiB",
      [](const Shape& shape) { return is_long(shape, 32 * kib); }},
+    {"leaders", kinds_of(METHANE_ALLREDUCE, METHANE_BARRIER), allreduce_leaders, checked,
+     "up to 512 bytes, on 9 to 128 nodes that each have a rank for every 8 nodes",
+     [](const Shape& shape) {
+         const int nodes = shape.topology.nodes();
+         return shape.size <= 512 && nodes > 8 && nodes <= 128 &&
+                nodes <= 8 * shape.topology.smallest_node();
+     },
+     [](const Shape& shape) {
+         return shape.topology.nodes() > 1 &&
+                std::min(shape.size, max_uncut) <= max_scratch / shape.topology.nodes();
+     }},
     {"exchange", kinds_of(METHANE_ALLREDUCE, METHANE_BARRIER), allreduce_exchange, checked,
      "otherwise", always},
     {"direct", reduce_scatters, reduce_scatter_direct, agreed,
@@ -65,6 +76,15 @@ constexpr auto table = std::to_array<Algorithm>({
     {"direct", allgathers, allgather_direct, may_be_less,
      "on one node of up to 16 ranks, or on up to 4 nodes of one", few_and_flat},
     {"rails", allgathers, allgather_rails, agreed, "otherwise", always},
+    {"grid", kinds_of(METHANE_ALLTOALL), alltoall_grid, agreed,
+     "for blocks of up to 512 bytes, on more than 4 nodes of one size",
+     [](const Shape& shape) {
+         return has_shared_nodes(shape) && shape.topology.nodes() > 4 && shape.size <= 512;
+     },
+     [](const Shape& shape) {
+         return shape.topology.smallest_node() == shape.topology.largest_node() &&
+                shape.size <= max_scratch / shape.topology.size();
+     }},
     {"aggregated", kinds_of(METHANE_ALLTOALL), alltoall_aggregated, agreed,
      "for blocks of up to 512 bytes, on several nodes with more than one rank",
      [](const Shape& shape) { return has_shared_nodes(shape) && shape.size <= 512; },
