@@ -1,42 +1,48 @@
-// Allgather, in pieces: each node's heads collect its blocks, double them recursively with the
-// other nodes' heads, and spread them.
+// Allgather, in pieces and in place: each node's heads collect its blocks, double them recursively
+// with the other nodes' heads, and spread them.
 #include "coll/pattern/pieces.hpp"
 #include "coll/pattern/sections.hpp"
 
 namespace methane::coll {
 namespace {
 
+Task gather_across_nodes(Stream& stream, const Sections& sections, int rail, Range share) {
+    const Exchange exchange = Exchange::with_slots_in_order(stream.place().across_nodes(rail));
+    const Buffer data = sections.run()[share];
+    if (exchange.partner() != METHANE_NO_RANK) {
+        const Range resting = sections.section(share, stream.place().node() | 1);
+        if (resting.size != 0) {
+            exchange.rests() ? stream.send(exchange.partner(), slice(data, resting))
+                             : stream.receive(exchange.partner(), slice(data, resting));
+        }
+        co_await stream.wait();
+    }
+    co_await Exchange::allgather(stream, exchange, data, sections.slots(stream, exchange, share));
+}
+
 Task gather_piece(Stream& stream, const Sections& sections, uint64_t index) {
-    const Place& place = stream.place();
+    const int self = stream.place().rank();
     const BlockRun& run = sections.run();
-    const Exchange& exchange = sections.exchange();
-    const Rails rails(stream, sections.rails(), sections.piece_size(), true);
-    const Sections::Piece piece = sections.lay_out(stream, index);
-    const Buffer share = rails.is_head() ? piece.shares[rails.rail()] : Buffer{};
-    const Range own_block = run.range(place.topology().position_of(place.rank()));
+    const Rails rails(stream.place(), sections.rails(), sections.piece_size(), true);
     for (int rail = 0; rail < rails.count(); ++rail) {
-        const Range section = sections.section(index, rail, place.node());
-        if (rails.head_of(rail) == place.rank()) {
-            run.each_block_in(section, [&](int rank, Range part) {
-                const Buffer room = slice(slice(share, piece.own), part.within(section));
-                rank != place.rank() ? stream.receive(rank, room) : stream.copy(room, run[part]);
-            });
-        } else if (const Range part = section & own_block; part.size != 0) {
+        const Range part = sections.share(index, rail) & sections.owned();
+        if (part.size != 0 && rails.head_of(rail) != self) {
             stream.send(rails.head_of(rail), run[part]);
         }
     }
-    co_await stream.wait();
-    if (share.size != 0 && place.topology().nodes() > 1) {
-        if (exchange.rests() && piece.own.size != 0) {
-            stream.send(exchange.partner(), slice(share, piece.own));
-        } else if (!exchange.rests() && exchange.partner() >= 0 && piece.partners.size != 0) {
-            stream.receive(exchange.partner(), slice(share, piece.partners));
-        }
-        co_await stream.wait();
-        co_await Exchange::allgather(stream, exchange, contents(share).data(), Cuts(piece.slots));
+    const Range share = rails.is_head() ? sections.share(index, rails.rail()) : Range{};
+    if (share.size != 0) {
+        sections.each_owner_in(share, [&](int rank, Range part) {
+            if (rank != self) {
+                stream.receive(rank, run[part]);
+            }
+        });
     }
-    co_await Rails::spread_from_heads(stream, rails, piece.shares);
-    sections.drain(stream, index, piece);
+    co_await stream.wait();
+    if (share.size != 0) {
+        co_await gather_across_nodes(stream, sections, rails.rail(), share);
+    }
+    co_await Rails::spread_from_heads(stream, rails, sections.shares(stream, index));
 }
 
 }  // namespace
@@ -46,6 +52,16 @@ Task allgather_rails(Stream& stream, const Call& call) {
         stream.copy(block(call.out, stream.place().rank()), call.in.whole);
     }
     const Sections sections(stream, call.out, 1);
+    const Members& bundle = sections.bundle();
+    for (int member = 1; member < bundle.size; ++member) {
+        const Buffer data = sections.run()[sections.block_of(member)];
+        if (data.size != 0 && bundle.leads()) {
+            stream.receive(bundle[member], data);
+        } else if (data.size != 0 && member == bundle.self) {
+            stream.send(bundle.lead_rank, data);
+        }
+    }
+    co_await stream.wait();
     co_await in_pieces(stream, sections.pieces(), [&](Stream& own, uint64_t index) {
         return gather_piece(own, sections, index);
     });

@@ -10,7 +10,7 @@ namespace {
 Task allreduce_piece(Stream& stream, const Call& call, Terms piece) {
     const Place& place = stream.place();
     const int count = Rails::count_for_reduction(place.topology(), call.in.whole.size);
-    const Rails rails(stream, count, piece.size, !rounds(call.reduction));
+    const Rails rails(place, count, piece.size, !rounds(call.reduction));
     const Cuts cuts(piece.size, count, call.reduction.unit);
     const Range own = rails.has_rail() ? cuts.range(rails.rail()) : Range{};
     const std::byte* data = piece.in + own.start;
@@ -19,9 +19,8 @@ Task allreduce_piece(Stream& stream, const Call& call, Terms piece) {
         stream, rails, shares_of(stream, buffer_at(piece.in, piece.size), cuts, count), data, sum);
     if (rails.is_head() && own.size != 0) {
         const Exchange exchange(place.across_nodes(rails.rail()), 0);
-        const Cuts slots(own.size, exchange.players(), call.reduction.unit);
-        co_await Exchange::reduce_scatter(stream, exchange, data, sum, slots);
-        co_await Exchange::allgather(stream, exchange, sum, slots);
+        co_await Exchange::allreduce_in_slots(stream, exchange, data, sum, own.size,
+                                              call.reduction.unit);
     }
     co_await Rails::spread_from_heads(
         stream, rails, shares_of(stream, buffer_at(piece.out, piece.size), cuts, count));

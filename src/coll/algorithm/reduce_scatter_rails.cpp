@@ -6,38 +6,54 @@
 namespace methane::coll {
 namespace {
 
-Task reduce_piece(Stream& stream, const Call& call, const Sections& sections, Buffer result,
-                  uint64_t index) {
-    const Place& place = stream.place();
-    const Exchange& exchange = sections.exchange();
-    const Rails rails(stream, sections.rails(), sections.piece_size(), !rounds(call.reduction));
-    const Sections::Piece piece = sections.lay_out(stream, index);
-    sections.fill(stream, index, piece);
-    const Buffer share = rails.has_rail() ? piece.shares[rails.rail()] : Buffer{};
-    const std::byte* data = stream.packed(share);
-    std::byte* sum =
-        place.topology().nodes() > 1 ? contents(share).data() : stream.scratch(share.size);
-    co_await Rails::reduce_to_heads(stream, rails, piece.shares, data, sum);
-    if (rails.is_head() && share.size != 0) {
-        co_await Exchange::reduce_scatter(stream, exchange, data, sum, Cuts(piece.slots));
-        if (exchange.rests() && piece.own.size != 0) {
-            stream.receive(exchange.partner(), buffer_at(sum, piece.own));
-        } else if (!exchange.rests() && exchange.partner() >= 0 && piece.partners.size != 0) {
-            stream.send(exchange.partner(), buffer_at(sum, piece.partners));
+// Leaves this node's section of the result where that is in `sum`.
+Task reduce_across_nodes(Stream& stream, const Call& call, const Sections& sections, int rail,
+                         Range share, Terms terms) {
+    const Members heads = stream.place().across_nodes(rail);
+    // To keep the order of the terms, all must get all of the result.
+    if (!call.reduction.commutes) {
+        const Exchange exchange(heads, 0);
+        co_await Exchange::allreduce_in_slots(stream, exchange, terms.in, terms.out, share.size,
+                                              call.reduction.unit);
+        co_return;
+    }
+    const Exchange exchange = Exchange::with_slots_in_order(heads);
+    co_await Exchange::reduce_scatter(stream, exchange, terms.in, terms.out,
+                                      sections.slots(stream, exchange, share));
+    if (exchange.partner() != METHANE_NO_RANK) {
+        const Range resting = sections.section(share, stream.place().node() | 1);
+        if (resting.size != 0) {
+            exchange.rests() ? stream.receive(exchange.partner(), buffer_at(terms.out, resting))
+                             : stream.send(exchange.partner(), buffer_at(terms.out, resting));
         }
         co_await stream.wait();
     }
-    const Range own_block = sections.run().range(place.topology().position_of(place.rank()));
+}
+
+// `result` is for the bytes that this rank owns.
+Task reduce_piece(Stream& stream, const Call& call, const Sections& sections, Buffer result,
+                  uint64_t index) {
+    const int self = stream.place().rank();
+    const Rails rails(stream.place(), sections.rails(), sections.piece_size(),
+                      !rounds(call.reduction));
+    const Range share = rails.has_rail() ? sections.share(index, rails.rail()) : Range{};
+    const Range owned = sections.owned();
+    const std::byte* data = stream.packed(sections.run()[share]);
+    std::byte* sum = stream.scratch(share.size);
+    co_await Rails::reduce_to_heads(stream, rails, sections.shares(stream, index), data, sum);
+    if (rails.is_head() && share.size != 0) {
+        co_await reduce_across_nodes(stream, call, sections, rails.rail(), share,
+                                     {data, sum, share.size, index});
+        sections.each_owner_in(share, [&](int rank, Range part) {
+            const Buffer bytes = buffer_at(sum, part.within(share));
+            rank != self ? stream.send(rank, bytes)
+                         : stream.copy(slice(result, part.within(owned)), bytes);
+        });
+    }
     for (int rail = 0; rail < rails.count(); ++rail) {
-        const Range section = sections.section(index, rail, place.node());
-        if (rails.head_of(rail) == place.rank()) {
-            sections.run().each_block_in(section, [&](int rank, Range part) {
-                const Buffer bytes = buffer_at(sum + piece.own.start, part.within(section));
-                rank != place.rank() ? stream.send(rank, bytes)
-                                     : stream.copy(slice(result, part.within(own_block)), bytes);
-            });
-        } else if (const Range part = section & own_block; part.size != 0) {
-            stream.receive(rails.head_of(rail), slice(result, part.within(own_block)));
+        const Range part = sections.share(index, rail) & owned;
+        if (part.size != 0 && rails.head_of(rail) != self) {
+            stream.receive(rails.head_of(rail), slice(result, part.within(owned)));
         }
     }
     co_await stream.wait();
@@ -47,10 +63,25 @@ Task reduce_piece(Stream& stream, const Call& call, const Sections& sections, Bu
 
 Task reduce_scatter_rails(Stream& stream, const Call& call) {
     const Sections sections(stream, call.in, call.reduction.unit);
+    const Members& bundle = sections.bundle();
+    const Range owned = sections.owned();
     const Buffer result = scattered_result(call, stream.place().rank());
+    const Buffer sums =
+        bundle.size > 1 ? buffer_at(stream.scratch(owned.size), owned.size) : result;
     co_await in_pieces(stream, sections.pieces(), [&](Stream& own, uint64_t index) {
-        return reduce_piece(own, call, sections, result, index);
+        return reduce_piece(own, call, sections, sums, index);
     });
+    if (!bundle.leads() && result.size != 0) {
+        stream.receive(bundle.lead_rank, result);
+    } else if (bundle.leads()) {
+        bundle.for_others([&](int member) {
+            if (const Range part = sections.block_of(member); part.size != 0) {
+                stream.send(bundle[member], slice(sums, part.within(owned)));
+            }
+        });
+        stream.copy(result, slice(sums, 0, result.size));
+    }
+    co_await stream.wait();
     move_result_down(stream, call, result);
 }
 

@@ -25,21 +25,24 @@ Exchange::Exchange(const Members& members, uint64_t size) : members_(members) {
     pairs_ = members.size - players_;
 }
 
-// The first round's choice is the widest, so a slot is a player's digits in reverse.
+// Halving and doubling move no more bytes for a larger radix, so it takes the largest.
+Exchange Exchange::with_slots_in_order(const Members& members) {
+    Exchange exchange(members, 0);
+    exchange.slots_in_order_ = true;
+    return exchange;
+}
+
+// The first round's choice is the widest, so if neighbours meet first, a slot is a player's digits
+// in reverse.
 int Exchange::slot() const {
+    if (slots_in_order_) {
+        return player();
+    }
     int slot = 0;
     for (int round = 0, left = player(); round < rounds_; left /= radices_[round++]) {
         slot = slot * radices_[round] + left % radices_[round];
     }
     return slot;
-}
-
-Range Exchange::members_in(int slot) const {
-    int player = 0;
-    for (int round = rounds_; round-- > 0; slot /= radices_[round]) {
-        player = player * radices_[round] + slot % radices_[round];
-    }
-    return {static_cast<uint64_t>(player + std::min(player, pairs_)), player < pairs_ ? 2U : 1U};
 }
 
 Members Exchange::group(int round, int span) const {
@@ -49,8 +52,9 @@ Members Exchange::group(int round, int span) const {
     Members players = members_;
     players.paired = pairs_;
     players.self = player();
-    const int digit = players.self / span % radices_[round];
-    return players.every(players.self - digit * span, span, radices_[round]);
+    const int stride = slots_in_order_ ? players_ / span / radices_[round] : span;
+    const int digit = players.self / stride % radices_[round];
+    return players.every(players.self - digit * stride, stride, radices_[round]);
 }
 
 Task Exchange::join_pair(Stream& stream, const Exchange& exchange, const std::byte*& data,
@@ -88,6 +92,13 @@ Task Exchange::allreduce(Stream& stream, const Exchange& exchange, const std::by
     co_await stream.wait();
 }
 
+Task Exchange::allreduce_in_slots(Stream& stream, const Exchange& exchange, const std::byte* data,
+                                  std::byte* sum, size_t size, uint64_t unit) {
+    const Cuts slots(size, exchange.players_, unit);
+    co_await reduce_scatter(stream, exchange, data, sum, slots);
+    co_await allgather(stream, exchange, buffer_at(sum, size), slots);
+}
+
 Task Exchange::reduce_scatter(Stream& stream, const Exchange& exchange, const std::byte* data,
                               std::byte* sum, Cuts slots) {
     const uint64_t size = slots.start_of(exchange.players_);
@@ -119,25 +130,25 @@ Task Exchange::reduce_scatter(Stream& stream, const Exchange& exchange, const st
     }
 }
 
-Task Exchange::allgather(Stream& stream, const Exchange& exchange, std::byte* data, Cuts slots) {
+Task Exchange::allgather(Stream& stream, const Exchange& exchange, Buffer data, Cuts slots) {
     int first = exchange.slot();  // Of the slots that this player has so far.
     for (int round = exchange.rounds_, each = 1; round-- > 0 && !exchange.rests();) {
         const Members group =
             exchange.group(round, exchange.players_ / each / exchange.radices_[round]);
         const Range own = slots.range(first, each);
         first -= group.self * each;
+        if (own.size != 0) {
+            group.for_others([&](int other) { stream.send(group[other], slice(data, own)); });
+        }
         group.for_others([&](int other) {
             if (const Range part = slots.range(first + other * each, each); part.size != 0) {
-                stream.receive(group[other], buffer_at(data, part));
-            }
-            if (own.size != 0) {
-                stream.send(group[other], buffer_at(data, own));
+                stream.receive(group[other], slice(data, part));
             }
         });
         co_await stream.wait();
         each *= group.size;
     }
-    exchange.pass_to_resting(stream, buffer_at(data, slots.start_of(exchange.players_)));
+    exchange.pass_to_resting(stream, data);
     co_await stream.wait();
 }
 

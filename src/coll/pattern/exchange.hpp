@@ -15,6 +15,9 @@ class Exchange {
 public:
     // The members are all ranks of a node, or one from each. Short data affords a larger radix.
     Exchange(const Members& members, uint64_t size);
+    // The farthest members meet first instead. So the slots are in the order of the members, but
+    // the terms of a reduction are not.
+    static Exchange with_slots_in_order(const Members& members);
 
     [[nodiscard]] int players() const { return players_; }
     [[nodiscard]] bool rests() const {
@@ -25,25 +28,28 @@ public:
         return members_.self < 2 * pairs_ ? members_[members_.self ^ 1] : METHANE_NO_RANK;
     }
 
-    // Data that is scattered or gathered has a slot for each player. These give this member's slot,
-    // and the members that a slot's player acts for.
-    [[nodiscard]] int slot() const;
-    [[nodiscard]] Range members_in(int slot) const;
+    // Data that is scattered or gathered has a slot for each player. If those are in order, this is
+    // the first of the members that a slot's player acts for.
+    [[nodiscard]] int first_member_of(int slot) const { return slot + std::min(slot, pairs_); }
 
     // All members get the result in `sum`, which may be `data`.
     static Task allreduce(Stream& stream, const Exchange& exchange, const std::byte* data,
                           std::byte* sum, size_t size);
+    // The same by a reduce-scatter and an allgather, which move fewer bytes in twice the rounds.
+    static Task allreduce_in_slots(Stream& stream, const Exchange& exchange, const std::byte* data,
+                                   std::byte* sum, size_t size, uint64_t unit);
     // Each player gets the result for its slot, where that is in `sum`. The rest of `sum` is
     // spoilt.
     static Task reduce_scatter(Stream& stream, const Exchange& exchange, const std::byte* data,
                                std::byte* sum, Cuts slots);
     // Each player has its slot of `data`, and all members get all of them.
-    static Task allgather(Stream& stream, const Exchange& exchange, std::byte* data, Cuts slots);
+    static Task allgather(Stream& stream, const Exchange& exchange, Buffer data, Cuts slots);
 
 private:
     [[nodiscard]] int player() const {
         return members_.self - std::min((members_.self + 1) / 2, pairs_);
     }
+    [[nodiscard]] int slot() const;
     // The players that this one meets. `span` is the product of the earlier rounds' radices.
     [[nodiscard]] Members group(int round, int span) const;
     static Task join_pair(Stream& stream, const Exchange& exchange, const std::byte*& data,
@@ -54,6 +60,7 @@ private:
     int players_;
     int pairs_;
     int rounds_ = 0;
+    bool slots_in_order_ = false;
     std::array<uint8_t, 24> radices_;
 };
 

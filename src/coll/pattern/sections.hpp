@@ -1,5 +1,5 @@
-// Cuts the blocks of an allgather or a reduce-scatter so that each byte crosses the network once
-// for each node that needs it.
+// Cuts the blocks of an allgather or a reduce-scatter into shares for the rails, and says which
+// node, and which rank of this node, each byte belongs to.
 #pragma once
 
 #include "coll/pattern/block_run.hpp"
@@ -8,9 +8,12 @@
 
 namespace methane::coll {
 
-// The blocks of each node's ranks are cut into a part for each rail, and each part into a section
-// for each piece. A rail's share of a piece has one section from every node, in the order of the
-// slots of the heads' exchange.
+// A share is one range of the run, so it needs no copy. It may have the blocks of only a few nodes,
+// which then have more to send or to combine. But the shares that are under way at one time lie
+// far apart, so that evens out.
+//
+// On a large node, short blocks travel in bundles, so that no head has to hear from all its ranks.
+// The first rank of a bundle is its owner. Otherwise each rank is a bundle of its own.
 class Sections {
 public:
     Sections(Stream& stream, const Blocks& blocks, uint64_t unit);
@@ -19,41 +22,46 @@ public:
     [[nodiscard]] int rails() const { return rails_; }
     [[nodiscard]] uint64_t pieces() const { return pieces_; }
     [[nodiscard]] uint64_t piece_size() const { return divide_up(run_.all().size, pieces_); }
-    // Among the heads of this rank's rail.
-    [[nodiscard]] const Exchange& exchange() const { return exchange_; }
 
-    // Where a section is in the run.
-    [[nodiscard]] Range section(uint64_t piece, int rail, int node) const;
+    [[nodiscard]] Range share(uint64_t piece, int rail) const;
+    [[nodiscard]] std::span<const Buffer> shares(Stream& stream, uint64_t piece) const;
+    // A node's bytes, as counted from the start of a share. There may be none.
+    [[nodiscard]] Range section(Range share, int node) const;
 
-    // One piece's shares. On a lone node they are the blocks themselves, and otherwise scratch
-    // space.
-    struct Piece {
-        std::span<const Buffer> shares;
-        // The rest is only for heads. Where each slot begins in this rail's share,
-        const uint64_t* slots;
-        // and where the sections of this node and of its partner in the exchange are.
-        Range own;
-        Range partners;
-    };
-    [[nodiscard]] Piece lay_out(Stream& stream, uint64_t piece) const;
-    // Copies the sections into their shares, or back.
-    void fill(Stream& stream, uint64_t piece, const Piece& layout) const {
-        move(stream, piece, layout, true);
+    // Each slot has the sections of the nodes that its player acts for, so they must be in order.
+    [[nodiscard]] Cuts slots(Stream& stream, const Exchange& exchange, Range share) const;
+
+    // This rank's bundle, the bytes of a member, and those that this rank owns.
+    [[nodiscard]] const Members& bundle() const { return bundle_; }
+    [[nodiscard]] Range block_of(int member) const {
+        return run_.range(bundle_.offset + bundle_.first + member);
     }
-    void drain(Stream& stream, uint64_t piece, const Piece& layout) const {
-        move(stream, piece, layout, false);
+    [[nodiscard]] Range owned() const {
+        return bundle_.leads() ? owned_by(bundle_.first) : Range{};
+    }
+    // Calls `visit(rank, its bytes among these)` for each owner on this node that has any.
+    void each_owner_in(Range bytes, auto&& visit) const {
+        for (int index = 0; index < node_.size; index += bundle_size_) {
+            if (const Range part = owned_by(index) & bytes; part.size != 0) {
+                visit(node_[index], part);
+            }
+        }
     }
 
 private:
-    void move(Stream& stream, uint64_t piece, const Piece& layout, bool filling) const;
+    [[nodiscard]] uint64_t start_in(Range share, int node) const;
+    [[nodiscard]] Range owned_by(int index) const {
+        return run_.range(node_.offset + index, std::min(bundle_size_, node_.size - index));
+    }
 
     const Place& place_;
     BlockRun run_;
-    uint64_t unit_;
     int rails_;
     uint64_t pieces_;
-    Exchange exchange_;
-    std::span<int> nodes_;  // In the order of the slots.
+    Cuts cuts_;
+    Members node_;
+    int bundle_size_ = 1;
+    Members bundle_;
 };
 
 }  // namespace methane::coll

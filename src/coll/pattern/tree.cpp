@@ -1,5 +1,7 @@
 #include "coll/pattern/tree.hpp"
 
+#include <utility>
+
 namespace methane::coll {
 
 Tree& Tree::add(const Members& members, int radix) {
@@ -37,20 +39,30 @@ Tree& Tree::add_network(const Members& members, uint64_t size) {
     return add(members, size <= 512 ? 8 : size <= 8192 ? 4 : 2);
 }
 
-// The other members form a heap, from the lead's one side or from its other.
-Tree& Tree::add_binary(Stream& stream, const Members& members, bool second) {
+// The other members form a heap. Each tree has a group of its own for the places that have all
+// their children. The few members that are in no group come next in every tree, with one child at
+// most.
+Tree& Tree::add_disjoint(Stream& stream, const Members& members, int radix, uint64_t turn) {
     const int others = members.size - 1;
     if (others == 0 || !is_top()) {
         return *this;
     }
-    const auto rank_in_heap = [&](int index) {
-        const int distance = index < 0 ? 0 : second ? others - index : index + 1;
-        return members[(members.lead + distance) % members.size];
+    const int group = (others - 1) / radix;
+    const int grouped = radix * group;
+    const int spare = others - grouped;
+    const int shift = static_cast<int>(turn % radix) * group;
+    // The lead's place is -1.
+    const auto rank_at = [&](int place) {
+        const int other = place < 0               ? -1
+                          : place < group         ? shift + place
+                          : place < group + spare ? grouped + place - group
+                                                  : (shift + place - spare) % grouped;
+        return members[(members.lead + 1 + other) % members.size];
     };
     const auto add_stage = [&](int parent, int first_child, int children, int self) {
         const std::span<int> ranks = stream.array<int>(1 + children);
         for (int index = 0; index <= children; ++index) {
-            ranks[index] = rank_in_heap(index == 0 ? parent : first_child + index - 1);
+            ranks[index] = rank_at(index == 0 ? parent : first_child + index - 1);
         }
         stages_[count_++] =
             Members{.order = ranks.data(), .size = 1 + children, .self = self}.led_by_first();
@@ -59,23 +71,43 @@ Tree& Tree::add_binary(Stream& stream, const Members& members, bool second) {
         add_stage(-1, 0, 1, 0);
         return *this;
     }
-    const int distance = (members.self - members.lead + members.size) % members.size;
-    const int own = second ? others - distance : distance - 1;
-    if (const int children = std::min(2, others - (2 * own + 1)); children > 0) {
-        add_stage(own, 2 * own + 1, children, 0);
+    const int other = (members.self - members.lead - 1 + members.size) % members.size;
+    const int shifted = other < grouped ? (other - shift + grouped) % grouped : 0;
+    const int own = other >= grouped  ? group + other - grouped
+                    : shifted < group ? shifted
+                                      : shifted + spare;
+    if (own < group) {
+        add_stage(own, radix * own + 1, radix, 0);
+    } else if (own < group + spare - 1) {
+        add_stage(own, grouped + 1 + own - group, 1, 0);
     }
-    add_stage(own == 0 ? -1 : (own - 1) / 2, own, 1, 1);
+    const int parent = own == 0         ? -1
+                       : own <= grouped ? (own - 1) / radix
+                                        : group + own - grouped - 1;
+    add_stage(parent, own, 1, 1);
     return *this;
 }
 
-// One term can arrive where the sum will be, which spares the caches a buffer.
+// One term can arrive where the sum will be, which spares the caches a buffer. The others share as
+// few blocks as they can, of a size that the pool keeps.
 Stream::Terms receive_terms(Stream& stream, const Members& members, const std::byte* own,
                             std::byte* sum, size_t size) {
+    constexpr size_t max_block = size_t{1} << 20;
     const std::span terms = stream.array<const std::byte*>(members.size);
     const int in_sum = sum == own ? -1 : members.self == 0 ? 1 : 0;
+    const size_t alignment = size < BlockPool::alignment ? 16 : BlockPool::alignment;
+    const size_t stride = (size + alignment - 1) & ~(alignment - 1);
+    size_t needed = (members.size - (in_sum < 0 ? 1 : 2)) * stride;
+    Bytes room;
     terms[members.self] = own;
     members.for_others([&](int member) {
-        terms[member] = member == in_sum ? sum : stream.scratch(size);
+        if (member != in_sum && room.empty() && stride != 0) {
+            const size_t taken =
+                needed <= max_block ? needed : std::max<size_t>(max_block / stride, 1) * stride;
+            room = {stream.scratch(taken), taken};
+            needed -= taken;
+        }
+        terms[member] = member == in_sum ? sum : std::exchange(room, room.subspan(stride)).data();
         stream.receive(members[member], buffer_at(terms[member], size));
     });
     return terms;

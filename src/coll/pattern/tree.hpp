@@ -20,9 +20,10 @@ public:
     Tree& add_node(const Place& place, int root, uint64_t size, bool by_domain);
     // The same for one rank of each node.
     Tree& add_network(const Members& members, uint64_t size);
-    // One of two binary trees under the lead, in which each other member has children in one tree
-    // at most. So if both carry half of the data, no member sends or receives more than all of it.
-    Tree& add_binary(Stream& stream, const Members& members, bool second);
+    // One of `radix` trees under the lead, chosen by the remainder of `turn`. No member has more
+    // than `radix` children in all of them together. So if the trees carry equal parts of the data,
+    // no member sends or receives more than all of it.
+    Tree& add_disjoint(Stream& stream, const Members& members, int radix, uint64_t turn);
 
     [[nodiscard]] std::span<const Members> stages() const { return {stages_, count_}; }
     [[nodiscard]] bool is_top() const { return count_ == 0 || stages_[count_ - 1].leads(); }

@@ -218,7 +218,7 @@ TEST_P(EachAlgorithm, IsRightOnManyRanks) {
 }
 
 TEST_P(EachAlgorithm, IsRightForLongData) {
-    try_on({11, 2}, 64 * kib + random.below(64));
+    try_on({13, 2}, 64 * kib + random.below(64));
     try_on({2, 18}, 32 * kib + random.below(40 * kib));
     try_on(small_shapes[random.below(6)], max_uncut - 12 + random.below(24));
     try_on({3, 1}, 5 * max_uncut + random.below(kib));
@@ -407,7 +407,6 @@ TEST(Algorithms, FailOnAllRanksIfOneDisagrees) {
 struct Costs {
     simulator::Traffic between_nodes;
     size_t scratch;
-    uint64_t most_messages;
 };
 
 // Only samples move, so size costs no time.
@@ -421,8 +420,7 @@ Costs costs_of(const Machine& machine, Kind kind, uint64_t count) {
     for (int rank = 0; rank < machine.size(); ++rank) {
         EXPECT_TRUE(data.is_right(rank)) << name_of(kind) << ", rank " << rank;
     }
-    return {simulation.network().between_nodes(), simulation.peak_scratch(),
-            simulation.most_messages()};
+    return {simulation.network().between_nodes(), simulation.peak_scratch()};
 }
 
 TEST(Algorithms, NeedNoMoreScratchForLongerData) {
@@ -433,6 +431,19 @@ TEST(Algorithms, NeedNoMoreScratchForLongerData) {
         const size_t scratch = costs_of(machine, kind, count).scratch;
         EXPECT_LE(scratch, 8 * kib * kib) << name_of(kind);
         EXPECT_LE(costs_of(machine, kind, 3 * count).scratch, scratch) << name_of(kind);
+    }
+}
+
+TEST(Algorithms, ReachEveryNodeOnceInEachOfTheirDisjointTrees) {
+    constexpr uint64_t size = 128 * kib;
+    for (int nodes = 3; nodes < 24; ++nodes) {
+        const Machine machine = Machine::regular(nodes, nodes % 5 == 0 ? 1 : 2);
+        if (machine.size() > 4) {
+            EXPECT_EQ(costs_of(machine, METHANE_BCAST, size / 8).between_nodes.bytes,
+                      (nodes - 1) * size);
+        }
+        EXPECT_LE(costs_of(machine, METHANE_REDUCE, size / 8).between_nodes.bytes,
+                  (nodes - 1) * size * 11 / 10);
     }
 }
 
