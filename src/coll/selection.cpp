@@ -36,6 +36,10 @@ bool has_shared_nodes(const Shape& shape) {
     return shape.topology.nodes() > 1 && shape.topology.largest_node() > 1;
 }
 
+bool has_rank_for_8_nodes(const Shape& shape) {
+    return shape.topology.nodes() <= 8 * shape.topology.smallest_node();
+}
+
 bool is_long(const Shape& shape, uint64_t from) {
     return shape.size >= from && (!shape.by_host || shape.size > max_uncut);
 }
@@ -60,8 +64,7 @@ constexpr auto table = std::to_array<Algorithm>({
      "up to 512 bytes, on 9 to 128 nodes that each have a rank for every 8 nodes",
      [](const Shape& shape) {
          const int nodes = shape.topology.nodes();
-         return shape.size <= 512 && nodes > 8 && nodes <= 128 &&
-                nodes <= 8 * shape.topology.smallest_node();
+         return shape.size <= 512 && nodes > 8 && nodes <= 128 && has_rank_for_8_nodes(shape);
      },
      [](const Shape& shape) {
          return shape.topology.nodes() > 1 &&
@@ -77,9 +80,11 @@ constexpr auto table = std::to_array<Algorithm>({
      "on one node of up to 16 ranks, or on up to 4 nodes of one", few_and_flat},
     {"rails", allgathers, allgather_rails, agreed, "otherwise", always},
     {"grid", kinds_of(METHANE_ALLTOALL), alltoall_grid, agreed,
-     "for blocks of up to 512 bytes, on more than 4 nodes of one size",
+     "for blocks of up to 512 bytes, on more than 4 nodes of one size, with more than one rank "
+     "and a rank for every 8 nodes",
      [](const Shape& shape) {
-         return has_shared_nodes(shape) && shape.topology.nodes() > 4 && shape.size <= 512;
+         return has_shared_nodes(shape) && shape.size <= 512 && shape.topology.nodes() > 4 &&
+                has_rank_for_8_nodes(shape);
      },
      [](const Shape& shape) {
          return shape.topology.smallest_node() == shape.topology.largest_node() &&

@@ -11,6 +11,7 @@ namespace methane::simulator {
 namespace {
 
 constexpr int max_ranks = 16384;
+constexpr int max_alltoall_ranks = 4096;
 constexpr double max_size = 256 << 20;
 
 // The first six are the default.
@@ -109,6 +110,10 @@ Options::Options(std::span<char* const> arguments) {
     if (ranks < 2 || ranks > max_ranks) {
         refuse("a job must have from 2 to " + std::to_string(max_ranks) + " ranks, not " +
                std::to_string(ranks));
+    }
+    if (ranks > max_alltoall_ranks && std::ranges::count(kinds, METHANE_ALLTOALL) != 0) {
+        refuse("alltoall has a block for each pair of ranks, so it takes at most " +
+               std::to_string(max_alltoall_ranks));
     }
     if (root >= ranks) {
         refuse("--root must be below the number of ranks, " + std::to_string(ranks));

@@ -17,7 +17,8 @@ Task gather_across_nodes(Stream& stream, const Sections& sections, int rail, Ran
         }
         co_await stream.wait();
     }
-    co_await Exchange::allgather(stream, exchange, data, sections.slots(stream, exchange, share));
+    const auto slots = sections.slots(exchange, share);
+    co_await Exchange::allgather(stream, exchange, data, Cuts(&slots));
 }
 
 Task gather_piece(Stream& stream, const Sections& sections, uint64_t index) {

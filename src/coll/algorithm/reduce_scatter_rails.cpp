@@ -18,8 +18,8 @@ Task reduce_across_nodes(Stream& stream, const Call& call, const Sections& secti
         co_return;
     }
     const Exchange exchange = Exchange::with_slots_in_order(heads);
-    co_await Exchange::reduce_scatter(stream, exchange, terms.in, terms.out,
-                                      sections.slots(stream, exchange, share));
+    const auto slots = sections.slots(exchange, share);
+    co_await Exchange::reduce_scatter(stream, exchange, terms.in, terms.out, Cuts(&slots));
     if (exchange.partner() != METHANE_NO_RANK) {
         const Range resting = sections.section(share, stream.place().node() | 1);
         if (resting.size != 0) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 
 #include "coll/call/call.hpp"
 
@@ -39,11 +40,15 @@ class Cuts {
 public:
     Cuts(uint64_t size, uint64_t parts, uint64_t unit = 1)
         : unit_(unit), units_each_(size / unit / parts), longer_(size / unit % parts) {}
-    // At the given places instead: the start of each part, and the end of the last.
-    explicit Cuts(const uint64_t* starts) : starts_(starts) {}
+    // Wherever `starts(part)` says instead, which also gives the end of the last. It outlives this.
+    template <std::invocable<uint64_t> Starts>
+    explicit Cuts(const Starts* starts)
+        : starts_(starts), ask_([](const void* own, uint64_t part) -> uint64_t {
+              return (*static_cast<const Starts*>(own))(part);
+          }) {}
 
     [[nodiscard]] uint64_t start_of(uint64_t part) const {
-        return starts_ != nullptr ? starts_[part]
+        return starts_ != nullptr ? ask_(starts_, part)
                                   : (part * units_each_ + std::min(part, longer_)) * unit_;
     }
     [[nodiscard]] Range range(uint64_t first, uint64_t parts = 1) const {
@@ -51,7 +56,8 @@ public:
     }
 
 private:
-    const uint64_t* starts_ = nullptr;
+    const void* starts_ = nullptr;
+    uint64_t (*ask_)(const void* starts, uint64_t part) = nullptr;
     uint64_t unit_ = 1;
     uint64_t units_each_ = 0;
     uint64_t longer_ = 0;  // So many parts have one more.

@@ -55,12 +55,4 @@ Range Sections::section(Range share, int node) const {
     return {start_in(share, node), start_in(share, node + 1) - start_in(share, node)};
 }
 
-Cuts Sections::slots(Stream& stream, const Exchange& exchange, Range share) const {
-    const std::span<uint64_t> starts = stream.array<uint64_t>(exchange.players() + 1);
-    for (int slot = 0; slot <= exchange.players(); ++slot) {
-        starts[slot] = start_in(share, exchange.first_member_of(slot));
-    }
-    return Cuts(starts.data());
-}
-
 }  // namespace methane::coll

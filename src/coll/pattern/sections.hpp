@@ -28,8 +28,13 @@ public:
     // A node's bytes, as counted from the start of a share. There may be none.
     [[nodiscard]] Range section(Range share, int node) const;
 
-    // Each slot has the sections of the nodes that its player acts for, so they must be in order.
-    [[nodiscard]] Cuts slots(Stream& stream, const Exchange& exchange, Range share) const;
+    // Where each slot begins in a share, for `Cuts`. A slot has the sections of the nodes that its
+    // player acts for, so the exchange must have them in order.
+    [[nodiscard]] auto slots(const Exchange& exchange, Range share) const {
+        return [this, &exchange, share](uint64_t slot) {
+            return start_in(share, exchange.first_member_of(static_cast<int>(slot)));
+        };
+    }
 
     // This rank's bundle, the bytes of a member, and those that this rank owns.
     [[nodiscard]] const Members& bundle() const { return bundle_; }

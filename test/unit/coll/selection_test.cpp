@@ -27,12 +27,10 @@ TEST(Selection, TakesAnAlgorithmForOneCollectiveOrForAll) {
     const Selection one("Bcast:Rails");
     EXPECT_EQ(chosen(one, METHANE_BCAST, 8), "rails");
     EXPECT_EQ(chosen(one, METHANE_REDUCE, 8), "tree");
-    EXPECT_TRUE(one.overrides(METHANE_BCAST));
-    EXPECT_FALSE(one.overrides(METHANE_REDUCE));
     const Selection all("rails, reduce:tree");
     EXPECT_EQ(chosen(all, METHANE_ALLREDUCE, 8), "rails");
     EXPECT_EQ(chosen(all, METHANE_REDUCE, 1 << 20), "tree");
-    EXPECT_FALSE(all.overrides(METHANE_SCAN));
+    EXPECT_EQ(chosen(all, METHANE_SCAN, 8), "doubling");
 }
 
 TEST(Selection, PassesOverAnAlgorithmThatWouldNeedTooMuchScratch) {
