@@ -116,6 +116,17 @@ constexpr auto table = std::to_array<Algorithm>({
     {"direct", neighborhoods, neighbor_direct, may_be_less, "always", always},
 });
 
+// Where the search for each kind begins.
+constexpr auto first_lines = [] {
+    std::array<uint8_t, METHANE_COLLECTIVE_KINDS> lines{};
+    for (size_t kind = 0; kind < lines.size(); ++kind) {
+        while (!among(static_cast<Kind>(kind), table[lines[kind]].kinds)) {
+            ++lines[kind];
+        }
+    }
+    return lines;
+}();
+
 Task nothing(Stream& /*stream*/, const Call& /*call*/) { return {}; }
 
 }  // namespace
@@ -154,10 +165,11 @@ const Algorithm& Selection::choose(const Shape& shape) const {
     if (const Algorithm* forced = forced_[shape.kind]; forced != nullptr && forced->able(shape)) {
         return *forced;
     }
-    return *std::ranges::find_if(table, [&](const Algorithm& algorithm) {
-        return among(shape.kind, algorithm.kinds) && algorithm.preferred(shape) &&
-               algorithm.able(shape);
-    });
+    return *std::find_if(&table[first_lines[shape.kind]], table.end(),
+                         [&](const Algorithm& algorithm) {
+                             return among(shape.kind, algorithm.kinds) &&
+                                    algorithm.preferred(shape) && algorithm.able(shape);
+                         });
 }
 
 Plan Selection::plan(Context& context, const Call& call) const {

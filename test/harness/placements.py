@@ -5,7 +5,8 @@ from zlib import crc32
 NETMODS = ("ofi", "ucx")
 EVERYWHERE = "shm ofi ucx mixed-ofi mixed-ucx"
 # Of collectives. test/mpi/generator holds this to the library's own list.
-ALGORITHMS = ("aggregated", "chain", "direct", "doubling", "exchange", "rails", "tree")
+ALGORITHMS = ("aggregated", "chain", "direct", "doubling", "exchange", "grid", "leaders", "rails",
+              "tree")
 
 # Both libraries prefer the machine's outside interface. Spawn and ports need this on one node too.
 LOOPBACK = {"FI_NET_IFACE": "lo", "FI_TCP_IFACE": "lo", "HYDRA_IFACE": "lo",
