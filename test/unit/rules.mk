@@ -56,7 +56,7 @@ $(unit)/tests: $(unit_objects) $(unit)/objects.txt
 
 -include $(unit)/common.d $(unit_objects:.o=.d)
 
-## The program behind maint/simulate. It shares the unit tests' objects ----------------------------
+## The program behind maint/simulate. It shares the objects of the unit tests without a sanitizer --
 
 simulated = $(addprefix coll/,algorithm/% call/% intercomm.cpp pattern/% selection.cpp task/% \
     topology/%) base/datatype/% base/error.cpp base/text.cpp
