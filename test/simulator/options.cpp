@@ -52,7 +52,7 @@ struct Given {
 coll::Kind kind_named(const std::string& key) {
     std::vector<std::string> keys;
     for (const coll::Kind kind : known_kinds) {
-        if (keys.emplace_back(key_of(kind)) == key) {
+        if (keys.emplace_back(coll::key_of(kind)) == key) {
             return kind;
         }
     }
@@ -60,10 +60,6 @@ coll::Kind kind_named(const std::string& key) {
 }
 
 }  // namespace
-
-std::string key_of(coll::Kind kind) {
-    return lower_case(std::string_view(coll::name_of(kind)).substr(4));
-}
 
 Options::Options(std::span<char* const> arguments) {
     Given given;

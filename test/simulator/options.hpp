@@ -23,7 +23,4 @@ struct Options {
     Model model;
 };
 
-// As in "allreduce".
-std::string key_of(coll::Kind kind);
-
 }  // namespace methane::simulator
