@@ -132,7 +132,7 @@ TEST(Simulation, HasBoundsThatCanBeWorkedOutByHand) {
     // The first rank sends to both ranks of the other node, and then to its neighbour.
     EXPECT_DOUBLE_EQ(Bounds({}, 2, 2).of(METHANE_BARRIER, 0).time, 1300);
     EXPECT_DOUBLE_EQ(Bounds({}, 2, 1).of(METHANE_BCAST, 25000).time, 1200 + 1000);
-    EXPECT_DOUBLE_EQ(Bounds({}, 1, 2).of(METHANE_ALLREDUCE, 10000).time, 3 * 2000 / 2);
+    EXPECT_DOUBLE_EQ(Bounds({}, 1, 2).of(METHANE_ALLREDUCE, 10000).time, 3 * 2000.0 / 2);
 }
 
 TEST(Simulation, NeverBeatsItsBounds) {
