@@ -120,7 +120,10 @@ def test_open_mpi_on_two_hosts(run, open_mpi, ssh):
     mpiexec = "$ompi --host alpha:4,beta:4 --map-by node -x METHANE_NETMOD -x UCX_TLS"
     run(f"{mpiexec} -n 4 $job spawn", "^nodes 0 1 0 1$.*^children 3 3 3 3\npassed$")
     run(f"{mpiexec} -n 4 $job abort", r"^Abort\(42\) on rank 2: ", [42])
-    run(f"{mpiexec} -n 2 {THRICE}", "already run in this launch.*^passed$", range(1, 256))
+    # No rank gives up before the last one has connected again.
+    twice = 'sh -c "$job && sleep \\$PMIX_RANK && echo again \\$PMIX_RANK && $job"'
+    output = run(f"{mpiexec} -n 2 {twice}", "already run in this launch.*^passed$", range(1, 256))
+    assert "again 1" in output.out
 
 
 @mark.peers

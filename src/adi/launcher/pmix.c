@@ -102,6 +102,8 @@ static int agree_on_run(void) {
         return MPI_SUCCESS;
     }
     if (!methane_adi_pmix_is_slurms() && client->has_own(mark_key)) {
+        /* Open MPI's launcher can hang if it has to kill a rank that is just connecting to it. */
+        (void)client->fence(false);
         return methane_adi_fail(MPI_ERR_OTHER,
                                 "an MPI program has already run in this launch, and on several "
                                 "nodes this PMIx launcher serves only one: launch each by itself");
