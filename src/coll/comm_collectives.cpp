@@ -6,20 +6,27 @@
 namespace methane::coll {
 namespace {
 
-bool reduces(const Call& call) {
-    return call.kind == METHANE_REDUCE || call.kind == METHANE_ALLREDUCE;
-}
-
-bool suits_team(const Call& call) {
-    return reduces(call) ? call.reduction.by_host == nullptr && call.in.whole.size != 0 &&
-                               contiguous(call.in.whole)
-                         : call.kind <= METHANE_ALLTOALL;
+bool suits_team(const Device& device, const Communicator& comm, const Call& call) {
+    if (!among(call.kind, reductions)) {
+        return call.kind <= METHANE_ALLTOALL;
+    }
+    const Buffer& in = call.in.whole;
+    if (call.reduction.by_host != nullptr || in.size == 0 || !contiguous(in)) {
+        return false;
+    }
+    if (call.kind <= METHANE_ALLREDUCE) {
+        return true;
+    }
+    // Messages let the low ranks of a scan run further ahead, which pays where ranks share cores.
+    return comm.local->size() <= Place::max_fan_in &&
+           (among(call.kind, scans) ? device.node().has_core_each() : call.in.list == nullptr);
 }
 
 // A result's bits may not change when the team takes over. The team combines in the order of the
 // ranks, which the algorithms do only where one stage covers them all.
 bool needs_team(const Communicator& comm, const Call& call) {
-    return reduces(call) && rounds(call.reduction) && comm.local->size() > Place::max_fan_in;
+    return among(call.kind, reductions) && rounds(call.reduction) &&
+           comm.local->size() > Place::max_fan_in;
 }
 
 // Without a team the algorithms serve, so the reason goes only to the log.
@@ -35,7 +42,7 @@ bool succeeds(auto&& step) try {
 
 void CommCollectives::run(Device& device, const Communicator& comm, const Selection& selection,
                           Call& call) {
-    const bool by_team = suits_team(call) && selection.forced(call.kind) == nullptr;
+    const bool by_team = suits_team(device, comm, call) && selection.forced(call.kind) == nullptr;
     if (by_team && !team_.ready() && team_.due(device, comm, needs_team(comm, call))) [[unlikely]] {
         form_team(device, comm, selection);
     }
@@ -89,6 +96,7 @@ void CommCollectives::form_team(Device& device, const Communicator& comm,
         Call call{};
         call.kind = kind;
         call.in.whole = call.out.whole = buffer_over(data);
+        call.in.each = call.out.each = data.size();
         call.reduction = {METHANE_BAND, METHANE_UINT8, 1, true, nullptr, 0, 0};
         call.errflags = why_no_team_ ? METHANE_OTHER_FAILURE : 0;
         try {

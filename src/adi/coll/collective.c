@@ -106,6 +106,14 @@ static inline void plan_reduce_scatter_block(TERMS, methane_plan* plan) {
 
 static inline void plan_reduce_scatter(const void* in, void* out, const MPI_Aint counts[],
                                        MPI_Datatype type, MPI_Op op, methane_plan* plan) {
+    int equal = 1;
+    while (equal < plan->comm->local_size && counts[equal] == counts[0]) {
+        ++equal;
+    }
+    if (equal == plan->comm->local_size) {
+        plan_reduce_scatter_block(in, out, counts[0], type, op, plan);
+        return;
+    }
     plan->call.in_place = in == MPI_IN_PLACE;
     methane_plan_list(
         plan, &plan->call.in, plan->comm->local_size,

@@ -4,7 +4,7 @@
 #include "base/datatype/reduction.h"
 #include "base/types.h"
 
-/* A node's team can take the first six. */
+/* A node's team of any size can take the first six. */
 typedef enum methane_collective_kind {
     METHANE_BARRIER,
     METHANE_BCAST,

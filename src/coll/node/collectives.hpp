@@ -6,8 +6,8 @@
 
 namespace methane::shm {
 
-// Any of the first six kinds. A reduction's buffers are contiguous, and its operation is the
-// core's. Updates the call's `errflags`.
+// Any of the first six kinds, a scan, or a reduce-scatter of equal blocks. A reduction's buffers
+// are contiguous, and its operation is the core's. Updates the call's `errflags`.
 void perform(Team& team, coll::Call& call);
 
 // Each of the rest goes between a team's `begin` and `end`. Where `in` and `out` are one buffer,
@@ -36,5 +36,9 @@ struct Reduction {
 };
 
 void reduce(Team& team, const Reduction& reduction);
+// These two have no root. No member waits for a later one's term in the first, and the size of the
+// second is that of one block.
+void scan(Team& team, const Reduction& reduction, bool inclusive);
+void reduce_scatter(Team& team, const Reduction& reduction);
 
 }  // namespace methane::shm

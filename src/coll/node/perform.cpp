@@ -21,10 +21,20 @@ uint64_t take_steps(Team& team, const coll::Call& call, uint64_t size) {
         barrier(team);
     } else if (call.kind == METHANE_BCAST) {
         return bcast(team, out, root);
-    } else if (call.kind <= METHANE_ALLREDUCE) {
-        reduce(team, {contents(in).data(), contents(out).data(), size,
-                      coll::reducer_of(call.reduction.element), call.reduction.op,
-                      call.kind == METHANE_REDUCE ? root : everyone});
+    } else if (coll::among(call.kind, coll::reductions)) {
+        const Reduction reduction{contents(in).data(),
+                                  contents(out).data(),
+                                  size,
+                                  coll::reducer_of(call.reduction.element),
+                                  call.reduction.op,
+                                  call.kind == METHANE_REDUCE ? root : everyone};
+        if (call.kind <= METHANE_ALLREDUCE) {
+            reduce(team, reduction);
+        } else if (coll::among(call.kind, coll::scans)) {
+            scan(team, reduction, call.kind == METHANE_SCAN);
+        } else {
+            reduce_scatter(team, reduction);
+        }
     } else if (!call.in_place && call.in.each != size) [[unlikely]] {
         throw_size_error("this rank sends ", call.in.each, " bytes to each rank, but expects ",
                          size);
@@ -39,10 +49,8 @@ uint64_t take_steps(Team& team, const coll::Call& call, uint64_t size) {
 }  // namespace
 
 void perform(Team& team, coll::Call& call) {
-    const bool reduces = call.kind == METHANE_REDUCE || call.kind == METHANE_ALLREDUCE;
-    const uint64_t size = reduces                      ? call.in.whole.size
-                          : call.kind < METHANE_REDUCE ? call.out.whole.size
-                                                       : call.out.each;
+    const bool reduces = coll::among(call.kind, coll::reductions);
+    const uint64_t size = reduces ? call.in.each : call.out.each;
     const uint8_t before = call.errflags;
     uint64_t sent = 0;
     try {

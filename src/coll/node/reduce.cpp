@@ -1,4 +1,4 @@
-// Reduce and allreduce.
+// The reductions.
 #include <algorithm>
 
 #include "coll/node/collectives.hpp"
@@ -11,13 +11,13 @@ bool wants_result(const Team& team, const Reduction& reduction) {
     return reduction.root == everyone || reduction.root == team.self();
 }
 
-// Combines all members' `size` bytes into `to`.
-void combine(const Team& team, const Reduction& reduction, std::byte* to, size_t size,
+// Combines the first `members` members' `size` bytes into `to`.
+void combine(uint32_t members, const Reduction& reduction, std::byte* to, size_t size,
              auto&& bytes_of_member) {
     const size_t count = reduction.reducer.elements_in(size);
     const Reducer::Kernel kernel = reduction.reducer.kernel_for(reduction.op, count);
     const std::byte* left = bytes_of_member(0);
-    for (uint32_t member = 1; member < team.size(); ++member) {
+    for (uint32_t member = 1; member < members; ++member) {
         kernel(to, left, bytes_of_member(member), count);
         left = to;
     }
@@ -42,7 +42,7 @@ void reduce_whole(Team& team, const Reduction& reduction) {
             team.pass();
         }
         if (wanted) {
-            combine(team, reduction, reduction.out + done, length, [&](uint32_t member) {
+            combine(team.size(), reduction, reduction.out + done, length, [&](uint32_t member) {
                 return member == team.self() ? own : team.read(member, length);
             });
         }
@@ -97,7 +97,7 @@ private:
 
     void combine_share(uint64_t round, std::byte* to) const {
         const Span own = share(round, team_.self());
-        combine(team_, reduction_, to, own.size, [&](uint32_t member) {
+        combine(team_.size(), reduction_, to, own.size, [&](uint32_t member) {
             return member == team_.self()
                        ? reduction_.in + own.start
                        : team_.reread(member, part_size_) + team_.self() * share_;
@@ -138,13 +138,59 @@ bool reduce_in_halves(Team& team, const Reduction& reduction) {
     for (uint64_t start = team.self() * middle; start < end; start += piece) {
         const Bytes results(reduction.out + start, std::min(piece, end - start));
         if (buffers.fetch(other, start, results)) {
-            combine(team, reduction, results.data(), results.size(), [&](uint32_t member) {
+            combine(2, reduction, results.data(), results.size(), [&](uint32_t member) {
                 return member == other ? results.data() : reduction.in + start;
             });
             buffers.store(other, start, results);
         }
     }
     return buffers.end();
+}
+
+// Each member combines all the terms that it needs.
+void scan_from_all(Team& team, const Reduction& reduction, bool inclusive) {
+    const uint32_t terms = team.self() + (inclusive ? 1 : 0);
+    const size_t size = reduction.size;
+    std::byte* own = team.open(size);
+    copy_bytes(own, {reduction.in, size});
+    team.publish();
+    const auto term_of = [&](uint32_t member) -> const std::byte* {
+        return member == team.self() ? own : team.read(member, size);
+    };
+    if (terms == 1) {
+        copy_bytes(reduction.out, {term_of(0), size});
+    } else if (terms > 1) {
+        combine(terms, reduction, reduction.out, size, term_of);
+    }
+}
+
+// Each member publishes its sum once it has read that of the one before.
+void scan_in_chain(Team& team, const Reduction& reduction, bool inclusive) {
+    constexpr size_t piece = CollectiveSegment::buffer_size / 2;
+    const bool last = team.self() + 1 == team.size();
+    for (uint64_t done = 0; done < reduction.size; done += piece) {
+        const size_t length = std::min(piece, reduction.size - done);
+        const std::byte* own = reduction.in + done;
+        std::byte* result = reduction.out + done;
+        if (last) {
+            team.pass();
+        }
+        std::byte* sum = last ? result : team.open(length);
+        const std::byte* before = team.self() == 0 ? nullptr : team.read(team.self() - 1, length);
+        if (before == nullptr) {
+            copy_bytes(sum, {own, length});
+        } else if (inclusive || !last) {
+            combine(2, reduction, sum, length,
+                    [&](uint32_t term) { return term == 0 ? before : own; });
+        }
+        if (!last) {
+            team.publish();
+        }
+        const std::byte* wanted = !inclusive ? before : before == nullptr ? own : sum;
+        if (wanted != nullptr && wanted != result) {
+            copy_bytes(result, {wanted, length});
+        }
+    }
 }
 
 // Sharing the work takes a step more, which pays once there is much to read from the others.
@@ -158,6 +204,35 @@ bool worth_sharing(const Team& team, const Reduction& reduction) {
 }
 
 }  // namespace
+
+void scan(Team& team, const Reduction& reduction, bool inclusive) {
+    reduction.size <= sizeof(InlineSlot::bytes) ? scan_from_all(team, reduction, inclusive)
+                                                : scan_in_chain(team, reduction, inclusive);
+}
+
+// A part has a piece of each member's block. In place, a result overwrites only what has been
+// published.
+void reduce_scatter(Team& team, const Reduction& reduction) {
+    const uint64_t block = reduction.size;
+    const size_t piece = CollectiveSegment::buffer_size / team.size() / line_size * line_size;
+    const bool in_place = reduction.in == reduction.out;
+    for (uint64_t done = 0; done < block; done += piece) {
+        const size_t length = std::min(piece, block - done);
+        std::byte* part = team.open(team.size() * length);
+        for (uint32_t member = 0; member < team.size(); ++member) {
+            if (member != team.self() || in_place) {
+                copy_bytes(part + member * length, {reduction.in + member * block + done, length});
+            }
+        }
+        team.exchange();
+        combine(team.size(), reduction, reduction.out + done, length, [&](uint32_t member) {
+            return member != team.self()
+                       ? team.read(member, team.size() * length) + team.self() * length
+                   : in_place ? part + member * length
+                              : reduction.in + member * block + done;
+        });
+    }
+}
 
 void reduce(Team& team, const Reduction& reduction) {
     constexpr uint64_t min_in_halves = uint64_t{128} << 10;

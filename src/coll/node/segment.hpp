@@ -7,6 +7,7 @@ namespace methane::shm {
 
 // What a member takes part in. Members that disagree on it have made a mistake.
 struct Call {
+    // As `methane_collective_kind`. Only these choose between single copy and the pipeline.
     enum class Kind : uint8_t { barrier, bcast, reduce, allreduce, allgather, alltoall };
     static constexpr size_t kinds = static_cast<size_t>(Kind::alltoall) + 1;
 

@@ -1,4 +1,4 @@
-// The six collectives of a node against a plain oracle, on machines that are made up.
+// The collectives of a node against a plain oracle, on machines that are made up.
 #include <set>
 
 #include "unit/support/team_job.hpp"
@@ -218,6 +218,48 @@ TEST_P(NodeCollectives, AgreeWithTheOracleForEveryRoot) {
         add(reduce, root % 2 == 0 ? 304 : 8, root, root % 3 == 0);
     }
     check_all();
+}
+
+// Of a scan or a reduce-scatter, in which a member's result has `count` elements.
+void check_sums(shm::Team& team, coll::Kind kind, size_t count, bool in_place) {
+    const bool scatters = kind == METHANE_REDUCE_SCATTER_BLOCK;
+    const auto terms_of = [&](uint32_t member) { return &terms()[member * 1009 + count % 997]; };
+    const double* own = terms_of(team.self());
+    const std::vector<double> in(own, own + count * (scatters ? team.size() : 1));
+    std::vector<double> out = in_place ? in : std::vector<double>(count);
+    const uint32_t members = scatters ? team.size() : team.self() + (kind == METHANE_SCAN ? 1 : 0);
+    std::vector<double> expected = out;
+    for (uint32_t member = 0; member < members; ++member) {
+        const double* term = terms_of(member) + (scatters ? team.self() * count : 0);
+        for (size_t index = 0; index < count; ++index) {
+            expected[index] = member == 0 ? term[index] : expected[index] + term[index];
+        }
+    }
+    coll::Call call{};
+    call.kind = kind;
+    call.in.whole =
+        coll::buffer_at(reinterpret_cast<const std::byte*>((in_place ? out : in).data()),
+                        in.size() * sizeof(double));
+    call.in.each = count * sizeof(double);
+    call.out.whole = coll::buffer_at(reinterpret_cast<std::byte*>(out.data()), call.in.each);
+    call.reduction = {METHANE_SUM, METHANE_FLOAT64, sizeof(double), true, nullptr, 0, 0};
+    shm::perform(team, call);
+    EXPECT_TRUE(out == expected) << "member " << team.self() << ", kind " << kind << ", " << count
+                                 << (in_place ? " in place" : "");
+}
+
+// The last count takes more pieces than there are buffers.
+TEST_P(NodeCollectives, ScanAndReduceScatterInTheOrderOfTheRanks) {
+    job.run([&](shm::Team& team) {
+        for (const coll::Kind kind : {METHANE_SCAN, METHANE_REDUCE_SCATTER_BLOCK, METHANE_EXSCAN}) {
+            const size_t blocks = kind == METHANE_REDUCE_SCATTER_BLOCK ? team.size() : 1;
+            const size_t many = team.size() > 8 ? 31 : 40'001 / blocks;
+            for (const size_t count : {size_t{1}, size_t{29}, size_t{30}, many}) {
+                check_sums(team, kind, count, false);
+                check_sums(team, kind, count, true);
+            }
+        }
+    });
 }
 
 TEST_P(NodeCollectives, NoMemberLeavesABarrierBeforeAllHaveEntered) {
