@@ -10,7 +10,9 @@ constexpr uint64_t max_bundled = 16384;
 // best. Otherwise the copying is spread over as many rails as are worth their messages.
 int rails_for(const Topology& topology, uint64_t size) {
     constexpr uint64_t long_share = 2 * Rails::min_share;
-    return Rails::count_for(topology, size, size >= 4 * long_share ? long_share : 512);
+    constexpr uint64_t max_unshared = 4096;
+    const uint64_t share = size >= 4 * long_share ? long_share : 512;
+    return size <= max_unshared ? 1 : Rails::count_for(topology, size, share);
 }
 
 }  // namespace
