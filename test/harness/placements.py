@@ -39,6 +39,7 @@ SETTINGS = {
     "messages": "METHANE_RMA_PATH=messages",
     "native": "METHANE_RMA_PATH=native",
     "atomics": "METHANE_RMA_ATOMICITY=network",
+    "mpich": "MPIR_CVAR_DEVICE_COLLECTIVES=none",
     **{name: f"METHANE_COLL_ALGORITHM={name}" for name in ALGORITHMS},
     # These move the job into the guest, onto Soft-RoCE. They leave the library no way back to TCP.
     "verbs": "FI_PROVIDER=verbs;ofi_rxm",

@@ -1,4 +1,4 @@
-// The engine behind nonblocking and persistent collectives, on two ranks.
+// The requests of nonblocking and persistent collectives, and the tags of MPICH's, on two ranks.
 #include "../support/check.h"
 
 // Each collective takes its communicator's next tag. Here one communicator goes through all of its

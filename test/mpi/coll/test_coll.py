@@ -23,10 +23,15 @@ def test_more_ranks(mpi, scenario, ranks):
 # MPICH has some algorithms only for a power of two, and others only for the rest.
 @mark.parametrize("command, ranks", [
     ("collective_corners", 3), ("collective_corners", 4), ("reduction_extents", 3),
-    ("reduction_extents", 4), ("neighbors", 4), ("collective_errors", 3)])
-@placed("shm mixed-ucx")
+    ("reduction_extents", 4), ("neighbors", 4)])
+@placed("shm mixed-ucx", slowly="shm+mpich mixed-ucx+mpich")
 def test_rare_arguments(mpi, command, ranks):
     mpi(command, ranks)
+
+
+@placed("shm mixed-ucx")
+def test_errors(mpi):
+    mpi("collective_errors", 3)
 
 
 @placed("shm mixed-ucx ucx")
@@ -65,13 +70,13 @@ def test_finalize_with_a_collective_pending(mpi):
         GLIBC_TUNABLES="glibc.malloc.tcache_count=0")
 
 
-@placed("shm+async", slowly="mixed-ucx+async")
+@placed("shm+async", slowly="mixed-ucx+async shm+async+mpich")
 def test_freed_schedule(mpi):
     mpi("schedules freed")
 
 
-@mark.slow
 @mark.parametrize("scenario", ["tags", "persistent-tag"])
+@placed(slowly="shm+mpich")
 def test_schedules_run_out_of_tags(mpi, scenario):
     mpi(f"schedules {scenario}", seconds=600)
 
