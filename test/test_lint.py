@@ -2,7 +2,8 @@
 
 from harness.shell import BUILD_SECONDS
 
-CXX = "src/base src/request src/ch4 src/coll src/win test/fuzz test/netmod test/unit"
+CXX = ("src/base src/request src/ch4 src/coll src/win "
+       "test/fuzz test/netmod test/simulator test/unit")
 
 
 def test_cxx(sh):

@@ -55,16 +55,17 @@ private:
 
 }  // namespace
 
-struct methane_operation final : KeptCall, Submission {
+struct methane_pending_collective final : KeptCall, Submission {
     using Done = void (*)(void* owner, methane_error error);
 
-    methane_operation(Context& context, const Call& call, bool persistent, Done done, void* owner)
+    methane_pending_collective(Context& context, const Call& call, bool persistent, Done done,
+                               void* owner)
         : KeptCall(call),
           Submission(context, kept_, selection.plan(context, kept_), persistent),
           done_(done),
           owner_(owner) {
         report = [](Submission& submission) {
-            const auto& self = static_cast<methane_operation&>(submission);
+            const auto& self = static_cast<methane_pending_collective&>(submission);
             self.done_(self.owner_, guarded([&] { self.check(methane_describe_loss); }));
         };
     }
@@ -101,19 +102,19 @@ bool methane_has_active_collectives(methane_comm* comm) {
     return comm != nullptr && device != nullptr && collectives_of(comm).any_active();
 }
 
-methane_error methane_operation_create(methane_comm* comm, const methane_collective* call,
-                                       bool persistent, methane_operation::Done done, void* owner,
-                                       methane_operation** operation) {
+methane_error methane_collective_create(methane_comm* comm, const methane_collective* call,
+                                        bool persistent, methane_pending_collective::Done done,
+                                        void* owner, methane_pending_collective** operation) {
     return guarded([&] {
         Context& context = collectives_of(comm).context(*device, *comm);
-        *operation = new methane_operation(context, *call, persistent, done, owner);
+        *operation = new methane_pending_collective(context, *call, persistent, done, owner);
     });
 }
 
-void methane_operation_start(methane_operation* operation) {
+void methane_collective_start(methane_pending_collective* operation) {
     VciExecutor::of(operation->context()).start(*operation);
 }
 
-void methane_operation_free(methane_operation* operation) { delete operation; }
+void methane_collective_free(methane_pending_collective* operation) { delete operation; }
 
 bool methane_combine_for_operations(void) { return VciExecutor::fold_for_host(*device); }

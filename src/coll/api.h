@@ -25,15 +25,15 @@ bool methane_has_active_collectives(methane_comm* comm);
 
 /* A nonblocking collective, which is started once, or a persistent one. It keeps a copy of the call
  * and of its lists, and holds the layouts. `done` runs as a `methane_completion` does. */
-typedef struct methane_operation methane_operation;
+typedef struct methane_pending_collective methane_pending_collective;
 
-methane_error methane_operation_create(methane_comm* comm, const methane_collective* call,
-                                       bool persistent,
-                                       void (*done)(void* owner, methane_error error), void* owner,
-                                       methane_operation** operation);
-void methane_operation_start(methane_operation* operation);
+methane_error methane_collective_create(methane_comm* comm, const methane_collective* call,
+                                        bool persistent,
+                                        void (*done)(void* owner, methane_error error), void* owner,
+                                        methane_pending_collective** operation);
+void methane_collective_start(methane_pending_collective* operation);
 /* It is not active. */
-void methane_operation_free(methane_operation* operation);
+void methane_collective_free(methane_pending_collective* operation);
 
 /* While an operation is active whose terms the host combines, the host's progress function calls
  * this. Returns whether any were due. */

@@ -26,7 +26,11 @@ simulator_sources := $(sort $(shell cd $(root) && find test/simulator -name '*.c
 simulator_program = $(addprefix test/simulator/,main.cpp options.cpp)
 unit_sources := $(filter-out $(unit_omitted_$(UNIT_SANITIZER)) $(simulator_program), \
     $(sort $(shell cd $(root) && find test/unit -name '*.cpp')) $(simulator_sources))
-core_objects := $(methane_core_sources:%.cpp=$(unit)/src/%.o)
+## None of those runs the collectives' algorithms.
+core_omitted_thread = $(addprefix coll/,algorithm/% api.cpp comm_collectives.cpp intercomm.cpp \
+    pattern/% selection.cpp task/% topology/% vci_executor.cpp)
+core_objects := $(patsubst %.cpp,$(unit)/src/%.o, \
+    $(filter-out $(core_omitted_$(UNIT_SANITIZER)),$(methane_core_sources)))
 unit_objects = $(core_objects) $(unit_sources:%.cpp=$(unit)/%.o)
 
 $(unit)/flags.txt: FORCE

@@ -221,10 +221,10 @@ static inline void plan_neighbor_alltoallw(IN_W, OUT_W, methane_plan* plan) {
  * has no variable for intercommunicators. */
 #define NAMED(NAME, SIDE) \
     (MPIR_CVAR_##NAME##_##SIDE##_ALGORITHM != MPIR_CVAR_##NAME##_##SIDE##_ALGORITHM_auto)
-#define LEFT_TO_MPICH(NAME, INTER)                            \
-    unlikely(                                                 \
-        *MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE != '\0' || \
-        (comm->comm_kind == MPIR_COMM_KIND__INTRACOMM ? NAMED(NAME, INTRA) : NAMED(NAME, INTER)))
+#define LEFT_TO_MPICH(NAME, INTER)                                                   \
+    unlikely(*MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE != '\0' ||                   \
+             (NAMED(NAME, INTRA) && comm->comm_kind == MPIR_COMM_KIND__INTRACOMM) || \
+             (NAMED(NAME, INTER) && comm->comm_kind == MPIR_COMM_KIND__INTERCOMM))
 
 #define LIST(...) __VA_ARGS__
 #define PLAN(NAME, planner, arguments)               \

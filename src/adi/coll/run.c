@@ -28,7 +28,7 @@ static void start(MPIR_Request* request) {
         methane_add_host_work(1);
     }
     MPIR_cc_set(&request->cc, 1);
-    methane_operation_start(collective->operation);
+    methane_collective_start(collective->operation);
 }
 
 /* While it is active it is its own real request, and completing that drops a reference. */
@@ -54,7 +54,7 @@ static int make_request(methane_plan* plan, bool persistent, MPIR_Request** made
     MPIR_cc_set(&request->cc, 0);
     methane_adi_request* part = methane_adi_part(request);
     part->collective = (methane_adi_collective){.host_op = MPI_OP_NULL};
-    const methane_error error = methane_operation_create(
+    const methane_error error = methane_collective_create(
         plan->comm->dev, &plan->call, persistent, complete, request, &part->collective.operation);
     if (error != METHANE_OK) {
         const int mpi_errno = methane_adi_check(error);

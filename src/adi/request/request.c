@@ -131,7 +131,7 @@ static __attribute__((noinline)) void destroy_collective(MPIR_Request* request) 
     if (collective->scheduled) {
         methane_add_host_work(-1);
     }
-    methane_operation_free(collective->operation);
+    methane_collective_free(collective->operation);
     if (collective->host_op != MPI_OP_NULL) {
         MPIR_Op_release_if_not_builtin(collective->host_op);
     }

@@ -25,9 +25,10 @@ typedef struct {
 
 typedef struct {
     struct methane_staging* staging;
-    struct methane_operation* operation; /* Null if the collective is one of MPICH's schedules. */
-    MPI_Op host_op;                      /* Held, unless it is null. */
-    bool scheduled;                      /* It counts as work for the host's progress function. */
+    struct methane_pending_collective*
+        operation;  /* Null if the collective is one of MPICH's schedules. */
+    MPI_Op host_op; /* Held, unless it is null. */
+    bool scheduled; /* It counts as work for the host's progress function. */
 } methane_adi_collective;
 
 /* MPICH leaves this kind to its device. */
