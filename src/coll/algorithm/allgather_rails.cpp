@@ -21,7 +21,7 @@ Task gather_across_nodes(Stream& stream, const Sections& sections, int rail, Ran
     co_await Exchange::allgather(stream, exchange, data, Cuts(&slots));
 }
 
-Task gather_piece(Stream& stream, const Sections& sections, uint64_t index) {
+Task allgather_rails_piece(Stream& stream, const Sections& sections, uint64_t index) {
     const int self = stream.place().rank();
     const BlockRun& run = sections.run();
     const Rails rails(stream.place(), sections.rails(), sections.piece_size(), true);
@@ -64,7 +64,7 @@ Task allgather_rails(Stream& stream, const Call& call) {
     }
     co_await stream.wait();
     co_await in_pieces(stream, sections.pieces(), [&](Stream& own, uint64_t index) {
-        return gather_piece(own, sections, index);
+        return allgather_rails_piece(own, sections, index);
     });
 }
 

@@ -10,7 +10,7 @@ namespace {
 // Up to this many ranks on a lone node all send to each other, which takes one step.
 constexpr int max_without_leader = 4;
 
-Task allreduce_piece(Stream& stream, const Call& call, Terms piece) {
+Task allreduce_exchange_piece(Stream& stream, const Call& call, Terms piece) {
     const Place& place = stream.place();
     if (place.size() <= max_without_leader && place.topology().nodes() == 1) {
         const Exchange exchange(place.everyone(), 0);
@@ -30,7 +30,7 @@ Task allreduce_piece(Stream& stream, const Call& call, Terms piece) {
 }  // namespace
 
 Task allreduce_exchange(Stream& stream, const Call& call) {
-    return reduce_in_pieces(stream, call, max_uncut, true, allreduce_piece);
+    return reduce_in_pieces(stream, call, max_uncut, true, allreduce_exchange_piece);
 }
 
 }  // namespace methane::coll

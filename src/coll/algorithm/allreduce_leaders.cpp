@@ -42,7 +42,7 @@ Task swap_with_nodes(Stream& stream, int leaders, int index, std::byte* sum, siz
 }
 
 // The last leader also takes the ranks that are left over.
-Task allreduce_piece(Stream& stream, const Call& /*call*/, Terms piece) {
+Task allreduce_leaders_piece(Stream& stream, const Call& /*call*/, Terms piece) {
     const Topology& topology = stream.place().topology();
     const Members node = stream.place().on_node();
     const int leaders =
@@ -65,7 +65,7 @@ Task allreduce_piece(Stream& stream, const Call& /*call*/, Terms piece) {
 }  // namespace
 
 Task allreduce_leaders(Stream& stream, const Call& call) {
-    return reduce_in_pieces(stream, call, max_uncut, true, allreduce_piece);
+    return reduce_in_pieces(stream, call, max_uncut, true, allreduce_leaders_piece);
 }
 
 }  // namespace methane::coll

@@ -7,7 +7,7 @@
 namespace methane::coll {
 namespace {
 
-Task allreduce_piece(Stream& stream, const Call& call, Terms piece) {
+Task allreduce_rails_piece(Stream& stream, const Call& call, Terms piece) {
     const Place& place = stream.place();
     const int count = Rails::count_for_reduction(place.topology(), call.in.whole.size);
     const Rails rails(place, count, piece.size, !rounds(call.reduction));
@@ -30,7 +30,7 @@ Task allreduce_piece(Stream& stream, const Call& call, Terms piece) {
 
 Task allreduce_rails(Stream& stream, const Call& call) {
     const int rails = Rails::count_for_reduction(stream.place().topology(), call.in.whole.size);
-    return reduce_in_pieces(stream, call, Rails::piece_size(rails), true, allreduce_piece);
+    return reduce_in_pieces(stream, call, Rails::piece_size(rails), true, allreduce_rails_piece);
 }
 
 }  // namespace methane::coll

@@ -6,7 +6,7 @@
 namespace methane::coll {
 namespace {
 
-Task bcast_piece(Stream& stream, Buffer data, int root, int rail_count, uint64_t index) {
+Task bcast_rails_piece(Stream& stream, Buffer data, int root, int rail_count, uint64_t index) {
     const Place& place = stream.place();
     const Rails rails(place, rail_count, data.size, true);
     const std::span shares = shares_of(stream, data, Cuts(data.size, rail_count), rail_count);
@@ -39,7 +39,8 @@ Task bcast_rails(Stream& stream, const Call& call) {
     const uint64_t count = Rails::pieces_for(stream.place().topology(), size, rails);
     const Cuts cuts(size, count);
     return in_pieces(stream, count, [=, &call](Stream& own, uint64_t index) {
-        return bcast_piece(own, slice(call.out.whole, cuts.range(index)), call.root, rails, index);
+        return bcast_rails_piece(own, slice(call.out.whole, cuts.range(index)), call.root, rails,
+                                 index);
     });
 }
 

@@ -13,7 +13,7 @@ int top_node(const Topology& topology, int root, int rails) {
     return (topology.node_of(root) + shift) % topology.nodes();
 }
 
-Task reduce_piece(Stream& stream, const Call& call, Terms piece) {
+Task reduce_rails_piece(Stream& stream, const Call& call, Terms piece) {
     const Place& place = stream.place();
     const int count = Rails::count_for_reduction(place.topology(), call.in.whole.size);
     const Rails rails(place, count, piece.size, !rounds(call.reduction));
@@ -55,7 +55,7 @@ Task reduce_rails(Stream& stream, const Call& call) {
     const uint64_t count =
         Rails::pieces_for(topology, size, Rails::count_for_reduction(topology, size));
     return reduce_in_pieces(stream, call, divide_up(size, count),
-                            stream.place().rank() == call.root, reduce_piece);
+                            stream.place().rank() == call.root, reduce_rails_piece);
 }
 
 }  // namespace methane::coll

@@ -5,7 +5,8 @@
 namespace methane::coll {
 namespace {
 
-Task reduce_piece(Stream& stream, const Call& call, Buffer result, uint64_t index, uint64_t count) {
+Task reduce_scatter_direct_piece(Stream& stream, const Call& call, Buffer result, uint64_t index,
+                                 uint64_t count) {
     const Members all = stream.place().everyone();
     const auto piece_of = [&](const Buffer& whole) {
         return count == 1 ? whole
@@ -41,7 +42,7 @@ Task reduce_scatter_direct(Stream& stream, const Call& call) {
     const uint64_t count = divide_up(longest, divide_up(Rails::piece_size(ranks), ranks));
     const Buffer result = scattered_result(call, stream.place().rank());
     co_await in_pieces(stream, count, [=, &call](Stream& own, uint64_t index) {
-        return reduce_piece(own, call, result, index, count);
+        return reduce_scatter_direct_piece(own, call, result, index, count);
     });
     move_result_down(stream, call, result);
 }

@@ -31,8 +31,8 @@ Task reduce_across_nodes(Stream& stream, const Call& call, const Sections& secti
 }
 
 // `result` is for the bytes that this rank owns.
-Task reduce_piece(Stream& stream, const Call& call, const Sections& sections, Buffer result,
-                  uint64_t index) {
+Task reduce_scatter_rails_piece(Stream& stream, const Call& call, const Sections& sections,
+                                Buffer result, uint64_t index) {
     const int self = stream.place().rank();
     const Rails rails(stream.place(), sections.rails(), sections.piece_size(),
                       !rounds(call.reduction));
@@ -69,7 +69,7 @@ Task reduce_scatter_rails(Stream& stream, const Call& call) {
     const Buffer sums =
         bundle.size > 1 ? buffer_at(stream.scratch(owned.size), owned.size) : result;
     co_await in_pieces(stream, sections.pieces(), [&](Stream& own, uint64_t index) {
-        return reduce_piece(own, call, sections, sums, index);
+        return reduce_scatter_rails_piece(own, call, sections, sums, index);
     });
     if (!bundle.leads() && result.size != 0) {
         stream.receive(bundle.lead_rank, result);

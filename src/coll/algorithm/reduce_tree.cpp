@@ -5,7 +5,7 @@
 namespace methane::coll {
 namespace {
 
-Task reduce_piece(Stream& stream, const Call& call, Terms piece) {
+Task reduce_tree_piece(Stream& stream, const Call& call, Terms piece) {
     const Place& place = stream.place();
     Tree tree(stream);
     tree.add_node(place, call.root, piece.size, !rounds(call.reduction))
@@ -20,7 +20,7 @@ Task reduce_piece(Stream& stream, const Call& call, Terms piece) {
 
 Task reduce_tree(Stream& stream, const Call& call) {
     return reduce_in_pieces(stream, call, max_uncut, stream.place().rank() == call.root,
-                            reduce_piece);
+                            reduce_tree_piece);
 }
 
 }  // namespace methane::coll

@@ -5,7 +5,7 @@
 namespace methane::coll {
 namespace {
 
-Task scan_piece(Stream& stream, const Call& call, Terms piece) {
+Task scan_chain_piece(Stream& stream, const Call& call, Terms piece) {
     const int rank = stream.place().rank();
     const bool last = rank + 1 == stream.place().size();
     const bool inclusive = call.kind == METHANE_SCAN;
@@ -38,7 +38,7 @@ Task scan_piece(Stream& stream, const Call& call, Terms piece) {
 Task scan_chain(Stream& stream, const Call& call) {
     const bool gets_result = call.kind == METHANE_SCAN || stream.place().rank() > 0;
     const uint64_t piece_size = call.reduction.by_host != nullptr ? max_uncut : max_uncut / 4;
-    return reduce_in_pieces(stream, call, piece_size, gets_result, scan_piece);
+    return reduce_in_pieces(stream, call, piece_size, gets_result, scan_chain_piece);
 }
 
 }  // namespace methane::coll

@@ -4,7 +4,7 @@
 namespace methane::coll {
 namespace {
 
-Task scan_piece(Stream& stream, const Call& call, Terms piece) {
+Task scan_doubling_piece(Stream& stream, const Call& call, Terms piece) {
     const int rank = stream.place().rank();
     const int size = stream.place().size();
     const bool inclusive = call.kind == METHANE_SCAN;
@@ -38,7 +38,7 @@ Task scan_piece(Stream& stream, const Call& call, Terms piece) {
 
 Task scan_doubling(Stream& stream, const Call& call) {
     const bool gets_result = call.kind == METHANE_SCAN || stream.place().rank() > 0;
-    return reduce_in_pieces(stream, call, max_uncut, gets_result, scan_piece);
+    return reduce_in_pieces(stream, call, max_uncut, gets_result, scan_doubling_piece);
 }
 
 }  // namespace methane::coll
