@@ -25,9 +25,8 @@ typedef struct {
 
 typedef struct {
     struct methane_staging* staging;
-    struct methane_pending_collective*
-        operation;  /* Null if the collective is one of MPICH's schedules. */
-    MPI_Op host_op; /* Held, unless it is null. */
+    struct methane_pending_collective* operation; /* Null for one of MPICH's schedules. */
+    MPI_Op host_op;                               /* Held, unless it is null. */
     bool scheduled; /* It counts as work for the host's progress function. */
 } methane_adi_collective;
 
@@ -157,9 +156,9 @@ static inline void methane_adi_clear_part(MPIR_Request* request) {
     methane_adi_part(request)->room = 0;
 }
 
-/* A pending request that holds `comm`, of any kind. A send, a receive, a
- * flush or a one-sided operation has a second reference, which its completion drops. If none is to
- * be had, `*request` is a complete one, or null for a flush, and an error is returned. */
+/* A pending request that holds `comm`, of any kind. A send, a receive, a flush or a one-sided
+ * operation has a second reference, which its completion drops. If none is to be had, `*request` is
+ * a complete one, or null for a flush, and an error is returned. */
 static inline int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm,
                                           MPIR_Request** request) {
     if (likely(!MPIR_IS_THREADED && MPIR_Request_mem[METHANE_FIRST_POOL].avail != NULL)) {
