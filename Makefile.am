@@ -147,6 +147,7 @@ methane_src = $(root)/src
 methane_out = $(abs_builddir)/netmods
 METHANE_CORE_CPPFLAGS = $(CPPFLAGS)
 
+include $(top_srcdir)/src/base/unity.mk
 include $(top_srcdir)/src/ch4/netmod/netmods.mk
 
 .PHONY: modules

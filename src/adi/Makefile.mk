@@ -13,6 +13,7 @@ methane_out = src/mpid/methane/objects
 methane_library = lib/lib$(MPILIBNAME).la
 methane_mpich_objects = $(lib_lib@MPILIBNAME@_la_OBJECTS)
 
+include $(top_srcdir)/src/mpid/methane/src/base/unity.mk
 include $(top_srcdir)/src/mpid/methane/src/ch4/netmod/netmods.mk
 
 ## The loader finds the modules relative to libmpi.
@@ -23,16 +24,16 @@ include $(top_srcdir)/src/mpid/methane/src/base/pmix/pmix.mk
 include $(top_srcdir)/src/mpid/methane/src/tools/run/run.mk
 include $(top_srcdir)/src/mpid/methane/src/adi/runpath.mk
 
-methane_sources := $(sort $(shell cd $(methane_src) && find adi -name '*.c')) \
-    $(methane_core_sources)
-methane_objects = $(methane_sources:%=$(methane_out)/%.lo) $(methane_out)/bindings.lo
+methane_adapter_sources := $(sort $(shell cd $(methane_src) && find adi -name '*.c'))
+methane_objects = $(methane_adapter_sources:%=$(methane_out)/%.lo) \
+    $(methane_core_folders:%=$(methane_out)/%.unity.lo) $(methane_out)/bindings.lo
 
 methane_flags = -O2 -g -pthread -fvisibility=hidden $(METHANE_CODEGEN_FLAGS) \
     -Wall -Wextra $(METHANE_WERROR)
 
 ## The core sees nothing of MPICH.
 methane_core_flags = -std=c++20 -fvisibility-inlines-hidden -I$(methane_src) \
-    $(METHANE_CORE_CPPFLAGS) $(methane_flags) $(CXXFLAGS)
+    $(METHANE_CORE_CPPFLAGS) $(methane_flags) $(methane_unity_flags) $(CXXFLAGS)
 
 ## The adapter takes MPICH's headers as system headers, whose warnings are not ours to fix. Its
 ## signatures are MPICH's too, hence the unused parameters.
@@ -71,8 +72,15 @@ $(methane_out)/flags.txt: Makefile
 $(methane_out)/core.gch: $(methane_src)/base/precompiled.hpp $(methane_out)/flags.txt
 	$(AM_V_GEN)$(call methane_precompile,$(methane_core_flags) -fPIC -DPIC)
 
+methane_compile_core = $(call methane_compile,CXX, \
+    $(CXX) $(methane_core_flags) -include $(methane_out)/core)
+
+$(methane_out)/%.unity.lo: $(methane_out)/%.unity.cpp $(methane_out)/core.gch
+	$(AM_V_CXX)$(methane_compile_core)
+
+## For the tools, which take single files of some folders.
 $(methane_out)/%.cpp.lo: $(methane_src)/%.cpp $(methane_out)/core.gch
-	$(AM_V_CXX)$(call methane_compile,CXX,$(CXX) $(methane_core_flags) -include $(methane_out)/core)
+	$(AM_V_CXX)$(methane_compile_core)
 
 $(methane_out)/%.c.lo: $(methane_src)/%.c $(methane_out)/flags.txt | $(BUILT_SOURCES)
 	$(AM_V_CC)$(call methane_compile,CC,$(CC) $(methane_adapter_flags))
@@ -84,8 +92,9 @@ $(methane_out)/adi/errors/unsupported.c.lo: private methane_adapter_flags += -DM
 endif
 
 methane_version = $(shell awk -F'[][]' '/^AC_INIT/ { print $$4 }' $(methane_src)/../configure.ac)
-$(methane_out)/ch4/config/build.cpp.lo: config.status $(methane_src)/../configure.ac
-$(methane_out)/ch4/config/build.cpp.lo: private methane_core_flags += \
+methane_build_objects = $(addprefix $(methane_out)/ch4/config,.unity.lo /build.cpp.lo)
+$(methane_build_objects): config.status $(methane_src)/../configure.ac
+$(methane_build_objects): private methane_core_flags += \
     -DMETHANE_VERSION='"$(methane_version)"' -DMETHANE_NETMODS='"$(METHANE_NETMODS)"'
 
 include $(top_srcdir)/src/mpid/methane/src/adi/bindings/bindings.mk
@@ -95,16 +104,12 @@ include $(top_srcdir)/src/mpid/methane/src/abi/abi.mk
 ## methane-info holds the few parts of the core that it needs, and nothing of MPICH.
 toolexecdir = $(bindir)
 toolexec_SCRIPTS = $(methane_out)/methane-info
-methane_info_objects = $(patsubst %,$(methane_out)/%.cpp.lo,tools/methane_info tools/sections \
-    base/error base/json/json base/log base/platform/machine base/platform/modules base/text \
-    ch4/config/configuration ch4/config/settings ch4/config/settings_file ch4/netmod/loader \
-    ch4/netmod/nic_distance ch4/config/build base/datatype/buffer base/datatype/reduction \
-    coll/intercomm coll/selection) \
-    $(filter $(foreach folder,algorithm call pattern task topology,$(methane_out)/coll/$(folder)/%), \
-        $(methane_objects))
+methane_info_objects = $(patsubst %,$(methane_out)/%.unity.lo,tools base base/datatype base/json \
+    base/platform ch4/config ch4/netmod $(addprefix coll/,algorithm call pattern task topology)) \
+    $(patsubst %,$(methane_out)/coll/%.cpp.lo,intercomm selection)
 
-$(methane_out)/tools/methane_info.cpp.lo: config.status
-$(methane_out)/tools/methane_info.cpp.lo: private methane_core_flags += \
+$(methane_out)/tools.unity.lo: config.status
+$(methane_out)/tools.unity.lo: private methane_core_flags += \
     -DMETHANE_MODULE_FOLDER='"$(shell realpath -m --relative-to='$(bindir)' '$(netmodexecdir)')"'
 
 $(methane_out)/methane-info: $(methane_info_objects)
@@ -118,7 +123,8 @@ include $(top_srcdir)/src/mpid/methane/src/tools/check.mk
 
 ## A folder's time changes when a file leaves it, and then the library must be linked again.
 $(methane_library): $(methane_out)/exports.map
-$(methane_out)/exports.map: $(sort $(dir $(methane_sources:%=$(methane_src)/%)))
+$(methane_out)/exports.map: $(addprefix $(methane_src)/, \
+    $(call methane_folders,$(methane_adapter_sources)) $(methane_core_folders))
 	$(AM_V_GEN)mkdir -p $(@D) && echo '{ local: _Z*; };' >$@
 
 ## Precompiling the header that MPICH's 700 files all start with takes minutes off a clean build.

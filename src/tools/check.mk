@@ -5,21 +5,16 @@
 sitecheckexecdir = $(bindir)
 sitecheckexec_SCRIPTS = $(methane_out)/methane-check
 methane_check_src = $(methane_src)/../bench/check
-methane_check_own_objects = $(patsubst $(methane_check_src)/%,$(methane_out)/check/%.lo, \
-    $(sort $(wildcard $(methane_check_src)/*.cpp)))
-methane_check_objects = $(methane_check_own_objects) $(patsubst %,$(methane_out)/%.cpp.lo, \
-    base/error base/json/json base/log base/platform/modules base/text ch4/config/build \
-    ch4/config/settings)
+methane_check_own_object = $(methane_out)/check.unity.lo
+methane_check_objects = $(methane_check_own_object) \
+    $(patsubst %,$(methane_out)/%.unity.lo,base base/json base/platform ch4/config)
 
-$(methane_out)/check/%.cpp.lo: $(methane_check_src)/%.cpp $(methane_out)/core.gch
-	$(AM_V_CXX)$(call methane_compile,CXX,$(CXX) $(methane_core_flags) -include $(methane_out)/core)
+$(methane_out)/check.unity.cpp: $(methane_check_src)
+	@$(call methane_unite,$(wildcard $</*.cpp))
 
-$(methane_check_own_objects): | $(BUILT_SOURCES)
-$(methane_check_own_objects): private methane_core_flags += \
-    -isystem$(abspath src/include) -isystem$(abspath $(top_srcdir)/src/include)
-
-$(methane_out)/check/methane_check.cpp.lo: config.status
-$(methane_out)/check/methane_check.cpp.lo: private methane_core_flags += \
+$(methane_check_own_object): config.status | $(BUILT_SOURCES)
+$(methane_check_own_object): private methane_core_flags += \
+    -isystem$(abspath src/include) -isystem$(abspath $(top_srcdir)/src/include) \
     -DMETHANE_MODULE_FOLDER='"$(shell realpath -m --relative-to='$(bindir)' '$(netmodexecdir)')"'
 
 ## `make install-lib` links a libmpi of its own, and the one from the last full build serves here.
@@ -29,6 +24,6 @@ $(methane_out)/methane-check: $(methane_check_objects) \
 	    -Wl,-rpath,'$$ORIGIN/$(methane_bin_to_lib)' $(LDFLAGS) $(methane_check_objects) -o $@ \
 	    $(methane_link_libmpi) $(METHANE_CXX_LIBS) -ldl -lm
 
-methane-objects: $(methane_check_own_objects)
+methane-objects: $(methane_check_own_object)
 
--include $(methane_check_own_objects:.lo=.d)
+-include $(methane_check_own_object:.lo=.d)

@@ -36,7 +36,7 @@ LONG_ON_TWO_CORES = """
     comm/ctxsplit .*/multisend4 threads/.*(probe_sendrecv|ssend.*|_pers)_huge
     threads/pt2pt/greq_.*"""
 
-# A few of each kind.
+# A few of each kind. Every day each runs once on each netmod, and maint/test --full runs the rest.
 NETWORK = WINDOWS + """
     pt2pt/(anyall|bsendfrag|cancelanysrc|eagerdt|icsend|manylmt|mprobe|sendall)
     coll/(allgatherv2|alltoallv|icbcast|nonblocking2) comm/(comm_idup|ic1|icm)
@@ -61,15 +61,18 @@ def on_one_node(entries):
 
 def plan(entries, turn):
     """Yields each run as its placement, its entry and the names of its tiers."""
-    everyday = {"shm": on_one_node(entries),
-                **dict.fromkeys(NETWORKS, set(matching(entries, NETWORK))),
-                **dict.fromkeys(NATIVE, set(matching(entries, WINDOWS)))}
+    network = matching(entries, NETWORK)
+    slices = {"shm": on_one_node(entries), **dict.fromkeys(NETWORKS, set(network)),
+              **dict.fromkeys(NATIVE, set(matching(entries, WINDOWS)))}
+    everyday = (slices | dict.fromkeys(("ofi", "mixed-ucx"), set(network[::2]))
+                | dict.fromkeys(("ucx", "mixed-ofi"), set(network[1::2])))
     for offset, placement in enumerate(everyday):
         candidates = matching(entries, "rma") if placement in NATIVE else entries
         for number, entry in enumerate(candidates, turn + offset):
-            tiers = ["suite", "turn"] if placement in WHOLE or number % TURNS == 0 else ["suite"]
+            due = placement in WHOLE or entry in slices[placement] or number % TURNS == 0
+            tiers = ["suite", "turn"] if due else ["suite"]
             yield placement, entry, [] if entry in everyday[placement] else tiers
     for placement in IN_GUEST:
-        for entry in filter(everyday[placement].__contains__, entries):
+        for entry in filter(slices[placement].__contains__, entries):
             for on_fabric in on_fabrics(placement, entry):
                 yield on_fabric, entry, ["rdma"]

@@ -39,7 +39,8 @@ def test_suite(sh, entry):
     sh.folder = sh.output / "mpich" / folder
     # Programs of one folder may share an object or a module file.
     with lock(sh.config, f"make-{crc32(bytes(folder))}"):
-        sh(f"test -e {name} || make {name}", seconds=BUILD_SECONDS)
+        # At -O2, coll/allred alone takes half a minute.
+        sh(f"test -e {name} || make {name} CFLAGS=-Og CXXFLAGS=-Og", seconds=BUILD_SECONDS)
 
     sh.variables |= dict(text.split("=", 1) for text in entry.values("env"))
     loaded = [Path(path).resolve() for path in re.findall(r"(/.*) \(0x", sh(f"ldd {name}").out)]

@@ -15,7 +15,7 @@ unit_flags_thread = -fsanitize=thread
 unit_sanitizer_flags = -O0 -g1 -fpch-instantiate-templates $(unit_flags_$(UNIT_SANITIZER))
 unit_flags = -std=c++20 $(if $(UNIT_SANITIZER),$(unit_sanitizer_flags),-O1) -pthread -Wall -Wextra \
     $(METHANE_WERROR) -D_GLIBCXX_ASSERTIONS -DMETHANE_ASSERTIONS -I$(root)/src -I$(root)/test \
-    $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS)
+    $(if $(UNIT_SANITIZER),,$(methane_unity_flags)) $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS)
 unit_libs = -lgtest_main -lgtest -lhwloc -ldl
 
 ## ThreadSanitizer gets only the tests that start threads.
@@ -27,10 +27,10 @@ simulator_program = $(addprefix test/simulator/,main.cpp options.cpp)
 unit_sources := $(filter-out $(unit_omitted_$(UNIT_SANITIZER)) $(simulator_program), \
     $(sort $(shell cd $(root) && find test/unit -name '*.cpp')) $(simulator_sources))
 ## None of those runs the collectives' algorithms.
-core_omitted_thread = $(addprefix coll/,algorithm/% api.cpp comm_collectives.cpp intercomm.cpp \
-    pattern/% selection.cpp task/% topology/% vci_executor.cpp)
-core_objects := $(patsubst %.cpp,$(unit)/src/%.o, \
-    $(filter-out $(core_omitted_$(UNIT_SANITIZER)),$(methane_core_sources)))
+core_omitted_thread = coll $(addprefix coll/,algorithm pattern task topology)
+core_added_thread = $(unit)/src/coll/comm_team.o
+core_objects := $(core_added_$(UNIT_SANITIZER)) $(patsubst %,$(unit)/src/%.unity.o, \
+    $(filter-out $(core_omitted_$(UNIT_SANITIZER)),$(methane_core_folders)))
 unit_objects = $(core_objects) $(unit_sources:%.cpp=$(unit)/%.o)
 
 $(unit)/flags.txt: FORCE
@@ -46,10 +46,14 @@ $(unit)/common.gch: $(unit)/flags.txt
 	@printf '#include "%s"\n' $(unit_headers) >$(unit)/common
 	$(AM_V_GEN)$(unit_cxx) $(unit_flags) -MMD -MP -x c++-header $(unit)/common -o $@
 
+unit_compile = mkdir -p $(@D) && $(unit_cxx) $(unit_flags) $(call fuzz_coverage,$1) \
+    -include $(unit)/common -MMD -MP -c $< -o $@
+
 $(unit)/%.o: $(root)/%.cpp $(unit)/common.gch
-	@mkdir -p $(@D)
-	$(AM_V_GEN)$(unit_cxx) $(unit_flags) $(call fuzz_coverage,$*) -include $(unit)/common \
-	    -MMD -MP -c $< -o $@
+	$(AM_V_GEN)$(call unit_compile,$*)
+
+$(unit)/src/%.unity.o: $(methane_out)/%.unity.cpp $(unit)/common.gch
+	$(AM_V_GEN)$(call unit_compile,src/$*)
 
 ## As a C++ driver, Clang would link ThreadSanitizer's `new`, which the tests' own cannot replace.
 unit_link_thread = --driver-mode=gcc -lstdc++ -lm
@@ -62,15 +66,15 @@ $(unit)/tests: $(unit_objects) $(unit)/objects.txt
 
 ## The program behind maint/simulate. It shares the objects of the unit tests without a sanitizer --
 
-simulated = $(addprefix coll/,algorithm/% call/% intercomm.cpp pattern/% selection.cpp task/% \
-    topology/%) base/datatype/% base/error.cpp base/text.cpp
-simulator_objects = $(patsubst %.cpp,$(unit)/%.o,$(simulator_sources) \
-    $(addprefix src/,$(filter $(simulated),$(methane_core_sources))))
+simulated = $(addprefix coll/,algorithm call pattern task topology) base/datatype
+simulator_objects = $(simulated:%=$(unit)/src/%.unity.o) $(patsubst %.cpp,$(unit)/%.o, \
+    $(simulator_sources) $(addprefix src/,coll/intercomm.cpp coll/selection.cpp base/error.cpp \
+        base/text.cpp))
 
 $(unit)/simulate: $(simulator_objects) $(unit)/objects.txt
 	$(AM_V_GEN)$(unit_cxx) $(unit_flags) $(LDFLAGS) $(simulator_objects) -o $@
 
--include $(simulator_program:%.cpp=$(unit)/%.d)
+-include $(filter-out $(unit_objects:.o=.d),$(simulator_objects:.o=.d))
 
 ## The unit tests for 64-bit Arm, which test/arm runs under QEMU -----------------------------------
 
@@ -86,9 +90,8 @@ arm_test_flags = $(arm_flags) -O0 -fno-global-isel -fpch-instantiate-templates \
 ## These simulate for long in one thread, and depend on nothing of the processor.
 arm_omitted = %/algorithms_test.cpp %/heartbeat_test.cpp %/matching_test.cpp \
     %/random_program_test.cpp
-arm_sources = test/arm/stand_ins.cpp $(filter-out $(arm_omitted),$(unit_sources)) $(addprefix src/, \
-    $(filter-out base/datatype/reduction.cpp ch4/netmod/nic_distance.cpp,$(methane_core_sources)))
-arm_objects = $(arm_sources:%.cpp=$(arm)/%.o)
+arm_sources = test/arm/stand_ins.cpp $(filter-out $(arm_omitted),$(unit_sources))
+arm_objects = $(arm_sources:%.cpp=$(arm)/%.o) $(methane_core_folders:%=$(arm)/%.unity.o)
 
 $(arm)/flags.txt: FORCE
 	@$(call record,$(arm_clang) $(arm_test_flags))
@@ -100,9 +103,17 @@ $(arm)/common.gch: $(arm)/flags.txt
 	@printf '#include "%s"\n' base/precompiled.hpp gtest/gtest.h win/window/window.hpp >$(arm)/common
 	$(AM_V_GEN)$(arm_clang) $(arm_test_flags) -MMD -MP -x c++-header $(arm)/common -o $@
 
-$(arm_objects): $(arm)/%.o: $(root)/%.cpp $(arm)/common.gch
-	@mkdir -p $(@D)
-	$(AM_V_GEN)$(arm_clang) $(arm_test_flags) -include $(arm)/common -MMD -MP -c $< -o $@
+arm_compile = mkdir -p $(@D) && $(arm_clang) $(arm_test_flags) -include $(arm)/common -MMD -MP \
+    -c $< -o $@
+
+$(arm_sources:%.cpp=$(arm)/%.o): $(arm)/%.o: $(root)/%.cpp $(arm)/common.gch
+	$(AM_V_GEN)$(arm_compile)
+
+$(methane_core_folders:%=$(arm)/%.unity.o): %.o: %.cpp $(arm)/common.gch
+	$(AM_V_GEN)$(arm_compile)
+
+$(methane_core_folders:%=$(arm)/%.unity.cpp): $(arm)/%.unity.cpp: $(methane_src)/%
+	@$(call methane_unite,$(filter-out %/reduction.cpp %/nic_distance.cpp,$(wildcard $</*.cpp)))
 
 $(arm)/gtest.o: $(arm)/flags.txt
 	$(AM_V_GEN)$(arm_clang) $(arm_test_flags) -w -I$(GTEST_SOURCE) -include src/gtest-all.cc \
@@ -129,8 +140,7 @@ arm-tests: $(arm_programs)
 ## Fuzzers, for UNIT_SANITIZER=address. They share the unit tests' objects -------------------------
 
 ## The code that reads what others have sent. Its coverage guides them.
-fuzz_decoders = src/base/base64 src/ch4/business_card src/ch4/am/% src/ch4/net/% src/ch4/p2p/% \
-    src/win/% test/fuzz/%
+fuzz_decoders = src/base src/ch4 src/ch4/am src/ch4/net% src/ch4/p2p src/win% test/fuzz/%
 fuzz_coverage_flags = -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp
 fuzz_coverage = $(and $(filter address,$(UNIT_SANITIZER)),$(filter $(fuzz_decoders),$1), \
     $(fuzz_coverage_flags))

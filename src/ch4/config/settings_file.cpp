@@ -14,7 +14,6 @@
 namespace methane {
 namespace {
 
-using json::Kind;
 using json::Member;
 using json::Value;
 
@@ -54,7 +53,7 @@ std::string plain_key(const Member& member) {
 }
 
 json::Members members_of(const Value& value, const std::string& what) {
-    if (value.kind() != Kind::object) {
+    if (value.kind() != json::Kind::object) {
         reject(what + " must be a JSON object, in braces");
     }
     return value.members();
@@ -122,14 +121,15 @@ private:
             warn(member.key, "setting", nearest(plain_key(member), keys));
             return nullptr;
         }
-        const Kind kind = member.value.kind();
-        if (kind == Kind::null || (kind == Kind::string && trimmed(member.value.text()).empty())) {
+        const json::Kind kind = member.value.kind();
+        if (kind == json::Kind::null ||
+            (kind == json::Kind::string && trimmed(member.value.text()).empty())) {
             return nullptr;
         }
-        if (kind == Kind::array || kind == Kind::object) {
+        if (kind == json::Kind::array || kind == json::Kind::object) {
             reject(member.key + " holds several values, but must be " + setting->range());
         }
-        if (setting->kind == Setting::Kind::text && kind != Kind::string) {
+        if (setting->kind == Setting::Kind::text && kind != json::Kind::string) {
             reject(member.key + " is " + member.value.text() + ", but must be " + setting->range() +
                    " in quotes");
         }

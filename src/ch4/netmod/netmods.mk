@@ -9,17 +9,13 @@ methane_modules = $(methane_netmods:%=$(methane_out)/netmod-%.so) \
 methane_has_json := $(shell $(CXX) $(METHANE_CORE_CPPFLAGS) -E -include json-c/json_c_version.h \
     -x c++ /dev/null >/dev/null 2>&1 && echo yes)
 
-## The core is all the C++ but the modules, which are the folders inside ch4/netmod and base/json.
-methane_core_sources = $(sort $(shell cd $(methane_src) && \
-    find base request ch4 coll win -name '*.cpp' ! -path 'ch4/netmod/*/*' ! -path 'base/json/*/*'))
-
 ## $(call methane_module_objects,NETMOD)
-methane_module_objects = $(patsubst %.cpp,$(methane_out)/modules/%.o, \
-    $(sort $(shell cd $(methane_src)/ch4/netmod && find $1 -name '*.cpp')))
+methane_module_objects = $(patsubst %,$(methane_out)/modules/%.unity.o, \
+    $(call methane_folders,$(shell cd $(methane_src)/ch4/netmod && find $1 -name '*.cpp')))
 
 methane_module_flags = -std=c++20 -O2 -g -pthread -fPIC -fvisibility=hidden \
     -fvisibility-inlines-hidden -Wall -Wextra $(METHANE_WERROR) -I$(methane_src) \
-    $(METHANE_CORE_CPPFLAGS) $(CXXFLAGS)
+    $(METHANE_CORE_CPPFLAGS) $(methane_unity_flags) $(CXXFLAGS)
 
 ## Like libmpi, a module holds a hidden copy of the C++ library where there is a static one.
 methane_module_ldflags = -shared -Wl,-z,defs -Wl,--gc-sections -Wl,--as-needed \
@@ -34,7 +30,7 @@ methane_precompile = mkdir -p $(@D) && cp $< $(@:.gch=) && \
 $(methane_out)/module.gch: $(methane_src)/base/precompiled.hpp config.status
 	$(AM_V_GEN)$(call methane_precompile,$(methane_module_flags))
 
-$(methane_out)/modules/%.o: $(methane_src)/ch4/netmod/%.cpp $(methane_out)/module.gch
+$(methane_out)/modules/%.unity.o: $(methane_out)/ch4/netmod/%.unity.cpp $(methane_out)/module.gch
 	@mkdir -p $(@D)
 	$(AM_V_GEN)$(CXX) $(METHANE_CPPFLAGS_$(firstword $(subst /, ,$*))) $(methane_module_flags) \
 	    -include $(methane_out)/module -MMD -MP -c $< -o $@
