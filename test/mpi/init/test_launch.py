@@ -153,6 +153,17 @@ def test_forwarding(launch, sh):
     assert job.finish([3]).out.startswith("ready\n")
 
 
+@mark.parametrize("hosts", ["localhost", A])
+def test_long_input(sh, hosts):
+    """Rank 0 reads it late, in part, or not at all. Its output must arrive whole."""
+    sh("seq 1000000 >input")
+    for script, output in (("sleep 0.2; cksum", "cksum <input"), ("cat", "cat input"),
+                           ("head -n 2", "seq 2"), ("exec <&-; sleep 0.1; seq 99999", "seq 99999"),
+                           ("true", "true")):
+        sh(f"{MPIEXEC} -hosts {hosts} -n 1 sh -c '{script}' <input >output; {output} | cmp output",
+           seconds=60)
+
+
 def test_node_map(launch):
     assert launch(f"-hosts {A},{B},{A} $launched") == on(A, B, A)
     assert launch(f"-hosts {A}:2,{B}:2 -n 1 $launched spawn 9") == on(A, B, B, A, A, B, B, A, A)
