@@ -90,7 +90,7 @@ void methane_reduce_local(methane_op op, methane_element element, const void* in
                                               count);
 }
 
-methane_error methane_run_collective(methane_comm* comm, methane_collective* call) {
+methane_error methane_run_collective(methane_comm* comm, const methane_collective* call) {
     return guarded([&] { collectives_of(comm).run(*device, *comm, selection, *call); });
 }
 

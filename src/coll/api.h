@@ -15,8 +15,8 @@ bool methane_can_reduce(methane_op op, methane_element element);
 void methane_reduce_local(methane_op op, methane_element element, const void* in, void* inout,
                           uint64_t count);
 
-/* A blocking collective. It updates the call's `errflags`. */
-methane_error methane_run_collective(methane_comm* comm, methane_collective* call);
+/* A blocking collective. */
+methane_error methane_run_collective(methane_comm* comm, const methane_collective* call);
 /* For a member that cannot take part: the others get an error instead of waiting. */
 void methane_abandon_collectives(methane_comm* comm);
 

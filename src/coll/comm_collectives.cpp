@@ -8,13 +8,14 @@ namespace {
 
 bool suits_team(const Device& device, const Communicator& comm, const Call& call) {
     if (!among(call.kind, reductions)) {
-        return call.kind <= METHANE_ALLTOALL;
+        return among(call.kind,
+                     kinds_of(METHANE_BARRIER, METHANE_BCAST, METHANE_ALLGATHER, METHANE_ALLTOALL));
     }
     const Buffer& in = call.in.whole;
     if (call.reduction.by_host != nullptr || in.size == 0 || !contiguous(in)) {
         return false;
     }
-    if (call.kind <= METHANE_ALLREDUCE) {
+    if (among(call.kind, whole_reductions)) {
         return true;
     }
     // Messages let the low ranks of a scan run further ahead, which pays where ranks share cores.
@@ -41,7 +42,7 @@ bool succeeds(auto&& step) try {
 }  // namespace
 
 void CommCollectives::run(Device& device, const Communicator& comm, const Selection& selection,
-                          Call& call) {
+                          const Call& call) {
     const bool by_team = suits_team(device, comm, call) && selection.forced(call.kind) == nullptr;
     if (by_team && !team_.ready() && team_.due(device, comm, needs_team(comm, call))) [[unlikely]] {
         form_team(device, comm, selection);
@@ -72,19 +73,15 @@ void CommCollectives::abandon(Device& device, const Communicator& comm) {
     VciExecutor::of(own).break_off(own);
 }
 
-void CommCollectives::run_algorithm(CommContext& context, const Selection& selection, Call& call) {
+void CommCollectives::run_algorithm(CommContext& context, const Selection& selection,
+                                    const Call& call) {
     Submission submission(context, call, selection.plan(context, call), false);
     VciExecutor& executor = VciExecutor::of(context);
     executor.start(submission);
     if (!submission.ended.load(std::memory_order_acquire)) {
         executor.wait(submission);
     }
-    try {
-        submission.check([&](PeerId peer) { return executor.describe_loss(peer); });
-    } catch (...) {
-        call.errflags = submission.errflags();
-        throw;
-    }
+    submission.check([&](PeerId peer) { return executor.describe_loss(peer); });
 }
 
 // The first member allocates the memory. Each attaches it, and all learn whether all could.

@@ -18,13 +18,14 @@ public:
         return *context_;
     }
 
-    // By the node's team if that can, and otherwise by an algorithm. Updates the call's `errflags`.
-    void run(Device& device, const Communicator& comm, const Selection& selection, Call& call);
+    // By the node's team if that can, and otherwise by an algorithm.
+    void run(Device& device, const Communicator& comm, const Selection& selection,
+             const Call& call);
     void abandon(Device& device, const Communicator& comm);
     bool any_active() { return context_ && VciExecutor::of(*context_).is_needed(*context_); }
 
 private:
-    static void run_algorithm(CommContext& context, const Selection& selection, Call& call);
+    static void run_algorithm(CommContext& context, const Selection& selection, const Call& call);
     void form_team(Device& device, const Communicator& comm, const Selection& selection);
 
     CommTeam team_;

@@ -2,10 +2,26 @@
 
 #include "adi/request/request.h"
 
+static bool has_same_sizes_on_all_ranks(methane_collective_kind kind) {
+    switch (kind) {
+        case METHANE_BARRIER:
+        case METHANE_BCAST:
+        case METHANE_REDUCE:
+        case METHANE_ALLREDUCE:
+        case METHANE_ALLGATHER:
+        case METHANE_ALLTOALL:
+        case METHANE_REDUCE_SCATTER:
+        case METHANE_REDUCE_SCATTER_BLOCK:
+        case METHANE_SCAN:
+        case METHANE_EXSCAN:
+            return true;
+        default:
+            return false;
+    }
+}
+
 int methane_adi_refuse_plan(methane_plan* plan) {
-    const bool same_sizes =
-        plan->call.kind <= METHANE_ALLTOALL ||
-        (plan->call.kind >= METHANE_REDUCE_SCATTER && plan->call.kind <= METHANE_EXSCAN);
+    const bool same_sizes = has_same_sizes_on_all_ranks(plan->call.kind);
     const int error_class = MPIR_ERR_GET_CLASS(plan->mpi_errno);
     if (error_class == MPI_ERR_NO_MEM || (error_class == MPI_ERR_COUNT && !same_sizes)) {
         methane_abandon_collectives(plan->comm->dev);

@@ -78,7 +78,7 @@ typedef struct methane_collective {
     /* Then `in` describes the output buffer in a reduction or an all-to-all. In the others, the
      * rank's own block is where it belongs already. */
     bool in_place;
-    uint8_t errflags; /* How earlier stages have failed; afterwards, how this one has too. */
+    uint8_t errflags; /* How earlier stages have failed. */
     bool on_grid;     /* The neighbours come in pairs, a pair for each dimension. */
     /* The ranks behind the blocks of `out` and of `in`, in a neighbourhood collective. */
     const int* sources;

@@ -20,8 +20,8 @@ constexpr bool among(Kind kind, Kinds kinds) { return (kinds >> kind & 1) != 0; 
 inline constexpr Kinds scans = kinds_of(METHANE_SCAN, METHANE_EXSCAN);
 inline constexpr Kinds reduce_scatters =
     kinds_of(METHANE_REDUCE_SCATTER, METHANE_REDUCE_SCATTER_BLOCK);
-inline constexpr Kinds reductions =
-    kinds_of(METHANE_REDUCE, METHANE_ALLREDUCE) | reduce_scatters | scans;
+inline constexpr Kinds whole_reductions = kinds_of(METHANE_REDUCE, METHANE_ALLREDUCE);
+inline constexpr Kinds reductions = whole_reductions | reduce_scatters | scans;
 inline constexpr Kinds gathers = kinds_of(METHANE_GATHER, METHANE_GATHERV);
 inline constexpr Kinds scatters = kinds_of(METHANE_SCATTER, METHANE_SCATTERV);
 inline constexpr Kinds allgathers = kinds_of(METHANE_ALLGATHER, METHANE_ALLGATHERV);

@@ -7,8 +7,8 @@
 namespace methane::shm {
 
 // Any of the first six kinds, a scan, or a reduce-scatter of equal blocks. A reduction's buffers
-// are contiguous, and its operation is the core's. Updates the call's `errflags`.
-void perform(Team& team, coll::Call& call);
+// are contiguous, and its operation is the core's.
+void perform(Team& team, const coll::Call& call);
 
 // Each of the rest goes between a team's `begin` and `end`. Where `in` and `out` are one buffer,
 // the collective is in place.

@@ -28,7 +28,7 @@ uint64_t take_steps(Team& team, const coll::Call& call, uint64_t size) {
                                   coll::reducer_of(call.reduction.element),
                                   call.reduction.op,
                                   call.kind == METHANE_REDUCE ? root : everyone};
-        if (call.kind <= METHANE_ALLREDUCE) {
+        if (coll::among(call.kind, coll::whole_reductions)) {
             reduce(team, reduction);
         } else if (coll::among(call.kind, coll::scans)) {
             scan(team, reduction, call.kind == METHANE_SCAN);
@@ -48,24 +48,24 @@ uint64_t take_steps(Team& team, const coll::Call& call, uint64_t size) {
 
 }  // namespace
 
-void perform(Team& team, coll::Call& call) {
+void perform(Team& team, const coll::Call& call) {
     const bool reduces = coll::among(call.kind, coll::reductions);
     const uint64_t size = reduces ? call.in.each : call.out.each;
-    const uint8_t before = call.errflags;
+    uint8_t errflags = 0;
     uint64_t sent = 0;
     try {
         team.begin({size, static_cast<uint16_t>(call.root), static_cast<Call::Kind>(call.kind),
                     static_cast<uint8_t>(reduces ? call.reduction.op : 0),
                     static_cast<uint8_t>(reduces ? call.reduction.element : 0)},
-                   before);
+                   call.errflags);
         sent = take_steps(team, call, size);
-        call.errflags = team.end();
+        errflags = team.end();
     } catch (...) {
         team.give_up();
         throw;
     }
-    if (call.errflags != before) [[unlikely]] {
-        coll::throw_passed_on(call.errflags);
+    if (errflags != call.errflags) [[unlikely]] {
+        coll::throw_passed_on(errflags);
     }
     if (sent != size) [[unlikely]] {
         throw_size_error("the root of MPI_Bcast sent ", sent, " bytes, but this rank expects ",

@@ -21,16 +21,17 @@ Operation::Operation(Context& context, const Call& call, const Plan& plan, bool 
 
 void Operation::start() {
     METHANE_ASSERT(state_ == State::idle, "the host refuses to start an active request");
-    const bool persistent = persistent_id_ >= 0;
-    const uint64_t number = persistent ? 0 : context_.started_++;
-    lane_ = persistent ? Context::lanes : static_cast<int>(number % Context::lanes);
+    const uint64_t number = persistent() ? 0 : context_.started_++;
+    lane_ = persistent() ? Context::lanes : static_cast<int>(number % Context::lanes);
     // With its number, a message that nobody has received is not taken for a later call's.
     signature_ = Signature(call_, mix(plan_.details, number));
     errflags_ = call_.errflags;
-    failure_.cause = Cause::none;
+    if (failure_.cause != Cause::none) [[unlikely]] {
+        failure_ = {};
+    }
     state_ = State::queued;
     List<Operation>& queue = context_.queues_[lane_];
-    const bool first = persistent || queue.empty();
+    const bool first = persistent() || queue.empty();
     queue.push_back(*this);
     ++context_.pending_;
     if (context_.culprit_) [[unlikely]] {
@@ -89,8 +90,7 @@ void Operation::finish() {
     state_ = State::idle;
     unlink();
     --context_.pending_;
-    if (List<Operation>& queue = context_.queues_[lane_];
-        lane_ != Context::lanes && !queue.empty()) {
+    if (List<Operation>& queue = context_.queues_[lane_]; !persistent() && !queue.empty()) {
         executor().wake(queue.front().streams_[0]);
     }
     executor().finished(*this);
@@ -100,10 +100,10 @@ void Operation::finish() {
 Label Operation::label(const Stream& stream, bool receiving) const {
     const int lane = lane_ * Stream::count + stream.index_;
     if (receiving) {
-        return {lane, persistent_id_ >= 0 ? persistent_id_ : METHANE_ANY};
+        return {lane, persistent() ? persistent_id_ : METHANE_ANY};
     }
-    return {lane, (persistent_id_ >= 0 ? persistent_id_ : signature_.bits) |
-                      errflags_ << METHANE_TAG_BITS};
+    return {lane,
+            (persistent() ? persistent_id_ : signature_.bits) | errflags_ << METHANE_TAG_BITS};
 }
 
 void Operation::post(Stream& stream, int rank, const Buffer& buffer, bool receiving) {
@@ -134,7 +134,7 @@ void Operation::end(Transfer& transfer) {
     if (outcome.error != METHANE_OK && outcome.error != METHANE_TRUNCATED) [[unlikely]] {
         note({.cause = Cause::transfer, .error = outcome.error, .lost_peer = outcome.lost_peer});
     } else if (transfer.receives && !outcome.cancelled) {
-        if (const Signature theirs(outcome.tag); persistent_id_ < 0 && theirs != signature_)
+        if (const Signature theirs(outcome.tag); !persistent() && theirs != signature_)
             [[unlikely]] {
             abandon({.cause = Cause::disagreement, .rank = transfer.rank, .theirs = theirs});
         } else if (outcome.size != transfer.buffer.size) [[unlikely]] {
@@ -196,7 +196,7 @@ void Operation::end_fold(Stream& stream, ErrorCode error) {
 }
 
 std::string Operation::describe() const {
-    return (persistent_id_ >= 0 ? "a persistent " : "a nonblocking ") +
+    return (persistent() ? "a persistent " : "a nonblocking ") +
            coll::describe(call_.kind, plan_.size, call_.root);
 }
 

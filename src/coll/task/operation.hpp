@@ -42,9 +42,8 @@ public:
     [[nodiscard]] std::string describe() const;
     void each_pending(const std::function<void(const Transfer&)>& visit);
 
-    // Once it has finished: how it has failed, here or on a rank that its result comes from.
-    [[nodiscard]] uint8_t errflags() const { return errflags_; }
-    // Throws if those say more than the call's did.
+    // Once it has finished: throws if it has failed, here or on a rank that its result comes from,
+    // in a way that the call's `errflags` did not tell already.
     void check(const std::function<std::string(PeerId)>& describe_loss) const;
 
 private:
@@ -56,6 +55,7 @@ private:
     enum class State : uint8_t { idle, queued, running, abandoned };
 
     [[nodiscard]] Executor& executor() const { return context_.executor(); }
+    [[nodiscard]] bool persistent() const { return persistent_id_ >= 0; }
     [[nodiscard]] Label label(const Stream& stream, bool receiving) const;
     void post(Stream& stream, int rank, const Buffer& buffer, bool receiving);
     void end(Transfer& transfer);
