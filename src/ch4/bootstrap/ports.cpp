@@ -10,7 +10,7 @@
 namespace methane {
 namespace {
 
-enum class Step : uint32_t { request = 1, reply, confirm };
+enum class Handshake : uint32_t { request = 1, reply, confirm };
 
 // Of every step. The nonce is the connector's, and names the handshake.
 struct Payload {
@@ -24,7 +24,7 @@ struct Payload {
 }
 
 // The key is a port's number or a handshake's nonce.
-Envelope envelope_of(Step step, uint64_t key) {
+Envelope envelope_of(Handshake step, uint64_t key) {
     return {offset_of(Space::device) + static_cast<uint32_t>(step), static_cast<int32_t>(key >> 33),
             static_cast<int32_t>(key & Envelope::tag_mask)};
 }
@@ -128,15 +128,17 @@ void Ports::close(std::string_view name) {
 Ports::Peer Ports::accept(std::string_view name, uint32_t context_id, Clock::time_point deadline) {
     for (const uint32_t port = own_port(name);;) {
         PeerId peer = no_peer;
-        const auto request = receive(progress_, peer, envelope_of(Step::request, port), deadline);
+        const auto request =
+            receive(progress_, peer, envelope_of(Handshake::request, port), deadline);
         if (!request) {
             throw_error(METHANE_BAD_PORT, "nobody connected to the port in time");
         }
-        send(progress_, peer, envelope_of(Step::reply, request->nonce),
+        send(progress_, peer, envelope_of(Handshake::reply, request->nonce),
              {request->nonce, context_id, 1});
         // The connector may have agreed already, so only its loss ends this wait.
-        const auto confirm = receive(progress_, peer, envelope_of(Step::confirm, request->nonce),
-                                     Clock::time_point::max());
+        const auto confirm =
+            receive(progress_, peer, envelope_of(Handshake::confirm, request->nonce),
+                    Clock::time_point::max());
         const bool agreed = confirm && confirm->agreed != 0;
         METHANE_LOG(bootstrap, debug, "port %u: peer %u has %s", port, peer,
                     agreed ? "connected" : "given up");
@@ -155,12 +157,12 @@ Ports::Peer Ports::connect(std::string_view name, uint32_t context_id, Clock::ti
     }
     METHANE_LOG(bootstrap, debug, "connecting to port %u of peer %u", port->port, peer);
     const uint64_t nonce = random_key();
-    send(progress_, peer, envelope_of(Step::request, port->port), {nonce, context_id, 1});
-    const auto reply = receive(progress_, peer, envelope_of(Step::reply, nonce), deadline);
+    send(progress_, peer, envelope_of(Handshake::request, port->port), {nonce, context_id, 1});
+    const auto reply = receive(progress_, peer, envelope_of(Handshake::reply, nonce), deadline);
     if (reply && reply->agreed == 0) {
         throw_error(METHANE_BAD_PORT, "the port has been closed");
     }
-    send(progress_, peer, envelope_of(Step::confirm, nonce), {nonce, 0, reply ? 1U : 0U});
+    send(progress_, peer, envelope_of(Handshake::confirm, nonce), {nonce, 0, reply ? 1U : 0U});
     if (reply) {
         return {peer, reply->context_id};
     }
@@ -171,7 +173,7 @@ Ports::Peer Ports::connect(std::string_view name, uint32_t context_id, Clock::ti
 }
 
 void Ports::reject_requests_to_closed() {
-    Envelope any_request = envelope_of(Step::request, 0);
+    Envelope any_request = envelope_of(Handshake::request, 0);
     any_request.tag = METHANE_ANY;
     const auto to_closed = [&](const Message& message) {
         return any_request.matches(message.envelope) && !is_open(message.envelope.tag);
@@ -186,7 +188,7 @@ void Ports::reject_requests_to_closed() {
         ConstBytes arrived(message->data(), message->arrived);
         // Without room for the rejection, the connector learns by its time-out.
         if (Payload request{}; take(arrived, request)) {
-            access.try_send(message->sender, envelope_of(Step::reply, request.nonce),
+            access.try_send(message->sender, envelope_of(Handshake::reply, request.nonce),
                             bytes_of(Payload{request.nonce, 0, 0}));
         }
         access->drop(*message);

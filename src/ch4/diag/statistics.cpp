@@ -16,7 +16,7 @@ namespace {
 
 using json::Value;
 
-constexpr uint64_t format_version = 1;
+constexpr uint64_t statistics_version = 1;
 constexpr int tag = 1;  // The final barrier's is 0.
 
 // A row is a rank's number, and then its values.
@@ -40,7 +40,7 @@ Value document(const Job& job, std::span<const methane_statistic> statistics,
             totals.push_back({statistics[index].name, sums[index]});
         }
     }
-    return Value::object({{"version", format_version},
+    return Value::object({{"version", statistics_version},
                           {"totals", Value::object(totals)},
                           {"ranks", Value::array(ranks)}});
 }

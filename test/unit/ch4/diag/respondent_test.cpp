@@ -16,7 +16,7 @@ namespace {
 using namespace inquiry;
 using namespace std::chrono_literals;
 
-const std::atomic<bool> never{false};
+const std::atomic<bool> not_stopped{false};
 
 // For the first rank of a node, which has written the facts itself.
 Table table_of(const Rank& rank) {
@@ -48,7 +48,7 @@ TEST(Respondent, ThreadsAnswerWhileOthersPassMessages) {
                 rank.device.progress().await(*rank.world.in.vci, last);
             } else {
                 started.wait();
-                statuses = collect(table_of(rank), never);
+                statuses = collect(table_of(rank), not_stopped);
                 collected.store(true);
                 rank.send(rank.world, pattern(8), other, last_tag);
             }
@@ -66,7 +66,7 @@ TEST(Respondent, AJobFinalizesWhileItsCollectorsWork) {
         const failure::Packet packet{
             .kind = failure::Packet::Kind::question,
             .question = {table.job().secret, static_cast<uint64_t>(1 + rank.self)}};
-        Stream stream(60s, never);
+        Stream stream(60s, not_stopped);
         ASSERT_TRUE(stream.connect(rank.device.detector().address()));
         ASSERT_TRUE(stream.send(bytes_of(packet)));
         const Clock::time_point deadline = Clock::now() + 60s;

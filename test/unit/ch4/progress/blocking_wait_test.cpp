@@ -23,7 +23,7 @@ struct Observer final : WaitObserver {
     int retractions = 0;
 };
 
-bool armed(const Engine& engine) { return engine.node().rank(engine.node().self()).armed != 0; }
+bool is_armed(const Engine& engine) { return engine.node().rank(engine.node().self()).armed != 0; }
 
 TEST(BlockingWait, IsObservedBetweenSleepsUnlessItIsMeantToLast) {
     run_job({.ranks = 1}, [](Rank& rank) {
@@ -45,10 +45,10 @@ TEST(BlockingWait, LooksOnceMoreAfterArmingTheDoorbell) {
     run_job({.ranks = 1}, [](Rank& rank) {
         Engine& engine = rank.device.progress();
         bool seen = false;
-        const auto done = [&] { return seen = seen || armed(engine); };
+        const auto done = [&] { return seen = seen || is_armed(engine); };
         BlockingWait(engine, nullptr, done, {}).run(idle);
         EXPECT_EQ(engine.sleeps(), 0U);
-        EXPECT_FALSE(armed(engine));
+        EXPECT_FALSE(is_armed(engine));
     });
 }
 
@@ -62,7 +62,7 @@ TEST(BlockingWait, AFailedPollLeavesNothingArmedOrAttached) {
         engine.add_host_work(1);
         EXPECT_THROW(BlockingWait(engine, nullptr, never, info).run(idle), PollError);
         engine.add_host_work(-1);
-        EXPECT_FALSE(armed(engine));
+        EXPECT_FALSE(is_armed(engine));
         EXPECT_EQ(links, (std::vector{true, false}));
         EXPECT_TRUE(WaitQueue::Waiter(engine.waiters(), 0).claim_poller(false));
     });
@@ -74,7 +74,7 @@ TEST(BlockingWait, OneWithinAnothersSleepPollsForItself) {
         int looks = 0;
         const auto inner_done = [&] { return ++looks == 3; };
         const auto outer_done = [&] {
-            if (looks == 0 && armed(engine)) {
+            if (looks == 0 && is_armed(engine)) {
                 BlockingWait(engine, nullptr, inner_done, {}).run(idle);
             }
             return looks != 0;
