@@ -14,6 +14,8 @@ import suite
 from harness.shell import BUILD_SECONDS, FAILURE, lock
 
 WORKERS = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+# At -O2 it takes half a minute to compile.
+FLAGS = {"allred": "CFLAGS=-Og"}
 SUCCESS = re.compile(r"No [Ee]rrors")
 # Some tests set variables for CH4, and Methane says that those have no effect.
 HARMLESS = re.compile(r"Test Passed|.*FORTRAN STOP.*|Methane: \w+ is for MPICH's CH4 device, .*")
@@ -39,8 +41,7 @@ def test_suite(sh, entry):
     sh.folder = sh.output / "mpich" / folder
     # Programs of one folder may share an object or a module file.
     with lock(sh.config, f"make-{crc32(bytes(folder))}"):
-        # At -O2, coll/allred alone takes half a minute.
-        sh(f"test -e {name} || make {name} CFLAGS=-Og CXXFLAGS=-Og", seconds=BUILD_SECONDS)
+        sh(f"test -e {name} || make {name} {FLAGS.get(name, '')}", seconds=BUILD_SECONDS)
 
     sh.variables |= dict(text.split("=", 1) for text in entry.values("env"))
     loaded = [Path(path).resolve() for path in re.findall(r"(/.*) \(0x", sh(f"ldd {name}").out)]
