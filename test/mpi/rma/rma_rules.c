@@ -21,6 +21,11 @@ static const char* setting(const char* name) {
     return value ? value : "auto";
 }
 
+// The tests' placements name these two fabrics in full. UCX emulates put and get on `ud`.
+static bool has_hardware_rma(void) {
+    return same(setting("FI_PROVIDER"), "verbs;ofi_rxm") || same(setting("UCX_TLS"), "rc,self");
+}
+
 static bool network_domain(void) { return same(setting("METHANE_RMA_ATOMICITY"), "network"); }
 
 static void check_hint(const Window* window, const char* key, const char* expected) {
@@ -149,7 +154,8 @@ static void check_path(Kind kind, const char* path) {
     const bool mappable = kind <= ON_ALLOC_MEM;
     const int direct = mappable && !same(path, "messages") ? node_size() : 1;
     const int remote = world_size() - node_size();
-    const int native = same(path, "native") ? remote : 0;
+    const bool by_default = same(path, "auto") && has_hardware_rma() && kind != DYNAMIC;
+    const int native = same(path, "native") || by_default ? remote : 0;
     Window window;
     const int outcome = try_with(&window, kind, BYTES, "methane_rma_path", path);
     if (same(path, "direct") && direct < world_size()) {
