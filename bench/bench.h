@@ -24,6 +24,21 @@ double vector_ping_pong(const Trial* trial);
 double stream(const Trial* trial);
 double matching(const Trial* trial);
 double ring(const Trial* trial);
+double fresh_exchange(const Trial* trial);
+double exchange_by_test(const Trial* trial);
+double exchange_by_testall(const Trial* trial);
+double exchange_by_iprobe(const Trial* trial);
+double persistent_exchange(const Trial* trial);
+double partitioned_exchange(const Trial* trial);
+double exchange_asleep(const Trial* trial);
+double halo_2d(const Trial* trial);
+double halo_3d(const Trial* trial);
+double halo_with_new_types(const Trial* trial);
+double particles(const Trial* trial);
+double waitany(const Trial* trial);
+double waitsome(const Trial* trial);
+double pending_isendrecv(const Trial* trial);
+double manager(const Trial* trial);
 double barrier(const Trial* trial);
 double broadcast(const Trial* trial);
 double reduce(const Trial* trial);
@@ -67,6 +82,9 @@ double fenced_put(const Trial* trial);
 double private_put(const Trial* trial);
 double private_scattered_puts(const Trial* trial);
 double private_fetch_and_add(const Trial* trial);
+double private_get(const Trial* trial);
+double patch_get(const Trial* trial);
+double patch_accumulate(const Trial* trial);
 double busy_target(const Trial* trial);
 double cache_line_floor(const Trial* trial);
 double yield_floor(const Trial* trial);
@@ -81,6 +99,18 @@ typedef void Steps(void* state, long count);
 
 // Microseconds per step on the slowest rank: the median over batches of steps. Collective.
 double time_steps(const Trial* trial, Steps* steps, void* state);
+
+// A nonblocking operation. Only `start` and `finish` are timed.
+typedef struct {
+    void (*prepare)(void* state);
+    void (*start)(void* state);
+    void (*finish)(void* state);
+    void (*check)(void* state);
+} Overlap;
+
+// The same for an operation with 30 ms of sleep between its start and its finish.
+double time_around_sleep(const Trial* trial, Overlap operation, void* state);
+
 // Sorts the samples.
 double median_of(double* samples, int count);
 double read_clock(clockid_t clock);
@@ -116,6 +146,10 @@ void* allocate(size_t size);
 // Bytes that tell their sender and tag. The first is not checked, since it counts the steps.
 void fill_bytes(unsigned char* bytes, int size, int sender, int tag);
 void check_bytes(const unsigned char* bytes, int size, int sender, int tag);
+
+// Write and check consecutive numbers, all of them in every step.
+void write_fresh(long* numbers, int count, long first);
+void read_fresh(const long* numbers, int count, long first);
 
 static inline int longs_in(int bytes) { return (bytes - 1) / (int)sizeof(long) + 1; }
 

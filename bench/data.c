@@ -38,6 +38,26 @@ void check_bytes(const unsigned char* bytes, int size, int sender, int tag) {
     }
 }
 
+// Two at a time, so that the compiler uses vectors, as it would in a program's own loops.
+typedef long Pair __attribute__((vector_size(2 * sizeof(long)), aligned(sizeof(long)), may_alias));
+
+void write_fresh(long* numbers, int count, long first) {
+    Pair values = {first, first + 1};
+    for (int i = 0; i < count / 2; i++, values += 2) {
+        ((Pair*)numbers)[i] = values;
+    }
+    numbers[count - 1] = first + count - 1;
+}
+
+void read_fresh(const long* numbers, int count, long first) {
+    Pair values = {first, first + 1};
+    Pair wrong = {numbers[count - 1] ^ (first + count - 1), 0};
+    for (int i = 0; i < count / 2; i++, values += 2) {
+        wrong |= ((const Pair*)numbers)[i] ^ values;
+    }
+    require((wrong[0] | wrong[1]) == 0, "wrong data received");
+}
+
 Numbers numbers_at(void* memory, int bytes) {
     _Static_assert(sizeof(double) == sizeof(long), "a long's room must hold a double");
     return bytes < (int)sizeof(double) ? (Numbers){memory, bytes, MPI_UNSIGNED_CHAR}

@@ -132,6 +132,82 @@ static double measure(const Trial* trial, Kind kind, Steps* steps, int count, lo
     return time;
 }
 
+static void get_and_read(void* state, long count) {
+    Window* window = state;
+    for (long step = begin_steps(window, count); step <= window->steps; step++) {
+        window->values[0] = 0;
+        MPI_Get(window->values, window->count, MPI_LONG, TARGET, 0, window->count, MPI_LONG,
+                window->win);
+        MPI_Win_flush(TARGET, window->win);
+        read_fresh(window->values, window->count, 1);
+    }
+}
+
+double private_get(const Trial* trial) {
+    Window window = window_open(trial, ON_MALLOC, longs_in(trial->size), longs_in(trial->size));
+    write_fresh(window.cells, window.count, 1);
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double time = time_in_lock_all(&window, get_and_read);
+    window_close(&window);
+    return time;
+}
+
+// A patch is the first half of each of the window's rows. Its datatype serves for one call, as in
+// Global Arrays.
+static MPI_Datatype patch_type(int side) {
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Type_create_subarray(2, (int[]){side, 2 * side}, (int[]){side, side}, (int[]){0, 0},
+                             MPI_ORDER_C, MPI_LONG, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+static long* patch_cell(const Window* window, long index) {
+    return &window->cells[index + index / window->trial->size * window->trial->size];
+}
+
+static void get_patch(void* state, long count) {
+    Window* window = state;
+    for (long step = begin_steps(window, count); step <= window->steps; step++) {
+        MPI_Datatype type = patch_type(window->trial->size);
+        window->values[0] = 0;
+        MPI_Get(window->values, window->count, MPI_LONG, TARGET, 0, 1, type, window->win);
+        MPI_Type_free(&type);
+        MPI_Win_flush(TARGET, window->win);
+        read_fresh(window->values, window->count, 1);
+    }
+}
+
+static void add_to_patch(void* state, long count) {
+    Window* window = state;
+    for (long step = begin_steps(window, count); step <= window->steps; step++) {
+        MPI_Datatype type = patch_type(window->trial->size);
+        MPI_Accumulate(window->values, window->count, MPI_LONG, TARGET, 0, 1, type, MPI_SUM,
+                       window->win);
+        MPI_Type_free(&type);
+        MPI_Win_flush(TARGET, window->win);
+    }
+}
+
+static double time_patches(const Trial* trial, Steps* steps) {
+    const int count = trial->size * trial->size;
+    Window window = window_open(trial, ALLOCATED, count, 2L * count);
+    for (long i = 0; i < count; i++) {
+        *patch_cell(&window, i) = i + 1;
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double time = time_in_lock_all(&window, steps);
+    const long sums = settle(&window) && steps == add_to_patch ? window.steps : 0;
+    for (long i = 0; i < count; i++) {
+        require(*patch_cell(&window, i) == i + 1 + sums * i, "wrong data in the window");
+    }
+    window_close(&window);
+    return time;
+}
+
+double patch_get(const Trial* trial) { return time_patches(trial, get_patch); }
+double patch_accumulate(const Trial* trial) { return time_patches(trial, add_to_patch); }
+
 static void put_bytes_and_flush(void* state, long count) {
     Window* window = state;
     const int size = window->trial->size;

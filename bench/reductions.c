@@ -143,28 +143,35 @@ double scan(const Trial* trial) { return time_scan(trial, trial->rank + 1, scan_
 double exscan(const Trial* trial) { return time_scan(trial, trial->rank, exscan_steps); }
 
 // The median over the steps, of the slowest rank's time. The first step is not counted.
+typedef struct {
+    Reduction sum;
+    long step;
+    MPI_Request request;
+} PendingSum;
+
+static void change_terms(void* state) {
+    PendingSum* pending = state;
+    set_number(&pending->sum.terms, 0, ++pending->step);
+}
+
+static void start_sum(void* state) {
+    PendingSum* pending = state;
+    MPI_Iallreduce(SUM_OF(pending->sum), MPI_COMM_WORLD, &pending->request);
+}
+
+static void finish_sum(void* state) { MPI_Wait(&((PendingSum*)state)->request, MPI_STATUS_IGNORE); }
+
+static void check_first_sum(void* state) {
+    const PendingSum* pending = state;
+    check_sum(&pending->sum.sums, 0, pending->step * pending->sum.summed);
+}
+
 double iallreduce_asleep(const Trial* trial) {
-    enum { ASLEEP_MS = 30, MIN_STEPS = 3, MAX_STEPS = 100 };
-    const Reduction sum = reduction_open(trial, 1);
-    double inside[1 + MAX_STEPS];
-    int step = 0;
-    for (; step <= MAX_STEPS && (step <= MIN_STEPS || step * ASLEEP_MS < 1e3 * trial->seconds);
-         step++) {
-        MPI_Request request = MPI_REQUEST_NULL;
-        set_number(&sum.terms, 0, step + 1);
-        MPI_Barrier(MPI_COMM_WORLD);
-        double own = -read_clock(CLOCK_MONOTONIC);
-        MPI_Iallreduce(SUM_OF(sum), MPI_COMM_WORLD, &request);
-        own += read_clock(CLOCK_MONOTONIC);
-        sleep_for(ASLEEP_MS);
-        own -= read_clock(CLOCK_MONOTONIC);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-        own += read_clock(CLOCK_MONOTONIC);
-        check_sum(&sum.sums, 0, (step + 1L) * sum.summed);
-        MPI_Allreduce(&own, &inside[step], 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    }
-    reduction_close(&sum);
-    return 1e6 * median_of(inside + 1, step - 1);
+    PendingSum pending = {reduction_open(trial, 1), 0, MPI_REQUEST_NULL};
+    const double time = time_around_sleep(
+        trial, (Overlap){change_terms, start_sum, finish_sum, check_first_sum}, &pending);
+    reduction_close(&pending.sum);
+    return time;
 }
 
 typedef struct {

@@ -65,3 +65,24 @@ double time_steps(const Trial* trial, Steps* steps, void* state) {
     }
     return 1e6 * median_of(samples, taken);
 }
+
+double time_around_sleep(const Trial* trial, Overlap operation, void* state) {
+    enum { ASLEEP_MS = 30, MIN_STEPS = 3, MAX_STEPS = 100 };
+    double inside[1 + MAX_STEPS];
+    int step = 0;
+    for (; step <= MAX_STEPS && (step <= MIN_STEPS || step * ASLEEP_MS < 1e3 * trial->seconds);
+         step++) {
+        operation.prepare(state);
+        MPI_Barrier(MPI_COMM_WORLD);
+        double own = -read_clock(CLOCK_MONOTONIC);
+        operation.start(state);
+        own += read_clock(CLOCK_MONOTONIC);
+        sleep_for(ASLEEP_MS);
+        own -= read_clock(CLOCK_MONOTONIC);
+        operation.finish(state);
+        own += read_clock(CLOCK_MONOTONIC);
+        operation.check(state);
+        MPI_Allreduce(&own, &inside[step], 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    }
+    return 1e6 * median_of(inside + 1, step - 1);
+}

@@ -24,6 +24,7 @@ examples:
   maint/bench --rows 'ofi-*,ucx-*'                 the network
   maint/bench --rows '*rma-*'                      one-sided communication
   maint/bench --rows 'coll*'                       collectives on one node
+  maint/bench --rows 'prog*'                       what programs do between them
   maint/bench --sweep collectives --ranks 2,3
   maint/bench --sweep stream,bcast                 from 1 B to 64 MiB
   maint/bench --sweep all --plot plots --json sweeps.json

@@ -8,8 +8,8 @@ NETMODS = ("ofi", "ucx")
 METHANE = "methane"
 OTHER = "other"  # The column of a second installation of Methane.
 TOOL = "tool"  # The column of the network library's own benchmark.
-ONE_SIDED = {"accumulate", "busy", "create-fetch-add", "create-put", "create-puts", "fence",
-             "fetch-add", "lock", "put", "puts"}
+ONE_SIDED = {"accumulate", "busy", "create-fetch-add", "create-get", "create-put", "create-puts",
+             "fence", "fetch-add", "lock", "patch-accumulate", "patch-get", "put", "puts"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,12 @@ def network_rows(netmod: str) -> list[Row]:
         Row(f"{netmod}-rma-lock", Job("lock", netmod=netmod), 8, 0.55),
         Row(f"{netmod}-rma-fence", Job("fence", netmod=netmod), 8, 0.80),
         Row(f"{netmod}-rma-busy-target", Job("busy", netmod=netmod), 180, 0.01),
-        asleep_row(netmod, netmod),
+        Row(f"{netmod}-pingpong-64KiB", pingpong, 64 * KIB, 1.05),
+        Row(f"{netmod}-fresh-1KiB", Job("fresh", netmod=netmod), KIB, 1.05),
+        Row(f"{netmod}-allreduce-8B", Job("allreduce", netmod=netmod), 8, 1.05),
+        Row(f"{netmod}-allreduce-1MiB", Job("allreduce", netmod=netmod), MIB, 1.05),
+        asleep_row(netmod, "fresh", netmod),
+        asleep_row(netmod, "iallreduce", netmod),
         Row(f"{netmod}-idle-cpu", Job("idle", netmod=netmod), 500, 0.02, "%"),
     ]
 
@@ -78,19 +83,44 @@ def collective_rows(ranks: int) -> list[Row]:
     ]
 
 
-def asleep_row(prefix: str, netmod: str = "") -> Row:
-    job = Job("iallreduce-asleep", seconds=0.3, netmod=netmod)
-    return Row(f"{prefix}-iallreduce-asleep", job, 4 * MIB, 0.15)
+def asleep_row(prefix: str, workload: str, netmod: str = "") -> Row:
+    job = Job(f"{workload}-asleep", seconds=0.3, netmod=netmod)
+    return Row(f"{prefix}-{job.workload}", job, 4 * MIB, 0.15)
+
+
+def program_rows(ranks: int) -> list[Row]:
+    """What programs do between their collectives."""
+    def row(workload: str, size: int, target: float = 1.10) -> Row:
+        job = Job(workload) if ranks == 2 else Job(workload, ranks, cores=2, seconds=0.2)
+        label = (f"{size // MIB}MiB" if size >= MIB else f"{size // KIB}KiB"
+                 ) if workload.startswith(("fresh", "manager", "create")) else size
+        return Row(f"prog{ranks}-{workload}-{label}", job, size, target)
+
+    everywhere = [row("halo2d", 1024), row("halo3d", 64), row("manager", KIB),
+                  row("fresh-testall", KIB)]
+    if ranks != 2:
+        return [row("fresh", KIB), row("fresh", MIB), *everywhere]
+    return [
+        *(row("fresh", KIB << power, 1.05) for power in range(0, 15, 2)), *everywhere,
+        row("fresh-test", KIB), row("fresh-iprobe", KIB), row("fresh-persistent", KIB),
+        row("fresh-partitioned", MIB), asleep_row("prog2", "fresh"),
+        row("halo3d-new-types", 16), row("particles", 4096),
+        row("waitany", 512, 0.90), row("waitsome", 512),
+        row("create-get", 64 * KIB, 1.00), row("patch-get", 64), row("patch-accumulate", 64, 0.80),
+    ]
 
 
 def scaling_rows() -> list[Row]:
-    """Methane against itself, as ranks or threads are added."""
+    """Methane against itself, as ranks, threads or requests are added."""
     pair = Row("scale-2-ranks", Job("bystanders", seconds=0.3, for_peers=False), 8)
     selves = Job("self", ranks=1, seconds=0.3, for_peers=False)
     one_self = Row("scale-self-1-thread", selves, 1)
     streams = Job("streams", seconds=0.3, for_peers=False)
     one_stream = Row("scale-stream-1-thread", streams, 1)
+    few = Row("scale-3000-isendrecv", Job("isendrecv", for_peers=False), 3000)
     return [
+        few,
+        Row("scale-30000-isendrecv", few.job, 30000, 1.50, baseline=few),
         pair,
         Row("scale-62-blocked", replace(pair.job, ranks=64), 8, 1.20, baseline=pair),
         Row("scale-memory-128-ranks", Job("alltoall-memory", 128, for_peers=False),
@@ -140,8 +170,9 @@ ROWS = [
     Row("crowd-ring-1KiB", Job("ring", ranks=8, cores=2, seconds=0.3), KIB, 0.90),
     Row("crowd-rma-fence", Job("fence", ranks=8, cores=2, seconds=0.3), 8, 0.50),
     *collective_rows(2),
-    asleep_row("coll2"),
+    asleep_row("coll2", "iallreduce"),
     *collective_rows(8),
+    *(row for ranks in (2, 3, 8) for row in program_rows(ranks)),
     *(row for netmod in NETMODS for row in network_rows(netmod)),
     *scaling_rows(),
     floor_row("cache-line", "cache-line", 1),
