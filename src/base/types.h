@@ -27,13 +27,13 @@ typedef enum methane_error {
 
 struct methane_buffer;
 
-/* Converts between a datatype and its bytes in message order. Both functions stop before an element
- * that does not fit, and return the bytes that they moved, or -1 when memory has run out. Neither
- * is asked to go past the buffer's end. */
+/* Converts between a datatype and any range of its bytes in message order. It cannot fail, may run
+ * in any thread, and is not asked to go past the buffer's end. */
 typedef struct methane_packer {
-    int64_t (*pack)(const struct methane_buffer* from, uint64_t offset, void* to, uint64_t room);
-    int64_t (*unpack)(const struct methane_buffer* to, uint64_t offset, const void* from,
-                      uint64_t size);
+    void (*pack)(const struct methane_buffer* from, uint64_t offset, void* to, uint64_t size);
+    void (*unpack)(const struct methane_buffer* to, uint64_t offset, const void* from,
+                   uint64_t size);
+    uint32_t element; /* A message's size is a multiple of this, unless its datatype is wrong. */
 } methane_packer;
 
 /* A program's data. It is the `size` bytes at `base` unless it has a packer. */
@@ -42,6 +42,4 @@ typedef struct methane_buffer {
     uint64_t size;
     const methane_packer* packer;
     uint64_t start; /* For the packer: where this data begins among the packed bytes. */
-    int64_t count;  /* For the packer. */
-    int32_t type;   /* For the packer. */
 } methane_buffer;

@@ -32,14 +32,15 @@ typedef enum methane_request_state {
     METHANE_COMPLETE
 } methane_request_state;
 
-typedef enum methane_quorum { METHANE_ALL, METHANE_ANY_ONE, METHANE_SOME } methane_quorum;
-
-/* The requests of one Test or Wait call, and how many of them it needs. */
+/* The requests of one Wait call. */
 typedef struct methane_request_set {
     void* requests;
     methane_request_state (*state_of)(void* requests, int index);
     int count;
-    methane_quorum quorum;
-    int* chosen; /* Receives the indices of complete requests, unless the quorum is all. */
-    int found;   /* Starts at zero, and counts those indices; for all, the requests passed. */
+    /* For a call that needs all: the first so many are known to be no longer pending. For any
+     * other: so many are known to be complete. */
+    int found;
+    /* Null if it needs all. Looks for complete ones, and counts them in `found`. */
+    void (*search)(struct methane_request_set* set);
+    uint64_t completions; /* The engine's count, from just before the last search. */
 } methane_request_set;

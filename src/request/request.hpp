@@ -83,8 +83,9 @@ struct Request : Link<>, Link<BinTag> {
     PeerId peer;  // Unknown for a wildcard receive until it matches.
     Step step = Step::idle;
     bool cancel_asked = false;
-    bool cancellable = false;  // A nonblocking receive of the program's own.
-    bool hostless = false;     // Neither its completion nor its packer calls the host.
+    bool cancellable = false;    // A nonblocking receive of the program's own.
+    bool in_background = false;  // The progress thread polls for it while the program does not.
+    bool hostless = false;       // Its completion does not call the host.
 
 private:
     std::atomic<bool> done_{false};

@@ -1,5 +1,7 @@
-// Decides when a Test or Wait call has what it asked for.
+// Decides when a Test or Wait call has what it asked for. Once it has, that stays so.
 #pragma once
+
+#include <utility>
 
 #include "request/request.h"
 
@@ -7,29 +9,21 @@ namespace methane {
 
 using RequestSet = methane_request_set;
 
-// Whether the set's quorum is complete, or none of its requests is active. Once true it stays so.
-inline bool satisfied(RequestSet& set) {
-    if (set.quorum == METHANE_ALL) {
-        while (set.found < set.count && set.state_of(set.requests, set.found) != METHANE_PENDING) {
-            ++set.found;
-        }
-        return set.found == set.count;
+inline bool needs_all(const RequestSet& set) { return set.search == nullptr; }
+
+inline bool none_pending(RequestSet& set) {
+    while (set.found < set.count && set.state_of(set.requests, set.found) != METHANE_PENDING) {
+        ++set.found;
     }
-    if (set.found != 0) {
-        return true;
+    return set.found == set.count;
+}
+
+// A search may look at every request, which is only worth it after a completion.
+inline bool some_complete(RequestSet& set, uint64_t completions) {
+    if (set.found == 0 && std::exchange(set.completions, completions) != completions) {
+        set.search(&set);
     }
-    bool pending = false;
-    for (int index = 0; index < set.count; ++index) {
-        const methane_request_state state = set.state_of(set.requests, index);
-        pending |= state == METHANE_PENDING;
-        if (state == METHANE_COMPLETE) {
-            set.chosen[set.found++] = index;
-            if (set.quorum == METHANE_ANY_ONE) {
-                break;
-            }
-        }
-    }
-    return set.found != 0 || !pending;
+    return set.found != 0;
 }
 
 }  // namespace methane

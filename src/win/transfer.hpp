@@ -5,8 +5,8 @@
 #include <functional>
 #include <optional>
 
-#include "base/datatype/layout.hpp"
 #include "base/datatype/reduction.hpp"
+#include "base/datatype/walk.hpp"
 #include "win/api.h"
 
 namespace methane::win {

@@ -65,7 +65,7 @@ test::ByteVector any_packet(Input& input) {
     const auto id = [&] { return (uint64_t{1} << 32) + number(); };
     const uint8_t kind = input.byte();
     const uint8_t flags = input.byte();
-    const Header header{static_cast<Kind>(kind % 16), static_cast<uint8_t>(flags / 32),
+    const Header header{static_cast<Kind>(kind % 16),
                         static_cast<uint8_t>(kind % 32 < 16 ? 0 : flags / 4 % 8),
                         static_cast<uint8_t>(flags & 1), static_cast<uint8_t>(flags & 2)};
     const Envelope envelope{0, 0, static_cast<int32_t>(number())};
@@ -104,7 +104,11 @@ void feed(Input input) {
         if (choice % 8 < 2) {
             Operation& operation = operations.emplace_back(
                 suspect, choice / 64, input.byte() / 4 * 4, choice & 8 ? 4 : 0);
-            choice % 8 == 0 ? messenger.receive(operation) : messenger.send(operation, choice & 16);
+            if (choice % 8 == 0) {
+                messenger.receive(operation);
+            } else {
+                messenger.send(operation, choice & 16);
+            }
         } else if (choice % 8 == 2 && !operations.empty()) {
             messenger.cancel(operations[choice / 8 % operations.size()]);
         } else if (choice % 8 == 3) {

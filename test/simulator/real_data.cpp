@@ -151,7 +151,7 @@ Blocks RealData::lay_out(int rank, bool output, int blocks, bool listed) {
         size += side.list.back().size;
     }
     side.memory.resize(size * spread);
-    const Buffer whole{side.memory.data(), size, size != 0 ? packer : nullptr, 0, 0, 0};
+    const Buffer whole{side.memory.data(), size, size != 0 ? packer : nullptr, 0};
     if (!listed) {
         return {whole, each, nullptr, blocks};
     }

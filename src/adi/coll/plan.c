@@ -1,7 +1,6 @@
 #include "adi/coll/plan.h"
 
 #include "adi/coll/combine.h"
-#include "adi/datatype/layout.h"
 
 static void fail(methane_plan* plan, int mpi_errno) {
     plan->mpi_errno = plan->mpi_errno == MPI_SUCCESS ? mpi_errno : plan->mpi_errno;
@@ -21,47 +20,11 @@ static void* room_for(methane_plan* plan, size_t size, void* few, size_t few_siz
     return room;
 }
 
-/* Programs wrap a datatype to pass more of it than an int can count. The layout of the wrapper
- * would have all the instances' blocks. */
-static void unwrap(MPI_Aint* count, MPI_Datatype* type) {
-    for (;;) {
-        const MPIR_Datatype* outer = methane_adi_derived(*type);
-        if (outer->contents == NULL || (outer->contents->combiner != MPI_COMBINER_CONTIGUOUS &&
-                                        outer->contents->combiner != MPI_COMBINER_DUP)) {
-            return;
-        }
-        int* ints = NULL;
-        MPI_Aint* addresses = NULL;
-        MPI_Aint* counts = NULL;
-        MPI_Datatype* types = NULL;
-        MPIR_Datatype_access_contents(outer->contents, &ints, &addresses, &counts, &types);
-        const MPIR_Datatype* inner = methane_adi_derived(types[0]);
-        if (inner == NULL || !inner->is_committed || inner->is_contig ||
-            outer->extent != outer->size / inner->size * inner->extent) {
-            return;
-        }
-        *count *= outer->size / inner->size;
-        *type = inner->handle;
-    }
-}
-
-/* The progress thread may have to follow the datatype, and it cannot ask MPICH. */
-void methane_plan_rare_buffer(methane_plan* plan, const void* data, MPI_Aint count,
-                              MPI_Datatype type, methane_buffer* buffer) {
-    methane_data laid_out = {0};
-    if (buffer->size <= INT64_MAX) {
-        unwrap(&count, &type);
-    }
+void methane_plan_refuse_buffer(methane_plan* plan, methane_buffer* buffer) {
     if (plan->mpi_errno == MPI_SUCCESS) {
-        plan->mpi_errno = buffer->size > INT64_MAX
-                              ? methane_adi_too_long()
-                              : methane_adi_lay_out(data, count, type, &laid_out);
+        plan->mpi_errno = methane_adi_refuse_buffer(buffer);
     }
-    if (plan->mpi_errno == MPI_SUCCESS) {
-        methane_layout_describe(laid_out.layout, laid_out.base, laid_out.size, buffer);
-    } else {
-        *buffer = (methane_buffer){0};
-    }
+    *buffer = (methane_buffer){0};
 }
 
 void methane_plan_list(methane_plan* plan, methane_blocks* side, int blocks,

@@ -42,14 +42,13 @@ static inline void methane_plan_end(methane_plan* plan) {
     }
 }
 
-void methane_plan_rare_buffer(methane_plan* plan, const void* data, MPI_Aint count,
-                              MPI_Datatype type, methane_buffer* buffer);
+void methane_plan_refuse_buffer(methane_plan* plan, methane_buffer* buffer);
 
 static inline void methane_plan_buffer(methane_plan* plan, const void* data, MPI_Aint count,
                                        MPI_Datatype type, methane_buffer* buffer) {
     methane_adi_describe(data, count, type, buffer);
-    if (unlikely(buffer->packer != NULL || buffer->size > INT64_MAX)) {
-        methane_plan_rare_buffer(plan, data, count, type, buffer);
+    if (unlikely(buffer->size > INT64_MAX)) {
+        methane_plan_refuse_buffer(plan, buffer);
     }
 }
 

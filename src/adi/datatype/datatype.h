@@ -13,8 +13,10 @@ static inline uint64_t methane_adi_total_size(MPI_Aint count, MPI_Aint each) {
 void methane_adi_describe_derived(const void* data, MPI_Aint count, MPI_Datatype type,
                                   methane_buffer* buffer);
 
-/* The core reads the datatype only while the buffer has a packer. With a count of zero, the
- * datatype may be null. */
+/* The error of a buffer that could not be described, which has a size over INT64_MAX. */
+int methane_adi_refuse_buffer(const methane_buffer* buffer);
+
+/* The buffer's packer lasts as long as the datatype. With a count of zero, that may be null. */
 static inline void methane_adi_describe(const void* data, MPI_Aint count, MPI_Datatype type,
                                         methane_buffer* buffer) {
     if (likely(HANDLE_IS_BUILTIN(type)) || count == 0) {

@@ -2,11 +2,10 @@
 
 #include "adi/errors/errors.h"
 
-/* Making a layout costs several passes over the datatype, which one that is used once would never
- * win back. Until it has one, a datatype's `dev` counts the pieces that have been packed. */
-enum { PIECES_BEFORE_LAYOUT = 8, MAX_BLOCKS_FOR_MESSAGES = 1 << 22 };
-
-static bool is_layout(const methane_layout* dev) { return (uintptr_t)dev > PIECES_BEFORE_LAYOUT; }
+#if MPICH_DATATYPE_ENGINE != MPICH_DATATYPE_ENGINE_DATALOOP
+#error "the methane device needs --with-datatype-engine=dataloop"
+#endif
+#include "dataloop_internal.h"
 
 /* MPICH seeks from the datatype's start for each batch, so they are long. */
 bool methane_adi_visit_blocks(const MPIR_Datatype* type, methane_adi_block_visitor visit,
@@ -28,43 +27,55 @@ bool methane_adi_visit_blocks(const MPIR_Datatype* type, methane_adi_block_visit
     return going;
 }
 
-static bool add_block(void* layout, int64_t offset, uint64_t length) {
-    return methane_layout_add(layout, offset, length);
+/* MPICH has a loop for each step that has made a datatype. It flattens structs, so each loop
+ * repeats one other, or a basic type. */
+static methane_layout* follow(const MPII_Dataloop* loop, MPI_Aint extent, uint32_t element) {
+    /* The last loop's elements have no gaps, whatever extent a resized type has left there. */
+    const bool last = (loop->kind & MPII_DATALOOP_FINAL_MASK) != 0;
+    methane_level level = {.unit = loop->el_size,
+                           .count = loop->loop_params.count,
+                           .length = 1,
+                           .step = last ? loop->el_size : loop->el_extent,
+                           .extent = extent,
+                           .element = element};
+    const int kind = loop->kind & MPII_DATALOOP_KIND_MASK;
+    MPIR_Assert(kind != MPII_DATALOOP_KIND_STRUCT);
+    if (kind == MPII_DATALOOP_KIND_VECTOR) {
+        level.length = loop->loop_params.v_t.blocksize;
+        level.step = loop->loop_params.v_t.stride;
+    } else if (kind == MPII_DATALOOP_KIND_BLOCKINDEXED) {
+        level.length = loop->loop_params.bi_t.blocksize;
+        level.offsets = loop->loop_params.bi_t.offset_array;
+    } else if (kind == MPII_DATALOOP_KIND_INDEXED) {
+        level.lengths = loop->loop_params.i_t.blocksize_array;
+        level.offsets = loop->loop_params.i_t.offset_array;
+    }
+    if (last) {
+        return methane_layout_create(&level);
+    }
+    methane_layout* inner = follow(loop->loop_params.cm_t.dataloop, loop->el_extent, element);
+    level.inner = inner;
+    methane_layout* layout = inner != NULL ? methane_layout_create(&level) : NULL;
+    methane_layout_free(inner);
+    return layout;
 }
 
-/* Null without memory. Of threads that race here, the first to finish wins. */
-static const methane_layout* layout_of(MPIR_Datatype* type) {
+/* Of threads that race here, the first to finish wins. */
+const methane_layout* methane_adi_layout_of(MPIR_Datatype* type) {
     methane_layout* known = __atomic_load_n(&type->dev, __ATOMIC_ACQUIRE);
-    if (likely(is_layout(known))) {
+    if (likely(known != NULL)) {
         return known;
     }
-    methane_layout* fresh = methane_layout_create(type->extent);
-    const bool whole = fresh != NULL && methane_adi_visit_blocks(type, add_block, fresh);
-    while (whole && !is_layout(known)) {
-        if (__atomic_compare_exchange_n(&type->dev, &known, fresh, false, __ATOMIC_ACQ_REL,
-                                        __ATOMIC_ACQUIRE)) {
-            return fresh;
-        }
+    const int basic =
+        HANDLE_IS_BUILTIN(type->basic_type) ? MPIR_Datatype_get_basic_size(type->basic_type) : 0;
+    methane_layout* fresh = follow(type->typerep.handle, type->extent,
+                                   basic != 0 && type->size % basic == 0 ? basic : 1);
+    if (__atomic_compare_exchange_n(&type->dev, &known, fresh, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE)) {
+        return fresh;
     }
     methane_layout_free(fresh);
-    return whole ? known : NULL;
-}
-
-/* A layout knows no elements, so they must be of one size for a piece to end between two. */
-const methane_layout* methane_adi_layout_for_piece(MPIR_Datatype* type) {
-    const int element =
-        HANDLE_IS_BUILTIN(type->basic_type) ? MPIR_Datatype_get_basic_size(type->basic_type) : 0;
-    if (element == 0 || type->size % element != 0 ||
-        type->typerep.num_contig_blocks > MAX_BLOCKS_FOR_MESSAGES) {
-        return NULL;
-    }
-    methane_layout* dev = __atomic_load_n(&type->dev, __ATOMIC_RELAXED);
-    if ((uintptr_t)dev >= PIECES_BEFORE_LAYOUT) {
-        return layout_of(type);
-    }
-    __atomic_compare_exchange_n(&type->dev, &dev, (methane_layout*)((uintptr_t)dev + 1), false,
-                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-    return NULL;
+    return known;
 }
 
 int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, methane_data* data) {
@@ -85,7 +96,7 @@ int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, met
         data->base = MPIR_get_contig_ptr(base, object->true_lb);
         return MPI_SUCCESS;
     }
-    data->layout = layout_of(object);
+    data->layout = methane_adi_layout_of(object);
     return methane_adi_check(data->layout != NULL ? METHANE_OK : METHANE_NO_MEMORY);
 }
 
@@ -96,7 +107,7 @@ int MPID_Type_commit_hook(MPIR_Datatype* type) {
 
 /* MPICH does not clear `dev` in a new datatype. */
 int MPID_Type_free_hook(MPIR_Datatype* type) {
-    if (type->is_committed && is_layout(type->dev)) {
+    if (type->is_committed) {
         methane_layout_free(type->dev);
     }
     return MPI_SUCCESS;

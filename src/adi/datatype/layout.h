@@ -20,8 +20,8 @@ typedef bool (*methane_adi_block_visitor)(void* state, int64_t offset, uint64_t 
 bool methane_adi_visit_blocks(const MPIR_Datatype* type, methane_adi_block_visitor visit,
                               void* state);
 
-/* For windows and collectives, which need one. */
-int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, methane_data* data);
+/* Of a committed datatype that has data. Null without memory. */
+const methane_layout* methane_adi_layout_of(MPIR_Datatype* type);
 
-/* For each piece of a message. Null while MPICH's engine had better pack it. */
-const methane_layout* methane_adi_layout_for_piece(MPIR_Datatype* type);
+/* For windows. */
+int methane_adi_lay_out(const void* base, MPI_Aint count, MPI_Datatype type, methane_data* data);

@@ -31,7 +31,7 @@ int methane_adi_transfer_open(methane_adi_transfer* transfer) {
     methane_buffer buffer;
     methane_adi_describe(transfer->data, transfer->count, transfer->type, &buffer);
     if (buffer.size > INT64_MAX) {
-        return methane_adi_too_long();
+        return methane_adi_refuse_buffer(&buffer);
     }
     if (buffer.size == 0 || file->view.size == 0) {
         return MPI_SUCCESS;

@@ -152,7 +152,7 @@ int methane_adi_bsend(const void* data, MPI_Aint count, MPI_Datatype type, int r
     methane_buffer buffer;
     methane_adi_describe(data, count, type, &buffer);
     if (buffer.size > INT64_MAX) {
-        return methane_adi_too_long();
+        return methane_adi_refuse_buffer(&buffer);
     }
     entry* message = NULL;
     METHANE_TRY(reserve(comm, buffer.size, &message));
@@ -161,11 +161,9 @@ int methane_adi_bsend(const void* data, MPI_Aint count, MPI_Datatype type, int r
         return MPI_SUCCESS;
     }
     MPIR_Request* request = NULL;
-    int mpi_errno = methane_adi_pack_all(&buffer, message + 1);
-    if (mpi_errno == MPI_SUCCESS) {
-        mpi_errno =
-            methane_adi_send_copy(message + 1, buffer.size, rank, tag, comm, complete, &request);
-    }
+    methane_adi_pack_all(&buffer, message + 1);
+    const int mpi_errno =
+        methane_adi_send_copy(message + 1, buffer.size, rank, tag, comm, complete, &request);
     if (mpi_errno != MPI_SUCCESS) {
         methane_adi_leave_batch(give_back(message));
         return mpi_errno;

@@ -98,7 +98,7 @@ static int init_partitioned(bool sending, const void* data, int partitions, MPI_
     methane_buffer buffer;
     methane_adi_describe(data, (MPI_Aint)methane_adi_total_size(partitions, count), type, &buffer);
     part->room = sending ? 0 : buffer.size;
-    const int mpi_errno = buffer.size > INT64_MAX ? methane_adi_too_long()
+    const int mpi_errno = buffer.size > INT64_MAX ? methane_adi_refuse_buffer(&buffer)
                                                   : methane_adi_check(methane_partitioned_create(
                                                         &address, sending, &buffer, partitions,
                                                         round_done, *request, &part->partitioned));

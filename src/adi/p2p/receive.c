@@ -8,7 +8,7 @@ int MPID_Recv(void* data, MPI_Aint count, MPI_Datatype type, int rank, int tag, 
     methane_buffer buffer;
     methane_adi_describe(data, count, type, &buffer);
     if (unlikely(buffer.size > INT64_MAX)) {
-        return methane_adi_too_long();
+        return methane_adi_refuse_buffer(&buffer);
     }
     methane_outcome outcome;
     /* Other threads may free what the call is using. */
@@ -38,8 +38,9 @@ int MPID_Recv(void* data, MPI_Aint count, MPI_Datatype type, int rank, int tag, 
                                                : methane_adi_outcome_error(&outcome, buffer.size);
 }
 
-static inline methane_request* prepare(MPIR_Request* request, const methane_buffer* buffer) {
-    methane_adi_hold_buffer(request, buffer);
+static inline methane_request* prepare(MPIR_Request* request, const methane_buffer* buffer,
+                                       MPI_Datatype type) {
+    methane_adi_hold_buffer(request, buffer, type);
     methane_adi_part(request)->room = buffer->size;
     return &methane_adi_part(request)->core;
 }
@@ -51,12 +52,12 @@ __attribute__((flatten)) int MPID_Irecv(void* data, MPI_Aint count, MPI_Datatype
     methane_adi_describe(data, count, type, &buffer);
     if (unlikely(buffer.size > INT64_MAX)) {
         *request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RECV);
-        return methane_adi_too_long();
+        return methane_adi_refuse_buffer(&buffer);
     }
     const int mpi_errno = methane_adi_new_request(MPIR_REQUEST_KIND__RECV, comm, request);
     if (likely(mpi_errno == MPI_SUCCESS)) {
         const methane_address from = methane_adi_address(comm, rank, tag, offset);
-        methane_request* core = prepare(*request, &buffer);
+        methane_request* core = prepare(*request, &buffer, type);
         methane_start_receive(&from, &buffer, core, methane_adi_complete);
     }
     return mpi_errno;
@@ -121,13 +122,13 @@ int MPID_Imrecv(void* data, MPI_Aint count, MPI_Datatype type, MPIR_Request* mes
     methane_buffer buffer;
     methane_adi_describe(data, count, type, &buffer);
     if (unlikely(buffer.size > INT64_MAX)) {
-        return methane_adi_too_long();
+        return methane_adi_refuse_buffer(&buffer);
     }
     methane_message* claimed = methane_adi_part(message)->claimed;
     message->kind = MPIR_REQUEST_KIND__RECV;
     MPIR_Request_add_ref(message);
     *request = message;
-    methane_request* core = prepare(message, &buffer);
+    methane_request* core = prepare(message, &buffer, type);
     methane_start_claimed_receive(message->comm->dev, claimed, &buffer, core, methane_adi_complete);
     return MPI_SUCCESS;
 }

@@ -14,7 +14,7 @@ static __attribute__((noinline)) int send_and_wait(const void* data, MPI_Aint co
     methane_buffer buffer;
     methane_adi_describe(data, count, type, &buffer);
     if (unlikely(buffer.size > INT64_MAX)) {
-        return methane_adi_too_long();
+        return methane_adi_refuse_buffer(&buffer);
     }
     methane_outcome outcome;
     methane_adi_hold_type(buffer.packer != NULL ? type : MPI_DATATYPE_NULL);
@@ -29,10 +29,10 @@ static __attribute__((noinline)) int start_send(const void* data, MPI_Aint count
     methane_buffer buffer;
     methane_adi_describe(data, count, type, &buffer);
     if (unlikely(buffer.size > INT64_MAX)) {
-        return methane_adi_too_long();
+        return methane_adi_refuse_buffer(&buffer);
     }
     METHANE_TRY(methane_adi_new_request(MPIR_REQUEST_KIND__SEND, comm, request));
-    methane_adi_hold_buffer(*request, &buffer);
+    methane_adi_hold_buffer(*request, &buffer, type);
     methane_start_send(&to, &buffer, synchronous, &methane_adi_part(*request)->core,
                        methane_adi_complete);
     return MPI_SUCCESS;
@@ -69,13 +69,12 @@ int MPID_Issend(const void* data, MPI_Aint count, MPI_Datatype type, int rank, i
                       request);
 }
 
-int methane_adi_pack_all(const methane_buffer* from, void* copy) {
-    if (from->packer == NULL && from->size != 0) {
+void methane_adi_pack_all(const methane_buffer* from, void* copy) {
+    if (from->packer != NULL) {
+        from->packer->pack(from, 0, copy, from->size);
+    } else if (from->size != 0) {
         memcpy(copy, from->base, from->size);
-    } else if (from->packer != NULL && from->packer->pack(from, 0, copy, from->size) < 0) {
-        return methane_adi_check(METHANE_NO_MEMORY);
     }
-    return MPI_SUCCESS;
 }
 
 int methane_adi_send_copy(void* copy, uint64_t size, int rank, int tag, MPIR_Comm* comm,

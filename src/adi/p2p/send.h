@@ -11,7 +11,7 @@ static inline bool methane_adi_try_send(const methane_buffer* buffer, int rank, 
 }
 
 /* `copy` has room for the buffer's size. */
-int methane_adi_pack_all(const methane_buffer* from, void* copy);
+void methane_adi_pack_all(const methane_buffer* from, void* copy);
 
 /* Unless this fails, `completion` runs now or later. It must get the copy back from
  * methane_adi_take_copy, and then call methane_adi_complete. */

@@ -50,18 +50,18 @@ static void free_copy(methane_request* core, const methane_outcome* outcome) {
 static int send_aside(const methane_buffer* buffer, int destination, int tag, MPIR_Comm* comm,
                       MPIR_Request** send) {
     if (buffer->size > INT64_MAX) {
-        return methane_adi_too_long();
+        return methane_adi_refuse_buffer(buffer);
     }
     if (methane_adi_try_send(buffer, destination, tag, comm, OFFSET)) {
         return MPI_SUCCESS;
     }
     void* copy = MPL_malloc(MPL_MAX(buffer->size, 1), MPL_MEM_BUFFER);
-    int mpi_errno = copy == NULL ? methane_adi_translate(METHANE_NO_MEMORY)
-                                 : methane_adi_pack_all(buffer, copy);
-    if (mpi_errno == MPI_SUCCESS) {
-        mpi_errno =
-            methane_adi_send_copy(copy, buffer->size, destination, tag, comm, free_copy, send);
+    if (copy == NULL) {
+        return methane_adi_translate(METHANE_NO_MEMORY);
     }
+    methane_adi_pack_all(buffer, copy);
+    const int mpi_errno =
+        methane_adi_send_copy(copy, buffer->size, destination, tag, comm, free_copy, send);
     if (mpi_errno != MPI_SUCCESS) {
         MPL_free(copy);
     }

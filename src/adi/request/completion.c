@@ -5,8 +5,8 @@
 
 #include "adi/errors/error_stack.h"
 #include "adi/request/error.h"
-#include "adi/request/request.h"
 #include "adi/request/staging.h"
+#include "adi/request/wait.h"
 
 static int give_empty(MPI_Status* status) {
     if (status != MPI_STATUS_IGNORE) {
@@ -76,26 +76,22 @@ static int peek(MPIR_Request* request, MPI_Status* status) {
     return methane_adi_blame_request(request, inspect(request, status));
 }
 
-static int finish_any(MPI_Request handles[], MPIR_Request* requests[], int index,
-                      MPI_Status* status) {
-    return index == MPI_UNDEFINED ? give_empty(status)
-                                  : finish(&handles[index], requests[index], status);
-}
-
-/* Finishes the first `count` requests, or those that `indices` lists. Without `handles`, it only
- * peeks. */
-static inline int finish_several(int count, const int indices[], MPI_Request handles[],
-                                 MPIR_Request* requests[], MPI_Status statuses[]) {
+/* Finishes the first `count` of `requests`, or else those of `handles` that `indices` lists. The
+ * handles go to `finished`, without which it only peeks. */
+static inline int finish_several(int count, MPIR_Request* requests[], const int indices[],
+                                 const MPI_Request handles[], MPI_Request finished[],
+                                 MPI_Status statuses[]) {
     const bool ignored = statuses == MPI_STATUSES_IGNORE;
     int errors_given = 0;
     bool failed = false;
     for (int place = 0; place < count; ++place) {
         const int index = indices != NULL ? indices[place] : place;
         MPI_Status* status = ignored ? MPI_STATUS_IGNORE : &statuses[place];
-        const int mpi_errno =
-            methane_adi_state(requests[index]) == METHANE_PENDING ? MPI_ERR_PENDING
-            : likely(handles != NULL) ? finish(&handles[index], requests[index], status)
-                                      : peek(requests[index], status);
+        MPIR_Request* request =
+            indices != NULL ? methane_adi_request_at(handles[index]) : requests[index];
+        const int mpi_errno = methane_adi_state(request) == METHANE_PENDING ? MPI_ERR_PENDING
+                              : likely(finished != NULL) ? finish(&finished[index], request, status)
+                                                         : peek(request, status);
         failed |= mpi_errno != MPI_SUCCESS;
         for (; unlikely(failed) && !ignored && errors_given <= place; ++errors_given) {
             statuses[errors_given].MPI_ERROR =
@@ -111,9 +107,7 @@ int methane_adi_get_status(MPIR_Request* request, int* done, MPI_Status* status)
 }
 
 bool methane_adi_is_complete(MPI_Request handle) {
-    MPIR_Request* request = NULL;
-    MPIR_Request_get_ptr(handle, request);
-    return methane_adi_state(request) != METHANE_PENDING;
+    return methane_adi_state(methane_adi_request_at(handle)) != METHANE_PENDING;
 }
 
 int methane_adi_test(MPI_Request* handle, MPIR_Request* request, int* done, MPI_Status* status) {
@@ -128,50 +122,73 @@ int methane_adi_wait(MPI_Request* handle, MPIR_Request* request, MPI_Status* sta
     return finish(handle, request, status);
 }
 
-/* A program that completes a long array one request at a time mostly finds one ready. */
-static int first_complete(int count, MPIR_Request* requests[]) {
-    for (int index = 0; index < count; ++index) {
-        if (methane_adi_state(requests[index]) == METHANE_COMPLETE) {
-            return index;
-        }
+/* `waiting` names a call that waits. Without `finished`, these two only peek. */
+static int complete_any(const char* waiting, int count, const MPI_Request handles[],
+                        MPI_Request finished[], int* index, int* done, MPI_Status* status) {
+    methane_adi_search search;
+    *index = MPI_UNDEFINED;
+    METHANE_TRY(methane_adi_begin_search(&search, count, handles, 1, index));
+    /* A program that completes a long array one request at a time mostly finds one ready, and is
+     * spared the poll. One that only peeks would find the same one for ever. */
+    if (waiting == NULL && (search.set.found == 0 || finished == NULL)) {
+        METHANE_TRY(methane_adi_test_for_some(&search));
+    } else if (search.any_active && search.set.found == 0) {
+        METHANE_TRY(methane_adi_wait_for_some(&search, waiting));
     }
-    return MPI_UNDEFINED;
+    *done = !search.any_active || search.set.found != 0;
+    if (search.set.found == 0) {
+        return *done ? give_empty(status) : MPI_SUCCESS;
+    }
+    MPIR_Request* request = methane_adi_request_at(handles[*index]);
+    return finished != NULL ? finish(&finished[*index], request, status) : peek(request, status);
 }
 
-int methane_adi_testany(int count, MPI_Request handles[], MPIR_Request* requests[], int* index,
-                        int* done, MPI_Status* status) {
-    *index = first_complete(count, requests);
-    *done = *index != MPI_UNDEFINED;
-    const int mpi_errno = *done ? MPI_SUCCESS : MPID_Testany(count, requests, index, done, status);
-    return mpi_errno != MPI_SUCCESS || !*done ? mpi_errno
-                                              : finish_any(handles, requests, *index, status);
+static int complete_some(const char* waiting, int count, const MPI_Request handles[],
+                         MPI_Request finished[], int* completed, int indices[],
+                         MPI_Status statuses[]) {
+    methane_adi_search search;
+    *completed = 0;
+    METHANE_TRY(methane_adi_begin_search(&search, count, handles, count, indices));
+    if (waiting == NULL) {
+        METHANE_TRY(methane_adi_test_for_some(&search));
+    } else if (search.any_active) {
+        METHANE_TRY(methane_adi_wait_for_some(&search, waiting));
+    }
+    *completed = search.any_active ? search.set.found : MPI_UNDEFINED;
+    return finish_several(search.set.found, NULL, indices, handles, finished, statuses);
 }
 
-int methane_adi_waitany(int count, MPI_Request handles[], MPIR_Request* requests[], int* index,
+int methane_adi_testany(int count, MPI_Request handles[], int* index, int* done,
                         MPI_Status* status) {
-    *index = first_complete(count, requests);
-    METHANE_TRY(*index != MPI_UNDEFINED ? MPI_SUCCESS
-                                        : MPID_Waitany(count, requests, index, status));
-    return finish_any(handles, requests, *index, status);
+    return complete_any(NULL, count, handles, handles, index, done, status);
 }
 
-int methane_adi_testsome(int count, MPI_Request handles[], MPIR_Request* requests[], int* completed,
-                         int indices[], MPI_Status statuses[]) {
-    const int mpi_errno = MPID_Testsome(count, requests, completed, indices, statuses);
-    return mpi_errno != MPI_SUCCESS || *completed == MPI_UNDEFINED
-               ? mpi_errno
-               : finish_several(*completed, indices, handles, requests, statuses);
+int methane_adi_waitany(int count, MPI_Request handles[], int* index, MPI_Status* status) {
+    int done = 0;
+    return complete_any("MPI_Waitany", count, handles, handles, index, &done, status);
 }
 
-int methane_adi_waitsome(int count, MPI_Request handles[], MPIR_Request* requests[], int* completed,
-                         int indices[], MPI_Status statuses[]) {
-    const int mpi_errno = MPID_Waitsome(count, requests, completed, indices, statuses);
-    return mpi_errno != MPI_SUCCESS || *completed == MPI_UNDEFINED
-               ? mpi_errno
-               : finish_several(*completed, indices, handles, requests, statuses);
+int methane_adi_get_status_any(int count, const MPI_Request handles[], int* index, int* done,
+                               MPI_Status* status) {
+    return complete_any(NULL, count, handles, NULL, index, done, status);
 }
 
-/* The requests of a call whose binding passes only handles. */
+int methane_adi_testsome(int count, MPI_Request handles[], int* completed, int indices[],
+                         MPI_Status statuses[]) {
+    return complete_some(NULL, count, handles, handles, completed, indices, statuses);
+}
+
+int methane_adi_waitsome(int count, MPI_Request handles[], int* completed, int indices[],
+                         MPI_Status statuses[]) {
+    return complete_some("MPI_Waitsome", count, handles, handles, completed, indices, statuses);
+}
+
+int methane_adi_get_status_some(int count, const MPI_Request handles[], int* completed,
+                                int indices[], MPI_Status statuses[]) {
+    return complete_some(NULL, count, handles, NULL, completed, indices, statuses);
+}
+
+/* The requests of a call that needs all. */
 typedef struct {
     MPIR_Request** requests;
     int traits; /* As MPID_Waitall takes them. */
@@ -187,15 +204,14 @@ static inline int open_array(request_array* array, int count, const MPI_Request 
         return methane_adi_translate(METHANE_NO_MEMORY);
     }
     for (int index = 0; index < count; ++index) {
-        MPIR_Request* request = NULL;
-        MPIR_Request_get_ptr(handles[index], request);
+        MPIR_Request* request = methane_adi_request_at(handles[index]);
         array->requests[index] = request;
         if (likely(request != NULL && METHANE_IS_MESSAGE(request)) ||
             handles[index] == MPI_REQUEST_NULL) {
             continue;
         }
         if (request == NULL || request->kind == MPIR_REQUEST_KIND__MPROBE) {
-            return methane_adi_fail(MPI_ERR_ARG, "handle %d is a message, and no request", index);
+            return methane_adi_refuse_message_handle(index);
         }
         array->traits = 0;
     }
@@ -229,7 +245,7 @@ static inline int test_all(int count, const MPI_Request handles[], MPI_Request f
         mpi_errno = MPID_Testall(count, array.requests, done, statuses, array.traits);
     }
     if (mpi_errno == MPI_SUCCESS && (*done || any_has_failed(count, array.requests))) {
-        mpi_errno = finish_several(count, NULL, finished, array.requests, statuses);
+        mpi_errno = finish_several(count, array.requests, NULL, NULL, finished, statuses);
     }
     close_array(&array);
     return mpi_errno;
@@ -244,31 +260,6 @@ int methane_adi_get_status_all(int count, const MPI_Request handles[], int* done
     return test_all(count, handles, NULL, done, statuses);
 }
 
-int methane_adi_get_status_any(int count, const MPI_Request handles[], int* index, int* done,
-                               MPI_Status* status) {
-    request_array array;
-    int mpi_errno = open_array(&array, count, handles);
-    if (mpi_errno == MPI_SUCCESS) {
-        mpi_errno = MPID_Testany(count, array.requests, index, done, status);
-    }
-    if (mpi_errno == MPI_SUCCESS && *done) {
-        mpi_errno = peek(*index != MPI_UNDEFINED ? array.requests[*index] : NULL, status);
-    }
-    close_array(&array);
-    return mpi_errno;
-}
-
-int methane_adi_get_status_some(int count, const MPI_Request handles[], int* completed,
-                                int indices[], MPI_Status statuses[]) {
-    request_array array;
-    int mpi_errno = open_array(&array, count, handles);
-    if (mpi_errno == MPI_SUCCESS) {
-        mpi_errno = methane_adi_testsome(count, NULL, array.requests, completed, indices, statuses);
-    }
-    close_array(&array);
-    return mpi_errno;
-}
-
 int methane_adi_waitall(int count, MPI_Request handles[], MPI_Status statuses[]) {
     request_array array;
     int mpi_errno = open_array(&array, count, handles);
@@ -276,7 +267,7 @@ int methane_adi_waitall(int count, MPI_Request handles[], MPI_Status statuses[])
         mpi_errno = MPID_Waitall(count, array.requests, statuses, array.traits);
     }
     if (mpi_errno == MPI_SUCCESS) {
-        mpi_errno = finish_several(count, NULL, handles, array.requests, statuses);
+        mpi_errno = finish_several(count, array.requests, NULL, NULL, handles, statuses);
     }
     close_array(&array);
     return mpi_errno;

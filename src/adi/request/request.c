@@ -13,6 +13,12 @@ static struct { _Alignas(128) MPID_Thread_mutex_t mutex; } pool_locks[POOLS];
  * under its VCI's lock. */
 static MPIR_Request* orphans;
 
+_Thread_local MPI_Request methane_adi_last_completed;
+
+int methane_adi_refuse_message_handle(int index) {
+    return methane_adi_fail(MPI_ERR_ARG, "handle %d is a message, and no request", index);
+}
+
 void methane_adi_open_pools(void) {
     for (int pool = 0; pool < POOLS; ++pool) {
         int error = 0;
@@ -87,6 +93,7 @@ void methane_adi_settle(MPIR_Request* request, const methane_outcome* outcome) {
 __attribute__((flatten)) void methane_adi_complete(methane_request* core,
                                                    const methane_outcome* outcome) {
     MPIR_Request* request = methane_adi_request_of(core);
+    methane_adi_last_completed = request->handle;
     methane_adi_settle(request, outcome);
     if (unlikely(methane_adi_add_reference(&request->ref_count, -1) == 0)) {
         MPL_atomic_relaxed_store_int(&request->ref_count, 1);

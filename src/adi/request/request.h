@@ -85,6 +85,16 @@ static inline MPIR_Request* methane_adi_real_request(MPIR_Request* request) {
     return MPIR_Request_is_persistent(request) ? request->u.persist.real_request : request;
 }
 
+/* Null for MPI_REQUEST_NULL and MPI_MESSAGE_NO_PROC. */
+static inline MPIR_Request* methane_adi_request_at(MPI_Request handle) {
+    MPIR_Request* request = NULL;
+    MPIR_Request_get_ptr(handle, request);
+    return request;
+}
+
+/* The error for an array of requests that has a matched probe's message at this index. */
+int methane_adi_refuse_message_handle(int index);
+
 /* `request` may be null. */
 static inline methane_request_state methane_adi_state(MPIR_Request* request) {
     if (request == NULL) {
@@ -188,10 +198,11 @@ static inline int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* c
 }
 
 /* Keeps what the core needs of the buffer's datatype alive as long as the request. */
-static inline void methane_adi_hold_buffer(MPIR_Request* request, const methane_buffer* buffer) {
+static inline void methane_adi_hold_buffer(MPIR_Request* request, const methane_buffer* buffer,
+                                           MPI_Datatype type) {
     if (unlikely(buffer->packer != NULL)) {
-        methane_adi_hold_type(buffer->type);
-        methane_adi_part(request)->held_type = buffer->type;
+        methane_adi_hold_type(type);
+        methane_adi_part(request)->held_type = type;
     }
 }
 
@@ -215,6 +226,8 @@ void methane_adi_settle(MPIR_Request* request, const methane_outcome* outcome);
 
 /* The completion of every send, receive and one-sided operation that has a request. */
 methane_completion methane_adi_complete;
+/* The last that this thread has run it for. The request may be long gone. */
+extern _Thread_local MPI_Request methane_adi_last_completed;
 
 /* Frees the requests that completed after the program had let go of them. */
 void methane_adi_reap_orphans(void);

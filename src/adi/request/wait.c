@@ -1,9 +1,10 @@
 /* Testing and waiting until requests are complete. adi/request/completion.c then gives their
  * statuses. */
+#include "adi/request/wait.h"
+
 #include <time.h>
 
 #include "adi/errors/caller.h"
-#include "adi/request/request.h"
 
 static inline methane_request_state state_of(void* requests, int index) {
     return methane_adi_state(((MPIR_Request**)requests)[index]);
@@ -18,8 +19,13 @@ static inline methane_awaited describe_message(MPIR_Request* request) {
                              request->kind == MPIR_REQUEST_KIND__SEND, false};
 }
 
-static methane_awaited describe(void* requests, int index) {
-    MPIR_Request* request = ((MPIR_Request**)requests)[index];
+static MPIR_Request* member_of(const methane_request_set* set, int index) {
+    return set->search == NULL ? ((MPIR_Request**)set->requests)[index]
+                               : methane_adi_request_at(((MPI_Request*)set->requests)[index]);
+}
+
+static methane_awaited describe(const methane_request_set* set, int index) {
+    MPIR_Request* request = member_of(set, index);
     if (request == NULL || (request = methane_adi_real_request(request)) == NULL) {
         return (methane_awaited){0};
     }
@@ -38,9 +44,8 @@ static methane_awaited describe(void* requests, int index) {
                                          request->kind == METHANE_REQUEST_KIND_FLUSH};
 }
 
-static methane_request_set set_of(MPIR_Request* requests[], int count, methane_quorum quorum,
-                                  int* chosen) {
-    return (methane_request_set){requests, state_of, count, quorum, chosen, 0};
+static methane_request_set all_of(MPIR_Request* requests[], int count) {
+    return (methane_request_set){.requests = requests, .state_of = state_of, .count = count};
 }
 
 static bool needs_polling(MPIR_Request* request) {
@@ -51,20 +56,19 @@ static bool needs_polling(MPIR_Request* request) {
 /* A generalized request with a poll function moves only when that is called. Its wait function is
  * never used, since nothing else would move meanwhile. */
 static int call_poll_functions(const methane_request_set* set) {
-    MPIR_Request** requests = set->requests;
     int mpi_errno = MPI_SUCCESS;
     for (int index = 0; index < set->count && mpi_errno == MPI_SUCCESS; ++index) {
-        if (needs_polling(requests[index])) {
+        if (needs_polling(member_of(set, index))) {
             MPI_Status unused;
-            mpi_errno = MPIR_Grequest_poll(requests[index], &unused);
+            mpi_errno = MPIR_Grequest_poll(member_of(set, index), &unused);
         }
     }
     return mpi_errno;
 }
 
-static int test_set(methane_request_set* set, int* done) {
+static int test_set(methane_request_set* set, bool maybe_polled, int* done) {
     bool satisfied = false;
-    int mpi_errno = call_poll_functions(set);
+    int mpi_errno = maybe_polled ? call_poll_functions(set) : MPI_SUCCESS;
     if (mpi_errno == MPI_SUCCESS) {
         mpi_errno = methane_adi_check(methane_test(set, &satisfied));
     }
@@ -78,7 +82,7 @@ static int wait_by_testing(methane_request_set* set) {
     uint64_t completions = methane_completions();
     for (long quiet = 0;; ++quiet) {
         int done = 0;
-        const int mpi_errno = test_set(set, &done);
+        const int mpi_errno = test_set(set, true, &done);
         if (done || mpi_errno != MPI_SUCCESS) {
             return mpi_errno;
         }
@@ -92,7 +96,7 @@ static int wait_by_testing(methane_request_set* set) {
     }
 }
 
-static int wait_set(methane_request_set* set, bool maybe_generalized) {
+static int wait_for_all(methane_request_set* set, bool maybe_generalized) {
     MPIR_Request** requests = set->requests;
     for (int index = 0; maybe_generalized && index < set->count; ++index) {
         if (needs_polling(requests[index])) {
@@ -103,35 +107,20 @@ static int wait_set(methane_request_set* set, bool maybe_generalized) {
 }
 
 int MPID_Test(MPIR_Request* request, int* done, MPI_Status* status) {
-    methane_request_set set = set_of(&request, 1, METHANE_ALL, NULL);
-    return test_set(&set, done);
+    methane_request_set set = all_of(&request, 1);
+    return test_set(&set, true, done);
 }
 
 int MPID_Testall(int count, MPIR_Request* requests[], int* done, MPI_Status statuses[],
                  int traits) {
-    methane_request_set set = set_of(requests, count, METHANE_ALL, NULL);
-    return test_set(&set, done);
-}
-
-int MPID_Testany(int count, MPIR_Request* requests[], int* index, int* done, MPI_Status* status) {
-    *index = MPI_UNDEFINED;
-    methane_request_set set = set_of(requests, count, METHANE_ANY_ONE, index);
-    return test_set(&set, done);
-}
-
-int MPID_Testsome(int count, MPIR_Request* requests[], int* completed, int indices[],
-                  MPI_Status statuses[]) {
-    methane_request_set set = set_of(requests, count, METHANE_SOME, indices);
-    int done = 0;
-    const int mpi_errno = test_set(&set, &done);
-    *completed = done && set.found == 0 ? MPI_UNDEFINED : set.found;
-    return mpi_errno;
+    methane_request_set set = all_of(requests, count);
+    return test_set(&set, (traits & MPIR_REQUESTS_PROPERTY__SEND_RECV_ONLY) == 0, done);
 }
 
 int MPID_Wait(MPIR_Request* request, MPI_Status* status) {
     if (unlikely(!METHANE_IS_MESSAGE(request))) {
-        methane_request_set set = set_of(&request, 1, METHANE_ALL, NULL);
-        return wait_set(&set, true);
+        methane_request_set set = all_of(&request, 1);
+        return wait_for_all(&set, true);
     }
     if (MPIR_Request_is_complete(request)) {
         return MPI_SUCCESS;
@@ -141,31 +130,45 @@ int MPID_Wait(MPIR_Request* request, MPI_Status* status) {
 }
 
 int MPID_Waitall(int count, MPIR_Request* requests[], MPI_Status statuses[], int traits) {
-    methane_request_set set = set_of(requests, count, METHANE_ALL, NULL);
+    methane_request_set set = all_of(requests, count);
     /* Short sends are born complete. */
     while (set.found < count && state_of(requests, set.found) != METHANE_PENDING) {
         ++set.found;
     }
-    return wait_set(&set, (traits & MPIR_REQUESTS_PROPERTY__SEND_RECV_ONLY) == 0);
+    return wait_for_all(&set, (traits & MPIR_REQUESTS_PROPERTY__SEND_RECV_ONLY) == 0);
 }
 
-static int wait_for_some(methane_request_set* set, const char* call) {
+int methane_adi_test_for_some(methane_adi_search* search) {
+    int done = 0;
+    const int mpi_errno = test_set(&search->set, search->any_polled, &done);
+    return search->any_active ? mpi_errno : MPI_SUCCESS;
+}
+
+int methane_adi_wait_for_some(methane_adi_search* search, const char* call) {
     methane_adi_frameless_call = call;
-    const int mpi_errno = wait_set(set, true);
+    const int mpi_errno = search->any_polled
+                              ? wait_by_testing(&search->set)
+                              : methane_adi_check(methane_wait(&search->set, describe));
     methane_adi_frameless_call = NULL;
     return mpi_errno;
 }
 
+/* The bindings do not come to these four, but MPICH must be able to link. */
+
+int MPID_Testany(int count, MPIR_Request* requests[], int* index, int* done, MPI_Status* status) {
+    return MPIR_Testany_impl(count, requests, index, done, status);
+}
+
+int MPID_Testsome(int count, MPIR_Request* requests[], int* completed, int indices[],
+                  MPI_Status statuses[]) {
+    return MPIR_Testsome_impl(count, requests, completed, indices, statuses);
+}
+
 int MPID_Waitany(int count, MPIR_Request* requests[], int* index, MPI_Status* status) {
-    *index = MPI_UNDEFINED;
-    methane_request_set set = set_of(requests, count, METHANE_ANY_ONE, index);
-    return wait_for_some(&set, "MPI_Waitany");
+    return MPIR_Waitany_impl(count, requests, index, status);
 }
 
 int MPID_Waitsome(int count, MPIR_Request* requests[], int* completed, int indices[],
                   MPI_Status statuses[]) {
-    methane_request_set set = set_of(requests, count, METHANE_SOME, indices);
-    const int mpi_errno = wait_for_some(&set, "MPI_Waitsome");
-    *completed = set.found == 0 ? MPI_UNDEFINED : set.found;
-    return mpi_errno;
+    return MPIR_Waitsome_impl(count, requests, completed, indices, statuses);
 }

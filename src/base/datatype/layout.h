@@ -7,13 +7,25 @@ __BEGIN_DECLS
 
 typedef struct methane_layout methane_layout;
 
-/* Blocks are added in the order of the packed bytes. Without memory, these give null and false. */
-methane_layout* methane_layout_create(int64_t extent);
-bool methane_layout_add(methane_layout* layout, int64_t offset, uint64_t length);
+/* One step in the making of a datatype: `count` blocks, each of some instances of the last step's
+ * layout. That may be freed afterwards. */
+typedef struct methane_level {
+    const methane_layout* inner; /* Or else the instances are `unit` contiguous bytes. */
+    uint64_t unit;
+    uint64_t count;
+    const int64_t* offsets; /* Of the blocks. Without these, each is `step` after the last. */
+    int64_t step;
+    const int64_t* lengths; /* In instances. Without these, each has `length`. */
+    int64_t length;
+    int64_t extent;
+    uint32_t element; /* As in `methane_packer`. */
+} methane_level;
+
+/* Time and memory grow with the arrays, and not with the counts. Null without memory. */
+methane_layout* methane_layout_create(const methane_level* level);
 void methane_layout_free(methane_layout* layout);
 
-/* Describes `size` packed bytes of instances that begin at `base`. Its packer, if it needs one,
- * moves any range of them, in any thread. */
+/* Describes `size` packed bytes of instances that begin at `base`. */
 void methane_layout_describe(const methane_layout* layout, const void* base, uint64_t size,
                              methane_buffer* buffer);
 

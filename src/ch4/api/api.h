@@ -147,7 +147,7 @@ typedef struct methane_awaited {
 } methane_awaited;
 
 methane_error methane_wait(methane_request_set* set,
-                           methane_awaited (*describe)(void* requests, int index));
+                           methane_awaited (*describe)(const methane_request_set* set, int index));
 /* Waits for one send or receive, whose completion stores zero in `counter` with release order. */
 methane_error methane_wait_for_zero(const int* counter, const methane_awaited* awaited);
 uint64_t methane_completions(void);

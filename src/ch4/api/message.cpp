@@ -15,17 +15,32 @@ namespace {
     }
 }
 
-void begin_send(const methane_address& to, const Buffer& buffer, bool synchronous,
-                Request& request) {
+enum class Blocking : bool { no, yes };
+
+void begin_send(const methane_address& to, const Buffer& buffer, bool synchronous, Request& request,
+                Blocking blocking) {
     to.comm->aim_send(request, buffer, to.rank, to.tag, to.offset);
-    begin(request, [&] { Vci::Access(*to.comm->out.vci).send(request, synchronous); });
+    begin(request, [&] {
+        const Vci::Access access(*to.comm->out.vci);
+        if (access.send(request, synchronous) && blocking == Blocking::no) {
+            access.move_to_background(request);
+        }
+    });
 }
 
 [[gnu::always_inline, gnu::flatten]] inline void begin_receive(const methane_address& from,
                                                                const Buffer& buffer,
-                                                               Request& request) {
+                                                               Request& request,
+                                                               Blocking blocking) {
     from.comm->aim_receive(request, buffer, from.rank, from.tag, from.offset);
-    begin(request, [&] { Vci::Access(*from.comm->in.vci)->receive(request); });
+    begin(request, [&] {
+        Vci& vci = *from.comm->in.vci;
+        const Vci::Access access(vci);
+        access->receive(request);
+        if (blocking == Blocking::no && vci.may_need_rendezvous(buffer.size)) [[unlikely]] {
+            access.move_to_background(request);
+        }
+    });
 }
 
 [[gnu::always_inline]] inline void conclude(Vci& vci, Request& request, Outcome& outcome) {
@@ -55,20 +70,20 @@ void methane_send(const methane_address* to, const methane_buffer* buffer, bool 
     // Once the message has left, another thread may free the communicator.
     Vci& vci = *to->comm->out.vci;
     Request request;
-    begin_send(*to, *buffer, synchronous, request);
+    begin_send(*to, *buffer, synchronous, request, Blocking::yes);
     conclude(vci, request, *outcome);
 }
 
 [[gnu::flatten]] void methane_receive(const methane_address* from, const methane_buffer* buffer,
                                       methane_outcome* outcome) {
     Request request;
-    begin_receive(*from, *buffer, request);
+    begin_receive(*from, *buffer, request, Blocking::yes);
     conclude(*from->comm->in.vci, request, *outcome);
 }
 
 void methane_start_send(const methane_address* to, const methane_buffer* buffer, bool synchronous,
                         methane_request* request, methane_completion* completion) {
-    begin_send(*to, *buffer, synchronous, Request::create_in(request, completion));
+    begin_send(*to, *buffer, synchronous, Request::create_in(request, completion), Blocking::no);
 }
 
 [[gnu::flatten]] void methane_start_receive(const methane_address* from,
@@ -76,7 +91,7 @@ void methane_start_send(const methane_address* to, const methane_buffer* buffer,
                                             methane_completion* completion) {
     Request& receive = Request::create_in(request, completion);
     receive.cancellable = from->offset == 0;
-    begin_receive(*from, *buffer, receive);
+    begin_receive(*from, *buffer, receive, Blocking::no);
 }
 
 void methane_start_claimed_receive(const methane_comm* comm, methane_message* message,
@@ -85,7 +100,9 @@ void methane_start_claimed_receive(const methane_comm* comm, methane_message* me
     Request& receive = Request::create_in(request, completion);
     receive.buffer = *buffer;
     begin(receive, [&] {
-        Vci::Access(*comm->in.vci)->receive(receive, *reinterpret_cast<Message*>(message));
+        const Vci::Access access(*comm->in.vci);
+        access->receive(receive, *reinterpret_cast<Message*>(message));
+        access.move_to_background(receive);
     });
 }
 

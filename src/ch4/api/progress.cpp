@@ -7,15 +7,14 @@ using namespace methane;
 
 namespace {
 
-using Describe = methane_awaited (*)(void* requests, int index);
+using Describe = methane_awaited (*)(const RequestSet* set, int index);
 
 Vci& vci_of(const methane_awaited& awaited) { return awaited.comm->vci(awaited.sending); }
 
 // Calls `visit(Vci&, Request&, bool compound)` for each of the set's requests that is the core's.
 void each_request(const RequestSet& set, Describe describe, const auto& visit) {
     for (int index = 0; index < set.count; ++index) {
-        if (const methane_awaited awaited = describe(set.requests, index);
-            awaited.request != nullptr) {
+        if (const methane_awaited awaited = describe(&set, index); awaited.request != nullptr) {
             visit(vci_of(awaited), Request::stored_in(awaited.request), awaited.compound);
         }
     }
@@ -24,7 +23,7 @@ void each_request(const RequestSet& set, Describe describe, const auto& visit) {
 Vci* home_of(const RequestSet& set, Describe describe) {
     for (int index = 0; index < set.count; ++index) {
         if (set.state_of(set.requests, index) == METHANE_PENDING) {
-            const methane_awaited awaited = describe(set.requests, index);
+            const methane_awaited awaited = describe(&set, index);
             return awaited.request == nullptr ? nullptr : &vci_of(awaited);
         }
     }
@@ -33,7 +32,7 @@ Vci* home_of(const RequestSet& set, Describe describe) {
 
 // A request cannot count down before its VCI's lock is released, so it is counted in time.
 void link(const RequestSet& set, Describe describe, SyncObject* sync) {
-    const bool counts = sync != nullptr && set.quorum == METHANE_ALL;
+    const bool counts = sync != nullptr && needs_all(set);
     each_request(set, describe, [&](Vci& vci, Request& request, bool compound) {
         if (!compound) {
             const Vci::Access access(vci);
@@ -54,8 +53,8 @@ void explain(const RequestSet& set, Describe describe, StallReport& report) {
 }
 
 void fail_stranded(const RequestSet& set, Describe describe) {
-    for (int index = 0; index < set.count && set.quorum != METHANE_ALL; ++index) {
-        const methane_awaited awaited = describe(set.requests, index);
+    for (int index = 0; index < set.count && !needs_all(set); ++index) {
+        const methane_awaited awaited = describe(&set, index);
         if (set.state_of(set.requests, index) != METHANE_INACTIVE &&
             (awaited.request == nullptr ||
              !Vci::Access(vci_of(awaited))->stranded(Request::stored_in(awaited.request)))) {
@@ -70,7 +69,7 @@ void fail_stranded(const RequestSet& set, Describe describe) {
 WaitInfo info_of(const RequestSet& set, Describe describe, Vci* home) {
     News news = 0;
     for (int index = 0; index < set.count; ++index) {
-        const methane_awaited awaited = describe(set.requests, index);
+        const methane_awaited awaited = describe(&set, index);
         const bool counts_down = awaited.request != nullptr && !awaited.compound;
         if (!counts_down && set.state_of(set.requests, index) == METHANE_PENDING) {
             news |= awaited.compound ? news::completion | news::host : news::host;
@@ -92,7 +91,7 @@ methane_error methane_poll() {
 methane_error methane_test(methane_request_set* set, bool* satisfied) {
     // A program that only ever tests complete requests must still move the others.
     const ErrorCode error = methane_poll();
-    *satisfied = methane::satisfied(*set);
+    *satisfied = needs_all(*set) ? none_pending(*set) : some_complete(*set, methane_completions());
     return *satisfied ? METHANE_OK : error;
 }
 
@@ -102,16 +101,11 @@ methane_error methane_wait(methane_request_set* set, Describe describe) {
     Progress& progress = device->progress();
     Vci* home = device->threaded() ? home_of(*set, describe) : nullptr;
     const auto info = [&] { return info_of(*set, describe, home); };
-    if (set->quorum == METHANE_ALL) {
-        return guarded([&] { progress.wait([&] { return satisfied(*set); }, home, true, info); });
+    if (needs_all(*set)) {
+        return guarded(
+            [&] { progress.wait([&] { return none_pending(*set); }, home, true, info); });
     }
-    // The other quorums look at every request, which is only worth it after a completion.
-    uint64_t seen = progress.completions() - 1;
-    const auto done = [&] {
-        const uint64_t completions = progress.completions();
-        return set->found != 0 ||
-               (std::exchange(seen, completions) != completions && satisfied(*set));
-    };
+    const auto done = [&] { return some_complete(*set, progress.completions()); };
     return guarded([&] { progress.wait(done, home, true, info); });
 }
 

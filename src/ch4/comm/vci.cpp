@@ -14,6 +14,7 @@ Vci::Vci(const Setup& setup, uint32_t index)
       shm_(node_, index, setup.settings.shm_eager_size(node_.machine().processor),
            setup.settings.single_copy != 0,
            setup.settings.shm_bounce_limit(node_.machine().processor)),
+      min_eager_limit_(shm_.limits().eager),
       messenger_(*this, setup.settings.unexpected_limit, setup.settings.max_lent),
       losses_(setup.detector) {
     if (!shared_) {
@@ -21,9 +22,15 @@ Vci::Vci(const Setup& setup, uint32_t index)
     }
 }
 
+void Vci::attach(net::Network& network) {
+    min_eager_limit_.store(std::min(shm_.limits().eager, network.limits().eager));
+    network_.store(&network);
+}
+
 [[gnu::flatten]] void Vci::release() {
     const bool work = has_work();
-    const bool call = work && !needs_service_.load(std::memory_order_relaxed);
+    const Urgent urgent{messenger_.has_unsent()};
+    const bool call = work && !needs_service();
     needs_service_.store(work, std::memory_order_relaxed);
     if (threaded_) {
         unlock();
@@ -31,7 +38,7 @@ Vci::Vci(const Setup& setup, uint32_t index)
         lock_.unlock();
     }
     if (call) [[unlikely]] {
-        call_progress_thread_();
+        call_progress_thread_(urgent);
     }
 }
 
@@ -52,30 +59,34 @@ void Vci::unlock() {
 }
 
 ServiceResult Vci::serve() {
-    if (!needs_service_.load(std::memory_order_relaxed)) {
+    if (!needs_service()) {
         return ServiceResult::finished;
     }
     const bool program_polls = polls() != polls_served_;
     polls_served_ = polls();
     if (!lock_.try_lock()) {
-        return ServiceResult::moving;
+        return program_polls ? ServiceResult::attended : ServiceResult::moving;
     }
     bool moved = false;
     bool exchanged = false;
     {
         Messenger::Unattended sink(messenger_);
         moved = messenger_.flush();
-        exchanged = background_work_ != 0 && !program_polls && poll_unattended(sink);
+        exchanged = needs_polls() && !program_polls && poll_unattended(sink);
     }
     const bool work = has_work();
+    // A program that has not polled since it started something may have gone to compute.
+    const bool attended =
+        work && program_polls && !messenger_.has_unsent() && polls() != polls_at_start_;
     needs_service_.store(work, std::memory_order_relaxed);
     unlock();
     // What this thread has taken from the network no longer wakes a thread that waits for it.
     if (exchanged) {
         waiters_.announce(news::work);
     }
-    return work && exchanged ? ServiceResult::exchanging
-                             : service_result(work, moved || program_polls);
+    return exchanged  ? ServiceResult::exchanging
+           : attended ? ServiceResult::attended
+                      : service_result(work, moved || program_polls);
 }
 
 // It stops soon, since the program may be waiting for the lock.
@@ -139,10 +150,10 @@ bool Vci::try_send_to_self(const Envelope& envelope, ConstBytes payload) {
 }
 
 // A rank that only sends never polls otherwise, and so would not see its credit come back.
-void Vci::Access::send(Request& request, bool synchronous) const {
+bool Vci::Access::send(Request& request, bool synchronous) const {
     while (vci_.messenger_.short_of_credit(request) && poll()) {
     }
-    vci_.messenger_.send(request, synchronous);
+    return vci_.messenger_.send(request, synchronous);
 }
 
 }  // namespace methane

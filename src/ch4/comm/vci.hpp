@@ -16,9 +16,12 @@
 
 namespace methane {
 
-// What is left after a round of the progress thread, in order of urgency. With the last, peers are
-// likely to answer at once.
-enum class ServiceResult : uint8_t { finished, stuck, moving, exchanging };
+// What is left after a round of the progress thread, in order of urgency. With the second, the
+// program is seeing to the work itself. With the last, peers are likely to answer at once.
+enum class ServiceResult : uint8_t { finished, attended, stuck, moving, exchanging };
+
+// Of new work for that thread. The program usually comes back for what is not urgent.
+enum class Urgent : bool { no, yes };
 
 inline ServiceResult service_result(bool unfinished, bool moved) {
     using enum ServiceResult;
@@ -62,7 +65,14 @@ public:
                                              ConstBytes payload) const {
             return vci_.messenger_.try_send(vci_.shm_, peer, envelope, payload);
         }
-        void send(Request& request, bool synchronous) const;
+        // As the messenger's.
+        bool send(Request& request, bool synchronous) const;
+        // For a nonblocking request, whose storage lasts even if it has completed: it goes on while
+        // the program computes.
+        void move_to_background(Request& request) const {
+            vci_.messenger_.move_to_background(request);
+            vci_.share();
+        }
         // Has the request's completion count `sync` down; with null, no longer. Returns false if it
         // has completed already.
         bool attach(Request& request, SyncObject* sync) const;
@@ -89,7 +99,7 @@ public:
         bool threaded;
         WaitQueue& waiters;
         // Asks for `serve` to be called soon, and until it has finished.
-        std::function<void()> call_progress_thread;
+        std::function<void(Urgent)> call_progress_thread;
     };
 
     Vci(const Setup& setup, uint32_t index);
@@ -117,8 +127,12 @@ public:
     [[nodiscard]] uint64_t polls() const { return polls_.load(std::memory_order_relaxed); }
 
     // Every peer that shares no memory with this process is reached through `network`.
-    void attach(net::Network& network) { network_.store(&network); }
+    void attach(net::Network& network);
     [[nodiscard]] net::Network* network() const { return network_.load(std::memory_order_acquire); }
+    // Whether a message of this size could wait at its sender until this process polls.
+    [[nodiscard]] bool may_need_rendezvous(uint64_t size) const {
+        return size > min_eager_limit_.load(std::memory_order_relaxed);
+    }
     // Makes sure that the next polls include the network.
     void expect_network() { network_throttle_.reset(); }
     // The polling thread has other things to poll.
@@ -140,12 +154,13 @@ public:
     // For the progress thread: sends what found no room. While there is work in the background, it
     // also polls in the program's place.
     ServiceResult serve();
+    [[nodiscard]] bool needs_service() const {
+        return needs_service_.load(std::memory_order_relaxed);
+    }
     // Under the lock. Only the program's threads add any.
     void add_background_work() {
         ++background_work_;
-        if (!threaded_) {
-            shared_ = true;
-        }
+        share();
     }
     void end_background_work() { --background_work_; }
 
@@ -171,7 +186,17 @@ private:
         return moved;
     }
 
-    [[nodiscard]] bool has_work() const { return messenger_.has_unsent() || background_work_ != 0; }
+    [[nodiscard]] bool needs_polls() const {
+        return background_work_ != 0 || messenger_.has_background();
+    }
+    [[nodiscard]] bool has_work() const { return messenger_.has_unsent() || needs_polls(); }
+    // For new work in the background, which the present `Access` then hands to the progress thread.
+    void share() {
+        polls_at_start_ = polls();
+        if (!threaded_) {
+            shared_ = true;
+        }
+    }
     bool poll_unattended(Messenger::Unattended& sink);
     void release();
     void unlock();
@@ -185,16 +210,18 @@ private:
     bool shared_;  // Whether the program's threads must take the lock. Only they use this.
     std::atomic<bool> needs_service_{false};  // Written under the lock.
     WaitQueue& waiters_;
-    const std::function<void()>& call_progress_thread_;
+    const std::function<void(Urgent)>& call_progress_thread_;
     const shm::Node& node_;
     std::atomic<net::Network*> network_{nullptr};
     std::atomic<bool> network_throttled_;
     PollThrottle network_throttle_;
     shm::Channel shm_;
+    std::atomic<uint64_t> min_eager_limit_;  // Of the transports.
     Messenger messenger_;
     failure::Subscription losses_;
     uint64_t background_work_ = 0;
-    uint64_t polls_served_ = 0;  // As the progress thread last saw `polls_`.
+    uint64_t polls_served_ = 0;    // As the progress thread last saw `polls_`.
+    uint64_t polls_at_start_ = 0;  // Of the newest work in the background.
     std::unique_ptr<Client> client_;
 };
 

@@ -33,11 +33,18 @@ void VciTable::throttle_networks() const { std::ranges::for_each(*this, &Vci::th
 
 void VciTable::expect_networks() const { std::ranges::for_each(*this, &Vci::expect_network); }
 
+bool VciTable::need_service() const { return std::ranges::any_of(*this, &Vci::needs_service); }
+
 ServiceResult VciTable::serve() const {
     ServiceResult result = ServiceResult::finished;
     for (const auto& vci : *this) {
         result = std::max(result, vci->serve());
     }
+    return result;
+}
+
+ServiceResult VciTable::serve_networks() const {
+    ServiceResult result = ServiceResult::finished;
     for (const auto& network : networks_.all()) {
         const auto [unfinished, moved] = network->serve();
         if (moved) {

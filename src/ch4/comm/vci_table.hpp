@@ -25,10 +25,12 @@ public:
     void attach(Vci& vci, std::unique_ptr<net::Network> network);
     [[nodiscard]] const net::Networks& networks() const { return networks_; }
 
-    // As a VCI's own functions, over all of them. `serve` includes the networks.
+    // As a VCI's own functions, over all of them.
     void throttle_networks() const;
     void expect_networks() const;
+    [[nodiscard]] bool need_service() const;
     [[nodiscard]] ServiceResult serve() const;
+    [[nodiscard]] ServiceResult serve_networks() const;
 
 private:
     const Vci::Setup setup_;

@@ -40,7 +40,6 @@ struct Message : Link<>,
     uint64_t address = 0;  // As in the RTS.
     Fetch* fetch = nullptr;
     bool with_data = true;
-    bool damaged = false;
     uint16_t key_size = 0;  // Without a payload, `data` holds the key that came with the RTS.
     Storage large;
     std::array<std::byte, 48> small;

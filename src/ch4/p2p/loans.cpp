@@ -148,18 +148,16 @@ void Messenger::end_fetch(methane_request* request, const Outcome* outcome) {
     List<Fetch, Fetch>::remove(*fetch);
     Messenger& self = *fetch->messenger;
     const bool whole = outcome->error != METHANE_PEER_LOST;
-    const bool damaged = outcome->error != METHANE_OK;
     if (Message* message = fetch->message) {
         message->fetch = nullptr;
         message->with_data = whole;
         message->arrived = outcome->size;
-        message->damaged = damaged;
         message->large = std::move(fetch->data);
         return;
     }
     self.repay(self.connection(fetch->peer), cost_of(fetch->buffer.size));
     if (fetch->receive != nullptr && whole) {
-        self.fill(*fetch->receive, contents(fetch->buffer), damaged);
+        self.fill(*fetch->receive, contents(fetch->buffer));
     } else if (fetch->receive != nullptr) {
         self.fail(*fetch->receive, METHANE_PEER_LOST);
     }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <new>
 #include <utility>
 #include <vector>
 
@@ -42,7 +41,8 @@ public:
     // Sends a contiguous message now or not at all. Calls on a `Likely` transport are inlined.
     template <class Likely>
     bool try_send(Likely& likely, PeerId peer, const Envelope& envelope, ConstBytes payload);
-    void send(Request& request, bool synchronous);
+    // Returns whether the payload has to wait for its receive.
+    bool send(Request& request, bool synchronous);
     // Whether the message would go eagerly but for credit, which a poll may find.
     bool short_of_credit(const Request& request);
 
@@ -73,6 +73,9 @@ public:
     // What would call the host is left to the next `flush` or `run_deferred` outside of one.
     class Unattended;
     [[nodiscard]] bool unattended() const { return unattended_; }
+    // Counts a request until only its completion is left, unless it has completed already.
+    void move_to_background(Request& request);
+    [[nodiscard]] bool has_background() const { return background_ != 0; }
 
     // Rendezvous: rendezvous.cpp.
 
@@ -170,12 +173,12 @@ private:
 
     // unattended.cpp
     void finish_later(Request& request);
-    void need_packer(const Request& receive) const {
-        if (unattended_ && !receive.hostless && !contiguous(receive.buffer)) [[unlikely]] {
-            refuse_packet();
+    void leave_background(Request& request) {
+        if (request.in_background) [[unlikely]] {
+            request.in_background = false;
+            --background_;
         }
     }
-    [[noreturn]] static void refuse_packet();
 
     // send.cpp
     bool send_next(Connection& to, Request& request);
@@ -195,7 +198,7 @@ private:
     Message& keep(Connection& from, const Envelope& envelope, uint64_t size, size_t room);
     void hand_over(Message& message, Request& request);
     void destroy(Connection& from, Message& message);
-    bool fill(Request& request, ConstBytes piece, bool damaged);
+    bool fill(Request& request, ConstBytes piece);
 
     // rendezvous.cpp
     bool handle(Connection& from, const packet::Rts& packet, ConstBytes payload);
@@ -232,6 +235,7 @@ private:
     List<Request> ended_;  // But not yet completed.
     List<Continuation> deferred_;
     bool unattended_ = false;
+    uint32_t background_ = 0;
     CompletionCount completions_;
     News news_ = 0;
     Wakeups wakeups_;
@@ -250,13 +254,9 @@ private:
     List<Fetch, Fetch> fetches_;
 };
 
-// While it lives, the messenger calls nothing of the host's but `look_up`. A transport that is
-// polled with it as the sink may throw `Refusal`, which like a lack of memory leaves the packet
-// where it was.
+// While it lives, the messenger calls nothing of the host's but `look_up`.
 class Messenger::Unattended final : public TransportSink {
 public:
-    struct Refusal : std::bad_alloc {};
-
     explicit Unattended(Messenger& messenger) : messenger_(messenger) {
         messenger.unattended_ = true;
     }

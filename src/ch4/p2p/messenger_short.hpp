@@ -18,6 +18,7 @@ inline void Messenger::finish_now(Request& request) {
     if (request.id != 0) [[unlikely]] {
         in_rendezvous_.remove(std::exchange(request.id, 0));
     }
+    leave_background(request);
     request.complete(&wakeups_);
     count_completion();
 }

@@ -29,11 +29,9 @@ enum class Kind : uint8_t {
 
 struct Header {
     Kind kind;
-    uint8_t unused = 0;       // Bytes at the packet's end that an element did not fit into.
-    uint8_t margin : 7 = 0;   // Bytes between the packet's fields and its payload.
-    uint8_t damaged : 1 = 0;  // The sender could not pack this piece.
-    uint8_t with_data : 1 = 0;
-    uint8_t throttled : 7 = 0;  // An RTS that stands for an eager message, and asks for a loan.
+    uint8_t margin = 0;  // Bytes between the packet's fields and its payload.
+    uint8_t with_data = 0;
+    uint8_t throttled = 0;  // An RTS that stands for an eager message, and asks for a loan.
 };
 
 // The whole payload follows.

@@ -8,8 +8,7 @@ namespace methane {
 template <class Packet>
 bool Messenger::decode(Connection& from, ConstBytes packet) {
     Packet fields;
-    if (!take(packet, fields) ||
-        size_t{fields.header.margin} + fields.header.unused > packet.size()) {
+    if (!take(packet, fields) || fields.header.margin > packet.size()) {
         return false;
     }
     if constexpr (requires { fields.envelope; }) {
@@ -17,8 +16,7 @@ bool Messenger::decode(Connection& from, ConstBytes packet) {
             return false;
         }
     }
-    packet = packet.subspan(fields.header.margin);
-    return handle(from, fields, packet.first(packet.size() - fields.header.unused));
+    return handle(from, fields, packet.subspan(fields.header.margin));
 }
 
 template <class... Packets>
@@ -61,7 +59,6 @@ bool Messenger::handle(Connection& from, const packet::Eager& packet, ConstBytes
         return false;
     }
     if (Request* request = posted_.find(packet.envelope)) {
-        need_packer(*request);
         posted_.remove(*request);
         bind(*request, from.peer, packet.envelope, packet.size);
         repay(from, cost_of(packet.size));
@@ -69,24 +66,21 @@ bool Messenger::handle(Connection& from, const packet::Eager& packet, ConstBytes
     } else {
         from.storing = &keep(from, packet.envelope, packet.size, packet.size);
     }
-    return handle(from, packet::More{.header = packet.header}, piece);
+    return handle(from, packet::More{}, piece);
 }
 
-bool Messenger::handle(Connection& from, const packet::More& packet, ConstBytes piece) {
-    const bool damaged = packet.header.damaged != 0;
+bool Messenger::handle(Connection& from, const packet::More& /*packet*/, ConstBytes piece) {
     if (Request* request = from.filling) {
         if (piece.size() > request->outcome.size - request->cursor.offset()) {
             return false;
         }
-        need_packer(*request);
-        from.filling = fill(*request, piece, damaged) ? nullptr : request;
+        from.filling = fill(*request, piece) ? nullptr : request;
     } else if (Message* message = from.storing) {
         if (piece.size() > message->size - message->arrived) {
             return false;
         }
         copy_bytes(message->data() + message->arrived, piece);
         message->arrived += piece.size();
-        message->damaged |= damaged;
         from.storing = message->arrived == message->size ? nullptr : message;
     }
     return true;
@@ -164,7 +158,7 @@ void Messenger::hand_over(Message& message, Request& request) {
     } else {
         acknowledge(from, message.send_id);
         repay(from, cost_of(message.size));
-        if (!fill(request, {message.data(), message.arrived}, message.damaged)) {
+        if (!fill(request, {message.data(), message.arrived})) {
             from.storing = nullptr;
             from.filling = &request;
         }
@@ -182,13 +176,13 @@ void Messenger::destroy(Connection& from, Message& message) {
 }
 
 // Stores the next piece of a receive's message. Returns whether that completed it.
-bool Messenger::fill(Request& request, ConstBytes piece, bool damaged) {
-    request.note(damaged ? METHANE_NO_MEMORY : METHANE_OK);
-    request.note(request.cursor.write(request.buffer, piece));
+bool Messenger::fill(Request& request, ConstBytes piece) {
+    request.cursor.write(request.buffer, piece);
     if (request.cursor.offset() < request.outcome.size) {
         return false;
     }
-    request.note(request.cursor.inside_element() ? METHANE_TYPE_MISMATCH : METHANE_OK);
+    request.note(request.cursor.inside_element(request.buffer) ? METHANE_TYPE_MISMATCH
+                                                               : METHANE_OK);
     finish(request);
     return true;
 }

@@ -32,12 +32,11 @@ bool Messenger::handle(Connection& from, const packet::Rts& packet, ConstBytes p
         repay(from, 0);
         return true;
     }
-    need_packer(*request);
     posted_.remove(*request);
     bind(*request, from.peer, packet.envelope, packet.size);
     if (with_data) {
         acknowledge(from, packet.send_id);
-        fill(*request, payload, false);
+        fill(*request, payload);
     } else {
         send_cts(from, *request, packet.send_id, {packet.address, payload});
     }
@@ -143,9 +142,8 @@ bool Messenger::handle(Connection& from, const packet::Data& packet, ConstBytes 
         piece.size() > request->outcome.size - request->cursor.offset()) {
         return false;
     }
-    need_packer(*request);
     repay_stream(from, piece.size());
-    fill(*request, piece, packet.header.damaged != 0);
+    fill(*request, piece);
     return true;
 }
 

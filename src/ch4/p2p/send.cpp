@@ -21,12 +21,12 @@ bool Messenger::short_of_credit(const Request& request) {
            to.credit < static_cast<int64_t>(cost_of(request.buffer.size));
 }
 
-void Messenger::send(Request& request, bool synchronous) {
+bool Messenger::send(Request& request, bool synchronous) {
     METHANE_ASSERT(request.step == Step::idle && request.id == 0, "a request is started once");
     Connection& to = connection(request.peer);
     if (to.lost) {
         fail(request, METHANE_PEER_LOST);
-        return;
+        return false;
     }
     const Transport& transport = *to.route.transport;
     const Transport::Limits& limits = transport.limits();
@@ -52,6 +52,7 @@ void Messenger::send(Request& request, bool synchronous) {
     traffic.throttled += fits && !eager ? 1 : 0;
     to.sends.push_back(request);
     flush(to);
+    return !eager;
 }
 
 // Emits the request's next packet if there is room, and unlinks the request after its last.
@@ -100,8 +101,6 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
     if (contiguous(request.buffer)) {
         const Bytes piece = contents(request.buffer).subspan(request.cursor.offset(), size);
         packet.header.margin = transport.margin(sizeof packet, piece);
-    } else if (unattended_ && !request.hostless) {
-        return false;
     }
     const size_t start = sizeof packet + packet.header.margin;
     std::byte* room = transport.reserve(to.route.address, start + size);
@@ -109,16 +108,10 @@ bool Messenger::send_piece(Connection& to, Request& request, Packet packet) {
         ++transport.traffic.retries;
         return false;
     }
-    if (const auto packed = request.cursor.read(request.buffer, {room + start, size})) {
-        packet.header.unused = static_cast<uint8_t>(size - *packed);
-    } else {
-        packet.header.damaged = 1;
-        request.note(METHANE_NO_MEMORY);
-    }
-    METHANE_ASSERT(request.cursor.offset() <= request.buffer.size, "packing stops at the end");
+    request.cursor.read(request.buffer, {room + start, size});
     std::memcpy(room, &packet, sizeof packet);
     transport.commit(to.route.address);
-    to.streamed += request.step == Step::send_stream ? size - packet.header.unused : 0;
+    to.streamed += request.step == Step::send_stream ? size : 0;
 
     if (request.cursor.offset() < request.buffer.size) {
         request.step = request.step == Step::send_eager ? Step::send_more : request.step;

@@ -24,7 +24,13 @@ bool Messenger::Unattended::run_deferred() {
     return any;
 }
 
+void Messenger::move_to_background(Request& request) {
+    request.in_background = request.step != Step::idle;
+    background_ += request.in_background ? 1 : 0;
+}
+
 void Messenger::finish_later(Request& request) {
+    leave_background(request);
     if (request.id != 0) {
         in_rendezvous_.remove(std::exchange(request.id, 0));
     }
@@ -32,7 +38,5 @@ void Messenger::finish_later(Request& request) {
     ended_.push_back(request);
     news_ |= news::work;
 }
-
-void Messenger::refuse_packet() { throw Unattended::Refusal(); }
 
 }  // namespace methane

@@ -87,9 +87,12 @@ BlockingWait::BlockingWait(Engine& engine, WaitObserver* observer, std::function
       info_(info),
       began_(observer_ == nullptr ? Clock::time_point() : Clock::now()),
       short_sleep_(first_short_sleep),
-      long_sleep_(first_long_sleep) {}
+      long_sleep_(first_long_sleep) {
+    engine_.begin_blocking_wait();
+}
 
 BlockingWait::~BlockingWait() {
+    engine_.end_blocking_wait();
     if (reported_) {
         observer_->retract(Clock::now() - began_);
     }

@@ -8,14 +8,15 @@ thread_local uint32_t idle_tests = 0;  // In a row.
 }  // namespace
 
 Engine::Engine(const shm::Node& node, failure::Detector& detector, const Settings& settings,
-               const methane_host& host, std::function<void()> call_progress_thread)
+               const methane_host& host, std::function<void(Urgent)> call_progress_thread)
     : node_(node),
       detector_(detector),
       host_(host),
       spins_before_sleep_(
           std::max<uint64_t>((settings.spin_us + max_spin.count() - 1) / max_spin.count(), 1)),
       awake_limit_(std::chrono::microseconds(settings.spin_us / spins_before_sleep_)),
-      vcis_({node, detector, settings, host.threaded, waiters_, std::move(call_progress_thread)}) {}
+      call_progress_thread_(std::move(call_progress_thread)),
+      vcis_({node, detector, settings, host.threaded, waiters_, call_progress_thread_}) {}
 
 void Engine::add_source(ProgressSource& source) {
     if (source_.exchange(&source) == nullptr) {
@@ -41,9 +42,17 @@ void Engine::do_housekeeping() try {
 }
 
 ServiceResult Engine::serve() {
-    const ServiceResult result = vcis_.serve();
+    ServiceResult result = blocking_waits_.load() == 0 ? vcis_.serve() : ServiceResult::finished;
+    result = std::max(result, vcis_.serve_networks());
     background_work_();
     return result;
+}
+
+// Work that another thread adds after this look finds the count as it is left here.
+void Engine::end_blocking_wait() {
+    if (blocking_waits_.fetch_sub(1) == 1 && vcis_.need_service()) {
+        call_progress_thread_(Urgent::no);
+    }
 }
 
 [[gnu::always_inline]] inline bool Engine::poll_host() {

@@ -30,7 +30,7 @@ public:
     static constexpr std::chrono::microseconds max_spin{250'000};
 
     Engine(const shm::Node& node, failure::Detector& detector, const Settings& settings,
-           const methane_host& host, std::function<void()> call_progress_thread);
+           const methane_host& host, std::function<void(Urgent)> call_progress_thread);
 
     [[nodiscard]] const shm::Node& node() const { return node_; }
     [[nodiscard]] bool threaded() const { return host_.threaded; }
@@ -58,6 +58,9 @@ public:
     void do_housekeeping();
     // The progress thread's round.
     ServiceResult serve();
+    // Around a wait that may sleep. It sees to all VCIs, so the progress thread need not wake up.
+    void begin_blocking_wait() { blocking_waits_.fetch_add(1); }
+    void end_blocking_wait();
 
     // One pass over everything. Returns whether anything moved. Unless `thorough`, it skips what
     // another thread holds.
@@ -156,6 +159,8 @@ private:
     const methane_host host_;
     const uint64_t spins_before_sleep_;
     const Duration awake_limit_;
+    const std::function<void(Urgent)> call_progress_thread_;
+    std::atomic<int> blocking_waits_{0};
     std::atomic<int> host_work_{0};
     std::atomic<ProgressSource*> source_{nullptr};
     const PollError out_of_memory_{METHANE_NO_MEMORY, {}};  // Made early, which may take memory.

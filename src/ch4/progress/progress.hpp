@@ -11,7 +11,7 @@ class Progress final : public Engine {
 public:
     Progress(const shm::Node& node, failure::Detector& detector, const Settings& settings,
              const methane_host& host)
-        : Engine(node, detector, settings, host, [this] { thread_.call(); }),
+        : Engine(node, detector, settings, host, [this](Urgent urgent) { thread_.call(urgent); }),
           thread_(node, [this] { return serve(); }) {}
 
     ProgressThread& thread() { return thread_; }

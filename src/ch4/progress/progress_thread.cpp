@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 constexpr Duration exchange_pause = 20us;
 constexpr Duration min_pause = 800us;
 constexpr Duration max_pause = 16ms;
+// A round takes its core from a rank for some microseconds, and holds up that rank's partners too.
+constexpr Duration max_attended_pause = 8ms;
 constexpr Duration period = 250ms;
 constexpr Duration for_ever = 1h;
 // Staying a little longer spares the program a system call for each burst of a series.
@@ -26,12 +28,21 @@ constexpr Duration max_source_sleep = 1s;
 
 }  // namespace
 
-void ProgressThread::call() {
+void ProgressThread::call(Urgent urgent) {
+    // Pairs with `take_calls`, which follows the step to being idle.
+    if (urgent == Urgent::no) {
+        if (!told_.load()) {
+            told_.store(true);
+        }
+        if (state_.load() != State::idle) {
+            return;
+        }
+    }
     // A thread that is still at work needs no system call: it looks at the state after each round.
     State state = state_.load();
     while (state != State::stopping && !state_.compare_exchange_weak(state, State::called)) {
     }
-    if (state == State::idle) {
+    if (state == State::idle || state == State::resting) {
         const std::lock_guard lock(starting_);
         start_locked();
         sync_.fire();
@@ -97,18 +108,39 @@ void ProgressThread::run() {
 
 void ProgressThread::make_round_if_due() {
     if (Clock::now() >= round_due_) {
+        const bool told = told_.exchange(false);
         const ServiceResult result = round_();
-        pause_ = result == ServiceResult::stuck        ? std::min(2 * pause_, max_pause)
-                 : result == ServiceResult::exchanging ? exchange_pause
-                                                       : min_pause;
-        finished_rounds_ = result == ServiceResult::finished ? finished_rounds_ + 1 : 0;
-        const bool idle = finished_rounds_ >= rounds_before_idle;
-        State before = idle ? State::working : State::idle;
-        state_.compare_exchange_strong(before, idle ? State::idle : State::working);
-        round_due_ = Clock::now() + (!idle ? pause_ : periodic_.load() ? period : for_ever);
+        plan_next_round(told && result == ServiceResult::finished ? ServiceResult::attended
+                                                                  : result);
     }
-    // Last, since a call that came during the round has fired nothing.
-    if (State before = State::called; state_.compare_exchange_strong(before, State::working)) {
+    take_calls();
+}
+
+void ProgressThread::plan_next_round(ServiceResult result) {
+    using enum ServiceResult;
+    if (result == attended || result == exchanging) {
+        attended_pause_ = result == attended
+                              ? std::clamp(2 * attended_pause_, min_pause, max_attended_pause)
+                              : Duration();
+    }
+    pause_ = result == stuck        ? std::min(2 * pause_, max_pause)
+             : result == attended   ? attended_pause_
+             : result == exchanging ? exchange_pause
+                                    : min_pause;
+    finished_rounds_ = result == finished ? finished_rounds_ + 1 : 0;
+    const bool idle = finished_rounds_ >= rounds_before_idle;
+    const State next = idle ? State::idle : pause_ > min_pause ? State::resting : State::working;
+    if (State state = state_.load(); state != State::called && state != State::stopping) {
+        state_.compare_exchange_strong(state, next);
+    }
+    round_due_ = Clock::now() + (!idle ? pause_ : periodic_.load() ? period : for_ever);
+}
+
+// A call that came during a round has fired nothing.
+void ProgressThread::take_calls() {
+    State state = state_.load();
+    if ((state == State::called || (state == State::idle && told_.load())) &&
+        state_.compare_exchange_strong(state, State::working)) {
         pause_ = min_pause;
         finished_rounds_ = 0;
         round_due_ = std::min(round_due_, Clock::now() + min_pause);

@@ -26,8 +26,9 @@ public:
     ~ProgressThread() { stop(); }
 
     // Has a round made about every millisecond until the work is finished. If there can be no
-    // thread, that work waits for the program's next call.
-    void call();
+    // thread, that work waits for the program's next call. While the program keeps finishing the
+    // work that is not urgent by itself, the rounds for that thin out.
+    void call(Urgent urgent = Urgent::yes);
     // From now on rounds are also made a few times a second without a call.
     void call_periodically();
     // From now on the source is served too, which must last until `stop`. Throws if it cannot be.
@@ -36,12 +37,15 @@ public:
     void stop();
 
 private:
-    enum class State : uint8_t { idle, working, called, stopping };  // Of the rounds.
+    // Of the rounds. While it is resting, the next is too far off for urgent work.
+    enum class State : uint8_t { idle, resting, working, called, stopping };
 
     void start_locked();
     void ring() const override { socket_.ring(socket_.name()); }
     void run();
     void make_round_if_due();
+    void plan_next_round(ServiceResult result);
+    void take_calls();
     void serve_or_sleep(ProgressSource& source);
     void sleep_on(ProgressSource& source);
     [[nodiscard]] Duration before_round(Duration limit) const;
@@ -50,9 +54,10 @@ private:
     const shm::Node& node_;
     const std::function<ServiceResult()> round_;
     std::atomic<State> state_{State::idle};
+    std::atomic<bool> told_{false};  // Of work that is not urgent, since the last look.
     std::atomic<bool> periodic_{false};
     std::atomic<ProgressSource*> source_{nullptr};
-    SyncObject sync_{*this};  // Fired after a change of those three.
+    SyncObject sync_{*this};  // Fired after a change that cannot wait for the next round.
     std::mutex starting_;     // Guards the next two, until there is a source.
     shm::Socket socket_;
     std::thread thread_;
@@ -60,6 +65,7 @@ private:
     // The rest is the thread's own.
     Clock::time_point round_due_ = Clock::time_point::max();
     Duration pause_{};
+    Duration attended_pause_{};
     int finished_rounds_ = 0;  // In a row.
     ProgressSource::Activity last_activity_{};
     Clock::time_point last_look_;

@@ -39,8 +39,7 @@ enum {
 /* The ways in which a collective can have failed. They travel with its data. */
 enum { METHANE_LOST_MEMBER = 1, METHANE_OTHER_FAILURE = 2 };
 
-/* What one rank sends or receives. Every packer in a collective is a layout's, or the core's own:
- * it moves any range of bytes, cannot fail, and may run in any thread. */
+/* What one rank sends or receives. The packer of a program's block is a layout. */
 typedef struct methane_block {
     void* base;
     uint64_t size;

@@ -62,7 +62,7 @@ inline Buffer block(const Blocks& blocks, int index) {
         return slice(blocks.whole, index * blocks.each, blocks.each);
     }
     const methane_block& one = blocks.list[index];
-    return {one.base, one.size, one.packer, 0, 0, 0};
+    return {one.base, one.size, one.packer, 0};
 }
 
 // Only a message's sender may be given memory that is constant.

@@ -5,14 +5,13 @@ namespace methane::coll {
 BlockRun::BlockRun(Stream& stream, const Blocks& blocks, const int* order)
     : methane_packer{[](const Buffer* from, uint64_t offset, void* to, uint64_t room) {
                          of(*from).move(offset, {static_cast<std::byte*>(to), room}, true);
-                         return static_cast<int64_t>(room);
                      },
                      [](const Buffer* to, uint64_t offset, const void* from, uint64_t size) {
                          of(*to).move(
                              offset, contents(buffer_at(static_cast<const std::byte*>(from), size)),
                              false);
-                         return static_cast<int64_t>(size);
-                     }},
+                     },
+                     1},
       blocks_(blocks),
       order_(order) {
     if (blocks.list == nullptr) {
@@ -52,7 +51,7 @@ Buffer BlockRun::operator[](Range bytes) const {
     if (const Range own = range(position); bytes.end() <= own.end()) {
         return slice(block(blocks_, index_at(position)), bytes.within(own));
     }
-    return {nullptr, bytes.size, this, bytes.start, 0, 0};
+    return {nullptr, bytes.size, this, bytes.start};
 }
 
 void BlockRun::move(uint64_t offset, Bytes packed, bool packing) const {

@@ -3,6 +3,7 @@
 from pytest import mark
 
 from harness import placed
+from harness.placements import EVERYWHERE
 
 
 @mark.parametrize("command, ranks", [
@@ -49,6 +50,12 @@ def test_flood_over_the_network(mpi):
       for how in ("send 1", "send 64", "isend 1", "isend 5000"))])
 def test_nothing_is_stranded(mpi, how):
     mpi(f"stranded {how}")
+
+
+@mark.parametrize("level", ["single", "multiple"])
+@placed(f"{EVERYWHERE} shm+pipeline shm+kernel")
+def test_transfers_go_on_while_a_rank_sleeps(mpi, level):
+    mpi(f"overlap {level}")
 
 
 def test_truncation_is_fatal_by_default(mpi):

@@ -1,5 +1,5 @@
 // Walking a layout against the plain list of its bytes.
-#include "base/datatype/layout.hpp"
+#include "base/datatype/walk.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,63 +3,50 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <string>
-#include <vector>
 
 namespace methane::test {
 namespace {
 
 // A letter for each request: inactive, pending or complete.
-class Requests {
-public:
-    Requests(methane_quorum quorum, std::string initial)
-        : states(std::move(initial)),
-          chosen_(states.size()),
-          set_{this, state_of, static_cast<int>(states.size()), quorum, chosen_.data(), 0} {}
-
-    bool satisfied() { return methane::satisfied(set_); }
-    std::vector<int> chosen() { return {chosen_.begin(), chosen_.begin() + set_.found}; }
-
-    std::string states;
-
-private:
-    static methane_request_state state_of(void* self, int index) {
-        const char state = static_cast<Requests*>(self)->states.at(index);
+RequestSet set_over(std::string& states) {
+    const auto state_of = [](void* letters, int index) {
+        const char state = static_cast<std::string*>(letters)->at(index);
         return state == 'i' ? METHANE_INACTIVE : state == 'p' ? METHANE_PENDING : METHANE_COMPLETE;
-    }
-
-    std::vector<int> chosen_;
-    RequestSet set_;
-};
-
-TEST(RequestSet, AllWaitsForEveryPendingRequest) {
-    Requests requests(METHANE_ALL, "cpip");
-    EXPECT_FALSE(requests.satisfied());
-    requests.states = "ccip";
-    EXPECT_FALSE(requests.satisfied());
-    requests.states = "ccic";
-    EXPECT_TRUE(requests.satisfied());
+    };
+    return {&states, state_of, static_cast<int>(states.size()), 0, nullptr, 0};
 }
 
-TEST(RequestSet, AnyAndSomeChooseOnceAndKeepTheirChoice) {
-    for (const methane_quorum quorum : {METHANE_ANY_ONE, METHANE_SOME}) {
-        Requests requests(quorum, "pipp");
-        EXPECT_FALSE(requests.satisfied());
-        for (const char* states : {"picc", "cicc"}) {
-            requests.states = states;
-            EXPECT_TRUE(requests.satisfied());
-            EXPECT_EQ(requests.chosen(),
-                      (quorum == METHANE_SOME ? std::vector{2, 3} : std::vector{2}));
-        }
-    }
+TEST(RequestSet, AllWaitsForEveryPendingRequest) {
+    std::string states = "cpip";
+    RequestSet set = set_over(states);
+    EXPECT_FALSE(none_pending(set));
+    states = "ccip";
+    EXPECT_FALSE(none_pending(set));
+    states = "ccic";
+    EXPECT_TRUE(none_pending(set));
+}
+
+TEST(RequestSet, SomeSearchesOnlyAfterACompletionAndKeepsItsChoice) {
+    std::string states = "pipp";
+    RequestSet set = set_over(states);
+    set.search = [](RequestSet* self) {
+        self->found = std::ranges::count(*static_cast<std::string*>(self->requests), 'c');
+    };
+    EXPECT_FALSE(some_complete(set, 1));
+    states = "picc";
+    EXPECT_FALSE(some_complete(set, 1));
+    EXPECT_TRUE(some_complete(set, 2));
+    states = "cicc";
+    EXPECT_TRUE(some_complete(set, 3));
+    EXPECT_EQ(set.found, 2);
 }
 
 TEST(RequestSet, WithNothingActiveThereIsNothingToWaitFor) {
-    for (const methane_quorum quorum : {METHANE_ALL, METHANE_ANY_ONE, METHANE_SOME}) {
-        EXPECT_TRUE(Requests(quorum, "").satisfied());
-        Requests inactive(quorum, "ii");
-        EXPECT_TRUE(inactive.satisfied());
-        EXPECT_TRUE(quorum == METHANE_ALL || inactive.chosen().empty());
+    for (std::string states : {"", "ii"}) {
+        RequestSet set = set_over(states);
+        EXPECT_TRUE(none_pending(set));
     }
 }
 

@@ -21,44 +21,38 @@ inline ByteVector pattern(size_t size, uint64_t seed = 0) {
     return bytes;
 }
 
-// With an element size, only a packer reaches the bytes. Like MPICH's, it moves whole elements.
+// With an element size, only a packer reaches the bytes.
 struct Data {
     explicit Data(ByteVector initial, size_t element_size = 0)
-        : bytes(std::move(initial)), element(element_size) {}
+        : bytes(std::move(initial)), packer_{pack, unpack, static_cast<uint32_t>(element_size)} {}
     Data(const Data&) = delete;
     Data& operator=(const Data&) = delete;
 
     Buffer buffer() {
-        static constexpr methane_packer packer{pack, unpack};
-        return element == 0 ? buffer_over(bytes) : Buffer{this, bytes.size(), &packer, 0, 0, 0};
+        return packer_.element == 0 ? buffer_over(bytes) : Buffer{this, bytes.size(), &packer_, 0};
     }
 
     ByteVector bytes;
-    size_t element;
-    int calls = 0;
-    int failing_call = 0;  // Counted from one.
-    int bad_calls = 0;     // Those that began inside an element, or reached past the end.
+    int bad_calls = 0;  // Those that reached past the end.
 
 private:
-    int64_t movable(uint64_t offset, uint64_t size) {
-        const bool bad = offset % element != 0 || offset + size > bytes.size();
-        bad_calls += bad ? 1 : 0;
-        return ++calls == failing_call || bad ? -1 : static_cast<int64_t>(size - size % element);
+    static Bytes range(const Buffer* buffer, uint64_t offset, uint64_t size) {
+        Data& data = *static_cast<Data*>(buffer->base);
+        const bool bad = offset + size > data.bytes.size();
+        data.bad_calls += bad ? 1 : 0;
+        return bad ? Bytes() : Bytes(data.bytes).subspan(offset, size);
     }
 
-    static int64_t pack(const Buffer* from, uint64_t offset, void* to, uint64_t room) {
-        Data& data = *static_cast<Data*>(from->base);
-        const int64_t size = data.movable(offset, room);
-        std::copy_n(data.bytes.data() + offset, size, static_cast<std::byte*>(to));
-        return size;
+    static void pack(const Buffer* from, uint64_t offset, void* to, uint64_t size) {
+        std::ranges::copy(range(from, offset, size), static_cast<std::byte*>(to));
     }
 
-    static int64_t unpack(const Buffer* to, uint64_t offset, const void* from, uint64_t given) {
-        Data& data = *static_cast<Data*>(to->base);
-        const int64_t size = data.movable(offset, given);
-        std::copy_n(static_cast<const std::byte*>(from), size, data.bytes.data() + offset);
-        return size;
+    static void unpack(const Buffer* to, uint64_t offset, const void* from, uint64_t size) {
+        const Bytes room = range(to, offset, size);
+        std::copy_n(static_cast<const std::byte*>(from), room.size(), room.data());
     }
+
+    methane_packer packer_;
 };
 
 }  // namespace methane::test

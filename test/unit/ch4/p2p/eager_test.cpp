@@ -98,11 +98,12 @@ TEST_F(Eager, SendWaitsForRoomAndAsksToBeWoken) {
     EXPECT_FALSE(messenger(0).has_backlog());
 }
 
-TEST_F(Eager, UnattendedFlushNeitherCompletesNorPacks) {
+TEST_F(Eager, UnattendedFlushPacksButDoesNotComplete) {
     transport(0).room = 0;
     Operation& plain = send(0, 1, medium_size);
     Operation& packed = send(0, 1, medium_size, {.element = 12});
     Operation& in = receive(1, 0, medium_size);
+    Operation& second = receive(1, 0, medium_size);
     transport(0).room = FakeTransport::plenty;
     {
         const Messenger::Unattended unattended(messenger(0));
@@ -110,8 +111,9 @@ TEST_F(Eager, UnattendedFlushNeitherCompletesNorPacks) {
     }
     poll(1);
     EXPECT_TRUE(in.received(medium_size));
+    EXPECT_TRUE(second.received(medium_size));
     EXPECT_TRUE(plain.pending());
-    EXPECT_EQ(packed.data.calls, 0);
+    EXPECT_TRUE(packed.pending());
     EXPECT_TRUE(messenger(0).flush());
     EXPECT_TRUE(plain.ended());
     EXPECT_TRUE(packed.ended());

@@ -40,7 +40,7 @@ TEST_F(MalformedPacket, WithImpossibleFields) {
     EXPECT_TRUE(drops(packet::Eager{.envelope = envelope, .size = max_eager_size + 1}));
     EXPECT_TRUE(drops(packet::Eager{{packet::Kind::eager, 9}, envelope, 8}, 8));
     EXPECT_TRUE(drops(packet::Eager{{.kind = packet::Kind::eager, .margin = 9}, envelope, 8}, 8));
-    EXPECT_TRUE(drops(packet::Eager{{packet::Kind::eager, 4, 5}, envelope, 8}, 8));
+    EXPECT_TRUE(drops(packet::Eager{{packet::Kind::eager, 9}, envelope, 8}, 8));
     EXPECT_TRUE(drops(packet::Rts{.envelope = envelope, .size = 8, .send_id = 0, .address = 0}));
     EXPECT_TRUE(drops(packet::Rts{.envelope = envelope, .size = 8, .send_id = 1, .address = 0}, 8));
     EXPECT_TRUE(drops(packet::Rts{.envelope = envelope, .size = 8, .send_id = 1, .address = 1},

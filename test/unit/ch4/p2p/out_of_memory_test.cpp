@@ -1,38 +1,10 @@
-// When memory runs out, in the messenger or in a packer, no other message suffers.
+// When memory runs out in the messenger, no other message suffers.
 #include "unit/support/fake_job.hpp"
 
 namespace methane::test {
 namespace {
 
 using OutOfMemory = MessengerTest;
-
-TEST_F(OutOfMemory, InTheSendersPackerFailsBothSides) {
-    for (const size_t size : {medium_size, long_size}) {
-        Operation& out = make_send(0, 1, size, {.element = 4});
-        out.data.failing_call = 2;
-        messenger(0).send(out, false);
-        send(0, 1, medium_size, {.seed = 1});
-        settle();
-        Operation& in = receive(1, 0, size);
-        settle();
-        EXPECT_TRUE(out.ended(METHANE_NO_MEMORY));
-        EXPECT_TRUE(in.ended(METHANE_NO_MEMORY));
-        EXPECT_TRUE(receive(1, 0, medium_size).received(medium_size, 1));
-    }
-}
-
-TEST_F(OutOfMemory, InTheReceiversPackerFailsOnlyTheReceive) {
-    for (const size_t size : {medium_size, long_size}) {
-        Operation& in = receive(1, 0, size, {.element = 4});
-        in.data.failing_call = 2;
-        Operation& out = send(0, 1, size);
-        send(0, 1, medium_size, {.seed = 1});
-        settle();
-        EXPECT_TRUE(out.ended());
-        EXPECT_TRUE(in.ended(METHANE_NO_MEMORY));
-        EXPECT_TRUE(receive(1, 0, medium_size).received(medium_size, 1));
-    }
-}
 
 TEST_F(OutOfMemory, InAMatchedReceiveLeavesTheMessageToAnother) {
     send(0, 1, short_size);
@@ -101,18 +73,6 @@ TEST_F(OutOfMemory, AtAnyAllocationLosesNothing) {
         ASSERT_TRUE(sends[tag]->ended()) << tag;
         ASSERT_TRUE(receives[tag]->received(sizes[tag % 3])) << tag;
     }
-}
-
-TEST_F(OutOfMemory, NeverResumesAPackerInsideAnElement) {
-    Operation& out = make_send(0, 1, medium_size, {.element = 12});
-    out.data.failing_call = 1;
-    messenger(0).send(out, false);
-    Operation& in = receive(1, 2, medium_size, {.element = 12});
-    in.data.failing_call = 1;
-    send(2, 1, medium_size);
-    settle();
-    EXPECT_EQ(out.data.bad_calls, 0);
-    EXPECT_EQ(in.data.bad_calls, 0);
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ public:
     }
 
     int allocations_failed = 0;
-    int packets_refused = 0;
+    int unattended_moves = 0;
 
 private:
     struct Sent {
@@ -105,25 +105,21 @@ private:
         }
     }
 
-    // As the progress thread does. It may neither complete a request nor use a packer.
+    // As the progress thread does. It may not complete a request.
     void poll_unattended(PeerId rank) {
         const auto work_for_host = [&] {
             uint64_t sum = 0;
             for (const auto* operations : {&started_[rank], &receives_[rank]}) {
                 for (const Operation* one : *operations) {
-                    sum += one->completions + (contiguous(one->buffer) ? 0 : one->cursor.offset());
+                    sum += one->completions;
                 }
             }
             return sum;
         };
         const uint64_t before = work_for_host();
-        try {
-            Messenger::Unattended sink(messenger(rank));
-            messenger(rank).flush();
-            transport(rank).poll(sink);
-        } catch (const Messenger::Unattended::Refusal&) {
-            ++packets_refused;
-        }
+        Messenger::Unattended sink(messenger(rank));
+        messenger(rank).flush();
+        unattended_moves += transport(rank).poll(sink) ? 1 : 0;
         EXPECT_EQ(work_for_host(), before);
     }
 
@@ -210,7 +206,7 @@ TEST(RandomPrograms, DeliverEveryMessageOnceAndInOrder) {
         }
         EXPECT_EQ(program.dropped_packets(), 0U);
         EXPECT_GT(program.allocations_failed, 0);
-        EXPECT_GT(program.packets_refused, 0);
+        EXPECT_GT(program.unattended_moves, 0);
     }
 }
 
