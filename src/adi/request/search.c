@@ -9,11 +9,11 @@ static methane_request_state state_of_handle(void* handles, int index) {
 /* Passes what nearly all are: null, or pending sends and receives from few of MPICH's blocks. */
 static inline int next_of_interest(const MPI_Request handles[], int index, int count,
                                    bool* any_active) {
-    MPI_Request block = MPI_REQUEST_NULL | REQUEST_OBJECT_MASK; /* No block has this handle. */
+    MPI_Request block = MPI_REQUEST_NULL; /* The handle of the first of `requests`. */
     MPIR_Request* requests = NULL;
     for (; index < count; ++index) {
         const MPI_Request handle = handles[index];
-        if (unlikely((handle & ~REQUEST_OBJECT_MASK) != block)) {
+        if (unlikely(requests == NULL || (handle & ~REQUEST_OBJECT_MASK) != block)) {
             if (handle == MPI_REQUEST_NULL) {
                 continue;
             }

@@ -6,14 +6,21 @@
 namespace methane {
 namespace {
 
+// Those that the progress thread has ended are not among them, so they are completed first.
+void each_pending(Vci& vci, const std::function<void(const Request&)>& visit) {
+    const Vci::Access access(vci);
+    access->finish_ended();
+    access->each_pending(visit);
+}
+
 // Whether any of the program's own sends and receives on the communicator is pending.
 bool has_transfers(const Communicator& communicator) {
     bool found = false;
-    Vci::Access(*communicator.out.vci)->each_pending([&](const Request& request) {
+    each_pending(*communicator.out.vci, [&](const Request& request) {
         found |= !request.is_receive() && request.envelope.context == communicator.out.context &&
                  communicator.remote->rank_of(request.peer) >= 0;
     });
-    Vci::Access(*communicator.in.vci)->each_pending([&](const Request& request) {
+    each_pending(*communicator.in.vci, [&](const Request& request) {
         found |= request.is_receive() && request.envelope.context == communicator.in.context;
     });
     return found;
@@ -56,7 +63,7 @@ void Finalizer::finish_sends(const std::function<bool(const Request&)>& wanted) 
         progress_.wait([&] {
             bool over = true;
             for (const auto& vci : progress_.vcis()) {
-                Vci::Access(*vci)->each_pending([&](const Request& request) {
+                each_pending(*vci, [&](const Request& request) {
                     over &= request.step == step || request.is_receive() || !wanted(request);
                 });
             }

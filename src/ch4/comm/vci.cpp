@@ -29,8 +29,10 @@ void Vci::attach(net::Network& network) {
 
 [[gnu::flatten]] void Vci::release() {
     const bool work = has_work();
-    const Urgent urgent{messenger_.has_unsent()};
-    const bool call = work && !needs_service();
+    const bool unsent = messenger_.has_unsent();
+    const bool newly_unsent = unsent && !had_unsent_;
+    const bool call = newly_unsent || (work && !needs_service());
+    had_unsent_ = unsent;
     needs_service_.store(work, std::memory_order_relaxed);
     if (threaded_) {
         unlock();
@@ -38,7 +40,7 @@ void Vci::attach(net::Network& network) {
         lock_.unlock();
     }
     if (call) [[unlikely]] {
-        call_progress_thread_(urgent);
+        call_progress_thread_(Urgent{unsent});
     }
 }
 
@@ -75,9 +77,9 @@ ServiceResult Vci::serve() {
         exchanged = needs_polls() && !program_polls && poll_unattended(sink);
     }
     const bool work = has_work();
+    had_unsent_ = messenger_.has_unsent();
     // A program that has not polled since it started something may have gone to compute.
-    const bool attended =
-        work && program_polls && !messenger_.has_unsent() && polls() != polls_at_start_;
+    const bool attended = work && program_polls && !had_unsent_ && polls() != polls_at_start_;
     needs_service_.store(work, std::memory_order_relaxed);
     unlock();
     // What this thread has taken from the network no longer wakes a thread that waits for it.

@@ -209,6 +209,7 @@ private:
     std::atomic<uint64_t> polls_{0};
     bool shared_;  // Whether the program's threads must take the lock. Only they use this.
     std::atomic<bool> needs_service_{false};  // Written under the lock.
+    bool had_unsent_ = false;                 // When the lock was last released.
     WaitQueue& waiters_;
     const std::function<void(Urgent)>& call_progress_thread_;
     const shm::Node& node_;

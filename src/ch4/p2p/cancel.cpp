@@ -95,6 +95,7 @@ void Messenger::decline_rendezvous() {
 }
 
 void Messenger::abandon_rendezvous() {
+    finish_ended();
     in_rendezvous_.for_each([&](Request& request) {
         if (request.step == Step::awaiting_cts) {
             connection(request.peer).route.transport->bulk_forget(request.id);

@@ -50,6 +50,8 @@ public:
 
     // Returns whether anything left.
     bool flush() { return has_backlog() && flush_backlog(); }
+    // The part of that which completes what has ended unattended.
+    bool finish_ended();
     [[nodiscard]] bool has_backlog() const { return !backlog_.empty() || !ended_.empty(); }
     [[nodiscard]] bool has_unsent() const { return !backlog_.empty(); }
     void wake_on_room();
@@ -168,7 +170,6 @@ private:
 
     // retry.cpp
     bool flush_backlog();
-    bool finish_ended();
     bool flush(Connection& to);
 
     // unattended.cpp

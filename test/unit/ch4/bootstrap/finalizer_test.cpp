@@ -57,6 +57,26 @@ TEST(Finalizer, WantedSendsEndBeforeTheirReceiveIsPosted) {
     });
 }
 
+TEST(Finalizer, CompletesSendsThatHaveEndedInTheBackground) {
+    run_job({}, [](Rank& rank) {
+        if (rank.self == 1) {
+            EXPECT_TRUE(rank.receive(rank.world, long_size, 0, 1) == pattern(long_size));
+            return;
+        }
+        Data data(pattern(long_size), 4);
+        Request send;
+        Vci& vci = *rank.world.out.vci;
+        rank.start_send(rank.world, send, data, 1, 1);
+        Vci::Access(vci).move_to_background(send);
+        while (vci.needs_service()) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+        EXPECT_FALSE(send.done());
+        rank.device.finalizer().finish_sends([](const Request&) { return true; });
+        EXPECT_TRUE(send.done());
+    });
+}
+
 void expect_no_rank_to_finalize_early(const JobPlan& plan) {
     std::atomic<int> arrived = 0;
     run_job(plan, [&](Rank& rank) {
