@@ -56,7 +56,8 @@ static void pass_over_face(const Grid* grid, int face, bool ghost) {
     const long steps[MAX_DIMENSIONS] = {grid->dimensions == 3 ? width * width : width,
                                         grid->dimensions == 3 ? width : 1, 1};
     const int across = face / 2;
-    const int inner = across == grid->dimensions - 1 ? across - 1 : grid->dimensions - 1;
+    const int last = grid->dimensions == 3 ? 2 : 1;
+    const int inner = across == last ? last - 1 : last;
     const long outer_step = grid->dimensions == 3 ? steps[3 - across - inner] : 0;
     const double value = (double)(grid->step + (ghost ? grid->neighbors[face % 2] : grid->rank));
     bool right = true;

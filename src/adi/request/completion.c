@@ -85,10 +85,10 @@ static inline int finish_several(int count, MPIR_Request* requests[], const int 
     int errors_given = 0;
     bool failed = false;
     for (int place = 0; place < count; ++place) {
-        const int index = indices != NULL ? indices[place] : place;
+        const int index = requests != NULL ? place : indices[place];
         MPI_Status* status = ignored ? MPI_STATUS_IGNORE : &statuses[place];
         MPIR_Request* request =
-            indices != NULL ? methane_adi_request_at(handles[index]) : requests[index];
+            requests != NULL ? requests[index] : methane_adi_request_at(handles[index]);
         const int mpi_errno = methane_adi_state(request) == METHANE_PENDING ? MPI_ERR_PENDING
                               : likely(finished != NULL) ? finish(&finished[index], request, status)
                                                          : peek(request, status);
@@ -122,15 +122,15 @@ int methane_adi_wait(MPI_Request* handle, MPIR_Request* request, MPI_Status* sta
     return finish(handle, request, status);
 }
 
-/* `waiting` names a call that waits. Without `finished`, these two only peek. */
-static int complete_any(const char* waiting, int count, const MPI_Request handles[],
-                        MPI_Request finished[], int* index, int* done, MPI_Status* status) {
+/* `waiting` names a call that waits. One that `peeks` leaves the handles as they are. */
+static int complete_any(const char* waiting, int count, MPI_Request handles[], bool peeks,
+                        int* index, int* done, MPI_Status* status) {
     methane_adi_search search;
     *index = MPI_UNDEFINED;
     METHANE_TRY(methane_adi_begin_search(&search, count, handles, 1, index));
     /* A program that completes a long array one request at a time mostly finds one ready, and is
      * spared the poll. One that only peeks would find the same one for ever. */
-    if (waiting == NULL && (search.set.found == 0 || finished == NULL)) {
+    if (waiting == NULL && (search.set.found == 0 || peeks)) {
         METHANE_TRY(methane_adi_test_for_some(&search));
     } else if (search.any_active && search.set.found == 0) {
         METHANE_TRY(methane_adi_wait_for_some(&search, waiting));
@@ -140,7 +140,7 @@ static int complete_any(const char* waiting, int count, const MPI_Request handle
         return *done ? give_empty(status) : MPI_SUCCESS;
     }
     MPIR_Request* request = methane_adi_request_at(handles[*index]);
-    return finished != NULL ? finish(&finished[*index], request, status) : peek(request, status);
+    return peeks ? peek(request, status) : finish(&handles[*index], request, status);
 }
 
 static int complete_some(const char* waiting, int count, const MPI_Request handles[],
@@ -160,17 +160,17 @@ static int complete_some(const char* waiting, int count, const MPI_Request handl
 
 int methane_adi_testany(int count, MPI_Request handles[], int* index, int* done,
                         MPI_Status* status) {
-    return complete_any(NULL, count, handles, handles, index, done, status);
+    return complete_any(NULL, count, handles, false, index, done, status);
 }
 
 int methane_adi_waitany(int count, MPI_Request handles[], int* index, MPI_Status* status) {
     int done = 0;
-    return complete_any("MPI_Waitany", count, handles, handles, index, &done, status);
+    return complete_any("MPI_Waitany", count, handles, false, index, &done, status);
 }
 
 int methane_adi_get_status_any(int count, const MPI_Request handles[], int* index, int* done,
                                MPI_Status* status) {
-    return complete_any(NULL, count, handles, NULL, index, done, status);
+    return complete_any(NULL, count, (MPI_Request*)handles, true, index, done, status);
 }
 
 int methane_adi_testsome(int count, MPI_Request handles[], int* completed, int indices[],
