@@ -91,13 +91,13 @@ template <LongBuffer Long = LongBuffer::neither>
 }
 #endif
 
-// Elsewhere the C library's `rep movsb` is a fifth slower than vectors, for data that fits in a
-// core's own caches. AVX-512 would lower the clock of some processors, for the program too.
+// The C library would take the string move where it is slow, and avoid it where it is fast. Its
+// AVX-512 would lower the clock of some processors, for the program too.
 [[gnu::noinline]] inline void copy_many(std::byte* to, const std::byte* from, size_t size) {
 #if defined(__x86_64__)
     if (size >= 4096 && size < size_t{512} << 10 && __builtin_cpu_supports("avx2")) {
         if (this_processor.favours_string_move(size)) {
-            asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+            move_string(to, from, size);
         } else {
             copy_lines(to, from, size);
         }

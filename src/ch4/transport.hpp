@@ -80,10 +80,6 @@ public:
     [[nodiscard]] virtual size_t margin(size_t /*header_size*/, ConstBytes /*payload*/) const {
         return 0;
     }
-    // Whether a message beyond the eager limit had better go eagerly just now.
-    [[nodiscard]] virtual bool stretches_to(Address /*peer*/, size_t /*size*/) const {
-        return false;
-    }
     // A message of this size has gone, and another like it may follow.
     virtual void anticipate(Address /*peer*/, size_t /*size*/) {}
 

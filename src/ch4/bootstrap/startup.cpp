@@ -32,7 +32,7 @@ JobParameters join_job(const Job& job, const Machine& machine, const Configurati
     const shm::Geometry wanted{.ranks = ranks,
                                .vcis = std::max(vcis, parameters.network_vcis),
                                .rings = std::min(static_cast<uint32_t>(settings.shm_rings), ranks),
-                               .bulk_protocol = settings.shm_bulk_protocol(machine.processor)};
+                               .bulk_preference = BulkPreference(settings.shm_bulk_path)};
     // The parameters ride on the node's broadcast, which saves a one-node job a second one.
     const auto broadcast = [&](Bytes bytes) {
         std::vector<std::byte> both(bytes.begin(), bytes.end());

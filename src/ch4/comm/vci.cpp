@@ -11,9 +11,7 @@ Vci::Vci(const Setup& setup, uint32_t index)
       call_progress_thread_(setup.call_progress_thread),
       node_(setup.node),
       network_throttled_(node_.peers().size() > 1),
-      shm_(node_, index, setup.settings.shm_eager_size(node_.machine().processor),
-           setup.settings.single_copy != 0,
-           setup.settings.shm_bounce_limit(node_.machine().processor)),
+      shm_(node_, index, setup.settings.shm_eager_size(), setup.settings.single_copy != 0),
       min_eager_limit_(shm_.limits().eager),
       messenger_(*this, setup.settings.unexpected_limit, setup.settings.max_lent),
       losses_(setup.detector) {

@@ -72,13 +72,12 @@ constexpr auto table = std::to_array<Setting>({
            "How windows reach their targets, unless an info key says."),
     choice("METHANE_SHM_BULK_PATH", Scope::node, &Settings::shm_bulk_path, "auto kernel rings",
            "Whether long data within a node prefers the kernel's single copy, or two copies "
-           "through shared memory. With auto, the processor's make decides, or timing both ways."),
+           "through shared memory. With auto, each node times both copies once."),
     text("METHANE_SHM_DIR", Scope::node, &Settings::shm_dir,
          "A folder for the file behind windows and MPI_Alloc_mem."),
     size("METHANE_SHM_EAGER_LIMIT", Scope::rank, &Settings::shm_eager_limit, max_eager_size,
-         "Within a node, longer messages wait for their receive. With auto it follows the rank's "
-         "own bulk path: 32K, or 96K on Zen 5 and with rings. On AMD's processors and with rings, "
-         "up to 128K may also go at once."),
+         "Within a node, longer messages wait for their receive. With auto it is 96K, or 32K "
+         "if the rank's own bulk path is kernel."),
     number("METHANE_SHM_RINGS", Scope::node, &Settings::shm_rings, 0, 256,
            "How many busy senders get a ring of their own at each receiver."),
     boolean("METHANE_SINGLE_COPY", Scope::rank, &Settings::single_copy,
@@ -130,37 +129,17 @@ std::vector<std::string> choices(Kind kind, std::string_view words) {
     return kind == Kind::netmod ? built_netmods() : split_words(words);
 }
 
-enum BulkPath : uint8_t { by_processor, by_kernel, by_rings };
-
 bool may_be_automatic(const Setting& setting) {
     return Settings().*setting.value == Settings::automatic;
 }
 
 }  // namespace
 
-BulkProtocol Settings::shm_bulk_protocol(const Processor& processor) const {
-    if (shm_bulk_path == by_processor ? processor.fast_string_move : shm_bulk_path == by_rings) {
-        return BulkProtocol::pipeline;
-    }
-    const bool timed = shm_bulk_path == by_processor && processor.slow_kernel_copy;
-    return timed ? BulkProtocol::timed : BulkProtocol::single_copy;
-}
-
-// The longer of the two still fits in an empty ring.
-uint64_t Settings::shm_eager_size(const Processor& processor) const {
-    const uint64_t kib = shm_bulk_protocol(processor) == BulkProtocol::pipeline ? 96 : 32;
+// The longer of the two still fits in an empty ring. It rests on no timing, since a program that
+// leans on it must not hang in one run out of many.
+uint64_t Settings::shm_eager_size() const {
+    const uint64_t kib = BulkPreference(shm_bulk_path) == BulkPreference::kernel ? 32 : 96;
     return shm_eager_limit != automatic ? shm_eager_limit : kib << 10;
-}
-
-// Beyond this, the kernel's copy wins between cores that share no cache.
-uint64_t Settings::shm_bounce_limit(const Processor& processor) const {
-    const bool unset = shm_eager_limit == automatic || shm_eager_limit_was_automatic;
-    return unset && shm_bulk_protocol(processor) != BulkProtocol::single_copy ? 128 << 10 : 0;
-}
-
-void Settings::settle() {
-    shm_eager_limit_was_automatic |= shm_eager_limit == automatic;
-    shm_eager_limit = shm_eager_size(this_processor);
 }
 
 std::span<const Setting> setting_table() { return table; }

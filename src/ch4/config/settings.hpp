@@ -6,7 +6,6 @@
 #include <span>
 
 #include "base/error.hpp"
-#include "base/processor.hpp"
 
 namespace methane {
 
@@ -18,20 +17,18 @@ enum class Atomicity : uint8_t { automatic, cpu, network };
 inline constexpr std::string_view rma_path_words = "auto direct messages native";
 inline constexpr std::string_view atomicity_words = "auto cpu network";
 
-// How long data moves within a node: `timed` takes whichever of the other two it finds faster.
-enum class BulkProtocol : uint8_t { single_copy, timed, pipeline };
+// Which way long data within a node prefers, in the order of the setting's words.
+enum class BulkPreference : uint8_t { automatic, kernel, pipeline };
 
 // The defaults.
 struct Settings {
     // A size that users write as "auto".
     static constexpr uint64_t automatic = UINT64_MAX;
 
-    // What `shm_bulk_path` and `shm_eager_limit` come to on a processor.
-    [[nodiscard]] BulkProtocol shm_bulk_protocol(const Processor& processor) const;
-    [[nodiscard]] uint64_t shm_eager_size(const Processor& processor) const;
-    [[nodiscard]] uint64_t shm_bounce_limit(const Processor& processor) const;
+    // What `shm_eager_limit` comes to.
+    [[nodiscard]] uint64_t shm_eager_size() const;
     // Puts the size in the place of an automatic eager limit, for users to see.
-    void settle();
+    void settle() { shm_eager_limit = shm_eager_size(); }
 
     std::string coll_algorithm{};
     std::string config{};
@@ -59,7 +56,6 @@ struct Settings {
     uint64_t vcis = 8;
     uint64_t verbose = 0;
 
-    bool shm_eager_limit_was_automatic = false;
     // How far `unexpected_limit` gives way on each VCI, for all senders together.
     uint64_t max_lent = 1 << 30;
 };

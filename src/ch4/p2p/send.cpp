@@ -28,13 +28,11 @@ bool Messenger::send(Request& request, bool synchronous) {
         fail(request, METHANE_PEER_LOST);
         return false;
     }
-    const Transport& transport = *to.route.transport;
-    const Transport::Limits& limits = transport.limits();
+    const Transport::Limits& limits = to.route.transport->limits();
     const uint64_t size = request.buffer.size;
     const auto cost = static_cast<int64_t>(cost_of(size));
-    const bool fits = synchronous
-                          ? size <= limits.whole && contiguous(request.buffer)
-                          : size <= limits.eager || transport.stretches_to(to.route.address, size);
+    const bool fits =
+        synchronous ? size <= limits.whole && contiguous(request.buffer) : size <= limits.eager;
     const bool eager = fits && cost <= to.credit;
     if (synchronous || !eager) {
         request.id = in_rendezvous_.add(request);

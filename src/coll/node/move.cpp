@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "coll/node/collectives.hpp"
-#include "coll/node/exposed_buffers.hpp"
 
 namespace methane::shm {
 namespace {
@@ -54,45 +53,42 @@ size_t bcast_piece(uint64_t size) {
                       CollectiveSegment::buffer_size);
 }
 
-// Has the kernel copy a block from each other member's `in`: the only one, or if `personal` the one
-// for this member. Returns false on every member if any could not.
-bool fetch_blocks(Team& team, const Buffer& from, const Buffer& to, uint64_t block, bool personal) {
-    if (team.choose_pipeline()) {
-        return false;
-    }
-    const bool plain = contiguous(from) && contiguous(to);
-    const std::byte* in = plain ? contents(from).data() : nullptr;
-    std::byte* out = plain ? contents(to).data() : nullptr;
-    ExposedBuffers buffers(team, in, out);
-    if (personal ? buffers.any_in_place() : buffers.any_hidden()) {
-        return false;
-    }
-    const uint64_t offset = personal ? team.self() * block : 0;
-    std::byte* own = out + team.self() * block;
-    copy_bytes(own, {in + offset, own == in + offset ? 0 : block});
-    for_others(team, [&](uint32_t member) {
-        buffers.fetch(member, offset, {out + member * block, block});
-    });
-    return buffers.end();
+// Whether all members say yes. It takes a step.
+bool all_agree(Team& team, bool yes) {
+    *team.open(1) = std::byte{yes};
+    team.publish();
+    for_others(team, [&](uint32_t other) { yes &= *team.read(other, 1) != std::byte{}; });
+    return yes;
 }
 
-// Each of two members has the kernel copy half of the root's `size` bytes. Returns false on both if
-// either could not.
-bool bcast_in_halves(Team& team, const Buffer& buffer, uint64_t size, bool sending) {
-    // A member with another size, or with a layout, exposes nothing. That looks like being in
-    // place.
-    const Bytes data = contiguous(buffer) ? contents(buffer) : Bytes();
-    ExposedBuffers buffers(team, sending ? data.data() : nullptr,
-                           !sending && data.size() == size ? data.data() : nullptr);
-    if (buffers.any_in_place()) {
+// Each member has the kernel copy its blocks from the others' input. Returns false on all members
+// if any could not, and after a refusal none tries again.
+bool alltoall_by_kernel(Team& team, const Buffer& from, const Buffer& to, uint64_t block) {
+    const bool exposed =
+        team.copies_singly() && contiguous(from) && contiguous(to) && from.base != to.base;
+    const auto own = reinterpret_cast<uint64_t>(exposed ? from.base : nullptr);
+    const auto input_of = [&](uint32_t other) {
+        return load<uint64_t>(team.read(other, sizeof own));
+    };
+    copy_bytes(team.open(sizeof own), bytes_of(own));
+    team.publish();
+    bool copied = exposed;
+    for_others(team, [&](uint32_t other) { copied &= input_of(other) != 0; });
+    if (!copied) {
         return false;
     }
-    const uint32_t other = 1 - team.self();
-    const uint64_t middle = size / 2 / min_page_size * min_page_size;
-    const uint64_t start = team.self() * middle;
-    const Bytes half = data.subspan(start, team.self() == 0 ? middle : size - middle);
-    sending ? buffers.store(other, start, half) : buffers.fetch(other, start, half);
-    return buffers.end();
+    const uint64_t offset = team.self() * block;
+    copy_bytes(&contents(to)[offset], contents(from).subspan(offset, block));
+    for_others(team, [&](uint32_t other) {
+        const uint32_t rank = team.node_rank(other);
+        copied = copied && !team.has_given_up(other) && team.node().can_copy_with(rank) &&
+                 team.node().copy_with(rank, contents(to).subspan(other * block, block),
+                                       input_of(other) + offset, true);
+    });
+    if (!all_agree(team, copied)) {
+        team.stop_copying_singly();
+    }
+    return team.copies_singly();
 }
 
 }  // namespace
@@ -120,21 +116,6 @@ uint64_t bcast(Team& team, const Buffer& data, uint32_t root) {
         team.pass();
     }
     const uint64_t size = sending ? data.size : team.follow(root);
-    // It makes the root wait for the reader, which is slow if they have to take turns.
-    if (team.size() == 2 && size >= min_single_copy && !team.steps_are_slow() &&
-        !team.always_pipelines()) {
-        if (sending) {
-            signal(team);
-        } else {
-            team.read(root, 0);
-        }
-        if (!team.choose_pipeline(1 - root) && bcast_in_halves(team, data, size, sending)) {
-            return size;
-        }
-        if (!sending) {
-            team.pass();
-        }
-    }
     const size_t piece = bcast_piece(size);
     const PartCopier copier = team.copier(size);
     for (uint64_t done = 0;;) {
@@ -155,10 +136,6 @@ uint64_t bcast(Team& team, const Buffer& data, uint32_t root) {
 }
 
 void allgather(Team& team, const Buffer& in, const Buffer& out, uint64_t block) {
-    // With more members, one copy into a pipeline buffer serves many readers.
-    if (team.size() == 2 && block >= min_single_copy && fetch_blocks(team, in, out, block, false)) {
-        return;
-    }
     const PartCopier copier = team.copier(team.size() * block);
     uint64_t done = 0;
     do {
@@ -176,7 +153,9 @@ void allgather(Team& team, const Buffer& in, const Buffer& out, uint64_t block) 
 void alltoall(Team& team, const Buffer& in, const Buffer& out, uint64_t block) {
     const uint32_t self = team.self();
     const uint32_t others = team.size() - 1;
-    if (block >= min_single_copy && fetch_blocks(team, in, out, block, true)) {
+    // In any other collective, one copy into a pipeline buffer serves many readers.
+    if (block >= min_single_copy && !team.prefers_pipeline() &&
+        alltoall_by_kernel(team, in, out, block)) {
         return;
     }
     // A part has a piece for each other member, in their order.

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "coll/node/collectives.hpp"
-#include "coll/node/exposed_buffers.hpp"
 
 namespace methane::shm {
 namespace {
@@ -125,28 +124,6 @@ private:
     size_t part_size_;
 };
 
-// Each of two members fetches the other's terms for one half, and stores the results at both.
-bool reduce_in_halves(Team& team, const Reduction& reduction) {
-    constexpr uint64_t piece = uint64_t{256} << 10;
-    const uint32_t other = 1 - team.self();
-    const uint64_t middle = reduction.size / 2 / min_page_size * min_page_size;
-    const uint64_t end = team.self() == 0 ? middle : reduction.size;
-    ExposedBuffers buffers(team, reduction.in, reduction.out);
-    if (buffers.any_in_place()) {
-        return false;  // A refused copy would leave no terms to start again from.
-    }
-    for (uint64_t start = team.self() * middle; start < end; start += piece) {
-        const Bytes results(reduction.out + start, std::min(piece, end - start));
-        if (buffers.fetch(other, start, results)) {
-            combine(2, reduction, results.data(), results.size(), [&](uint32_t member) {
-                return member == other ? results.data() : reduction.in + start;
-            });
-            buffers.store(other, start, results);
-        }
-    }
-    return buffers.end();
-}
-
 // Each member combines all the terms that it needs.
 void scan_from_all(Team& team, const Reduction& reduction, bool inclusive) {
     const uint32_t terms = team.self() + (inclusive ? 1 : 0);
@@ -235,13 +212,6 @@ void reduce_scatter(Team& team, const Reduction& reduction) {
 }
 
 void reduce(Team& team, const Reduction& reduction) {
-    constexpr uint64_t min_in_halves = uint64_t{128} << 10;
-    constexpr uint64_t max_in_halves = uint64_t{8} << 20;  // Beyond, the pipeline is as fast.
-    if (team.size() == 2 && reduction.root == everyone && reduction.size >= min_in_halves &&
-        reduction.size <= max_in_halves && !team.choose_pipeline() &&
-        reduce_in_halves(team, reduction)) {
-        return;
-    }
     if (worth_sharing(team, reduction)) {
         SharedReduction(team, reduction).run();
     } else {

@@ -7,9 +7,8 @@ namespace methane::shm {
 
 // What a member takes part in. Members that disagree on it have made a mistake.
 struct Call {
-    // As `methane_collective_kind`. Only these choose between single copy and the pipeline.
+    // As `methane_collective_kind`, of which these are the first.
     enum class Kind : uint8_t { barrier, bcast, reduce, allreduce, allgather, alltoall };
-    static constexpr size_t kinds = static_cast<size_t>(Kind::alltoall) + 1;
 
     bool operator==(const Call&) const = default;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <new>
-#include <thread>
 
 #include "base/log.hpp"
 #include "coll/call/call.hpp"
@@ -34,13 +33,8 @@ Team::Team(const Node& node, Host& host, std::shared_ptr<std::byte> segments,
       self_(self),
       single_copy_(single_copy),
       steps_are_slow_(!node.has_core_each()),
-      demotes_(node.demotes()),
-      protocol_(node.geometry().bulk_protocol) {
+      demotes_(node.demotes()) {
     METHANE_ASSERT(self < node_ranks.size() && node_ranks.size() > 1, "a lone rank needs no team");
-    // A pipeline needs its members to run at once, and only a pair can time it.
-    if (steps_are_slow_ || (protocol_ == BulkProtocol::timed && node_ranks.size() != 2)) {
-        protocol_ = BulkProtocol::single_copy;
-    }
     auto* segment = reinterpret_cast<CollectiveSegment*>(segments_.get());
     members_.reserve(node_ranks.size());
     for (const uint32_t rank : node_ranks) {
@@ -51,30 +45,6 @@ Team::Team(const Node& node, Host& host, std::shared_ptr<std::byte> segments,
 
 // The others may still be reading this member's last parts, so segments stay until all have gone.
 Team::~Team() { members_.front().segment->head.users.fetch_sub(1); }
-
-bool Team::always_pipelines() const {
-    constexpr uint64_t min_timed = uint64_t{128} << 10;  // Shorter data would feel the step.
-    return protocol_ == BulkProtocol::pipeline ||
-           (protocol_ == BulkProtocol::timed && call_.size < min_timed);
-}
-
-// The clock starts once both members are there.
-bool Team::choose_pipeline(uint32_t timer) {
-    if (always_pipelines() || protocol_ == BulkProtocol::single_copy) {
-        return always_pipelines();
-    }
-    const auto kind = static_cast<uint32_t>(call_.kind);
-    const bool own_choice = !single_copy_ || selector_.copies_twice_next(kind, call_.size);
-    *open(1) = std::byte{own_choice};
-    publish();
-    const bool other_choice = *read(1 - self_, 1) != std::byte{};
-    if (self_ != timer) {
-        return other_choice;
-    }
-    selector_.start_sample(kind, call_.size, node_.machine().now());
-    selector_.enter(kind, call_.size);
-    return own_choice;
-}
 
 void Team::spin_for_all() const {
     auto missing = members_.begin();
@@ -119,16 +89,6 @@ void Team::give_up(uint32_t culprit) {
         METHANE_LOG(coll, warn, "member %u gives up its team because of member %u", self_, culprit);
         own_.head.culprit.store(culprit + 1);
         finish(own_.head.finished.load());
-    }
-}
-
-void Team::withdraw_from(uint32_t member, uint64_t step) {
-    give_up();
-    const Member& other = members_[member];
-    while (slot_of(*other.segment, step).step.load() == step && !other.has_finished(step) &&
-           !other.gone()) {
-        (void)node_.check_liveness();
-        std::this_thread::yield();
     }
 }
 

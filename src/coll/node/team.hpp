@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "ch4/shm/posix/node.hpp"
-#include "ch4/shm/posix/protocol_selector.hpp"
 #include "coll/node/segment.hpp"
 
 namespace methane::shm {
@@ -68,6 +67,10 @@ public:
     [[nodiscard]] PartCopier copier(size_t whole_size) const {
         return {node_.machine().processor, whole_size};
     }
+    // A pipeline needs its members to run at once. All members agree.
+    [[nodiscard]] bool prefers_pipeline() const {
+        return !steps_are_slow_ && node_.prefers_pipeline(single_copy_);
+    }
     // This member's own view.
     [[nodiscard]] bool copies_singly() const { return single_copy_; }
     void stop_copying_singly() { single_copy_ = false; }
@@ -82,24 +85,11 @@ public:
     }
     uint8_t end() {
         finish(step_);
-        if (selector_.sampling()) [[unlikely]] {
-            selector_.finish_sample(node_.machine().now());
-        }
         return errflags_;
     }
-    // Whether this collective is to use the pipeline buffers, where it could use single copy. All
-    // members call it and agree, for which it may take a step. The timer must be the last to end.
-    bool choose_pipeline(uint32_t timer = 0);
-    // Whether that answer is yes, and takes no step.
-    [[nodiscard]] bool always_pipelines() const;
-    // For a collective that cannot go the way that was chosen.
-    void cancel_sample() { selector_.cancel_sample(); }
     // Ends this and every later collective with an error, for all who would wait for this member.
     void give_up() { give_up(self_); }
     [[nodiscard]] bool has_given_up(uint32_t member) const { return members_[member].gone(); }
-    // Gives up, and waits while `member` is at work in `step`. One that publishes its part of that
-    // step later, and then passes a full fence, finds that this member has given up.
-    void withdraw_from(uint32_t member, uint64_t step);
     [[nodiscard]] uint64_t step() const { return step_; }
 
     // Begins a step whose parts have `size` bytes, at most a buffer's, and returns room for one.
@@ -171,12 +161,14 @@ private:
     static InlineSlot& slot_of(CollectiveSegment& segment, uint64_t step) {
         return segment.head.slots[step % segment.head.slots.size()];
     }
-    // A pair swaps buffers at each lap, so that each writes where it has read: see `BounceBuffer`.
+    // Neighbours swap buffers at each lap, so that each writes where it has read: see
+    // `BounceBuffer`.
     [[nodiscard]] std::byte* part_of(uint32_t member, uint64_t step, size_t size) const {
         if (size <= sizeof(InlineSlot::bytes)) {
             return slot_of(*members_[member].segment, step).bytes.data();
         }
-        const uint32_t owner = member ^ (members_.size() == 2 ? step / own_.buffers.size() % 2 : 0);
+        const uint32_t other = member ^ (step / own_.buffers.size() % 2);
+        const uint32_t owner = other < members_.size() ? other : member;
         return members_[owner].segment->buffers[step % own_.buffers.size()].data();
     }
 
@@ -223,8 +215,6 @@ private:
     bool single_copy_;
     const bool steps_are_slow_;
     const bool demotes_;
-    BulkProtocol protocol_;
-    ProtocolSelector selector_{Call::kinds};
 };
 
 // Each member starts with its right-hand neighbour, so that not all read one segment at once.

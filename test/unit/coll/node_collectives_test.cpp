@@ -107,9 +107,9 @@ std::vector<size_t> thresholds(Call::Kind kind, size_t members) {
     const size_t others = members - 1;
     switch (kind) {
         case bcast:
-            return {slot, 8 * kib, 48 * kib, 128 * kib, 4 * buffer};
+            return {slot, 8 * kib, 4 * buffer};
         case allgather:
-            return {slot, 48 * kib, buffer, 128 * kib, 4 * buffer};
+            return {slot, buffer, 4 * buffer};
         case alltoall:
             return {slot / others, buffer / others / 64 * 64, 48 * kib, 128 * kib};
         default:
@@ -129,7 +129,7 @@ struct Shape {
     const char* name;
     uint32_t members;
     unsigned cores;
-    BulkProtocol protocol = BulkProtocol::single_copy;
+    BulkPreference protocol = BulkPreference::kernel;
     Kernel kernel = Kernel::copies;
     Processor processor{};
     bool membarrier = true;
@@ -142,7 +142,7 @@ void PrintTo(const Shape& shape, std::ostream* out) { *out << shape.name; }
 class NodeCollectives : public testing::TestWithParam<Shape> {
 protected:
     NodePlan plan() {
-        NodePlan plan{.bulk_protocol = shape.protocol, .machine = machine_with(shape.cores)};
+        NodePlan plan{.bulk_preference = shape.protocol, .machine = machine_with(shape.cores)};
         plan.machine.processor = shape.processor;
         plan.machine.membarrier &= shape.membarrier;
         plan.machine.page_size = shape.page_size;
@@ -274,16 +274,16 @@ TEST_P(NodeCollectives, NoMemberLeavesABarrierBeforeAllHaveEntered) {
     });
 }
 
-constexpr Processor zen5{
-    .slow_kernel_copy = true, .fast_string_move = true, .shared_cache = 8 * mib};
+constexpr Processor with_string_move{.fast_string_move = true, .shared_cache = 8 * mib};
 constexpr Processor with_cldemote{.cldemote = true};
 
 INSTANTIATE_TEST_SUITE_P(
     Machines, NodeCollectives,
     testing::Values(
         Shape{"PairWithACoreEach", 2, 2}, Shape{"PairOnOneCore", 2, 1},
-        Shape{"PairThatPipelines", 2, 2, BulkProtocol::pipeline, Kernel::copies, zen5},
-        Shape{"PairThatTimes", 2, 2, BulkProtocol::timed},
+        Shape{"PairThatPipelines", 2, 2, BulkPreference::pipeline, Kernel::copies,
+              with_string_move},
+        Shape{"ThreeThatWeighTheirCopies", 3, 3, BulkPreference::automatic},
         Shape{.name = "PairWithoutSingleCopy", .members = 2, .cores = 2, .kernel = Kernel::refuses},
         Shape{.name = "PairThatLosesSingleCopy",
               .members = 2,
@@ -308,7 +308,7 @@ INSTANTIATE_TEST_SUITE_P(
               .numa_domains = 4}),
     testing::PrintToStringParamName());
 
-// The prefetching and streaming copies begin at 2 MiB, and a pair's allreduce changes at 8 MiB.
+// The prefetching and streaming copies begin at 2 MiB.
 TEST(LongNodeCollectives, AgreeWithTheOracle) {
     const auto check = [](const NodePlan& plan, const std::vector<Call>& calls) {
         TeamJob job(2, plan);
@@ -319,9 +319,9 @@ TEST(LongNodeCollectives, AgreeWithTheOracle) {
     };
     NodePlan plan{.machine = machine_with(2)};
     plan.machine.single_copy = copy_in_process;
-    check(plan, {{8 * mib, 0, allreduce}, {8 * mib + 8, 0, allreduce}});
-    plan.bulk_protocol = BulkProtocol::pipeline;
-    for (const Processor& processor : {Processor{}, zen5}) {
+    check(plan, {{8 * mib + 8, 0, allreduce}});
+    plan.bulk_preference = BulkPreference::pipeline;
+    for (const Processor& processor : {Processor{}, with_string_move}) {
         plan.machine.processor = processor;
         check(plan, {{2 * mib + 1, 1, bcast}, {mib + 1, 0, allgather}, {mib + 1, 0, alltoall}});
     }

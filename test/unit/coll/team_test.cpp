@@ -5,10 +5,9 @@
 namespace methane::test {
 namespace {
 
-using namespace std::chrono_literals;
 using shm::Call;
 using enum Call::Kind;
-using enum BulkProtocol;
+using enum BulkPreference;
 
 constexpr size_t kib = 1 << 10;
 
@@ -41,57 +40,26 @@ TEST(TeamAlgorithm, UsesSingleCopyAsThisTableSays) {
         Call call;
         uint32_t members;
         unsigned cores;
-        BulkProtocol protocol;
+        BulkPreference protocol;
         bool by_kernel;
     };
     int number = 0;
     for (const Row& row :
-         std::initializer_list<Row>{{{48 * kib - 1, 0, bcast}, 2, 2, single_copy, false},
-                                    {{48 * kib, 0, bcast}, 2, 2, single_copy, true},
-                                    {{48 * kib, 0, bcast}, 2, 1, single_copy, false},
-                                    {{48 * kib, 0, bcast}, 3, 3, single_copy, false},
-                                    {{48 * kib, 0, bcast}, 2, 2, pipeline, false},
-                                    {{48 * kib - 1, 0, allgather}, 2, 2, single_copy, false},
-                                    {{48 * kib, 0, allgather}, 2, 2, single_copy, true},
-                                    {{48 * kib, 0, allgather}, 3, 3, single_copy, false},
-                                    {{48 * kib, 0, allgather}, 2, 1, pipeline, true},
-                                    {{128 * kib - 1, 0, allgather}, 2, 2, timed, false},
-                                    {{128 * kib, 0, allgather}, 2, 2, timed, true},
-                                    {{48 * kib - 1, 0, alltoall}, 3, 3, single_copy, false},
-                                    {{48 * kib, 0, alltoall}, 3, 3, single_copy, true},
+         std::initializer_list<Row>{{{48 * kib - 1, 0, alltoall}, 3, 3, kernel, false},
+                                    {{48 * kib, 0, alltoall}, 3, 3, kernel, true},
+                                    {{48 * kib, 0, alltoall}, 2, 2, kernel, true},
                                     {{48 * kib, 0, alltoall}, 3, 3, pipeline, false},
                                     {{48 * kib, 0, alltoall}, 3, 2, pipeline, true},
-                                    {{128 * kib - 8, 0, allreduce}, 2, 2, single_copy, false},
-                                    {{128 * kib, 0, allreduce}, 2, 2, single_copy, true},
-                                    {{128 * kib, 0, allreduce}, 3, 3, single_copy, false},
-                                    {{128 * kib, 0, reduce}, 2, 2, single_copy, false}}) {
+                                    {{128 * kib, 0, bcast}, 2, 2, kernel, false},
+                                    {{128 * kib, 0, allgather}, 2, 2, kernel, false},
+                                    {{128 * kib, 0, allreduce}, 2, 2, kernel, false},
+                                    {{128 * kib, 0, reduce}, 3, 2, kernel, false}}) {
         std::atomic<bool> by_kernel = false;
-        NodePlan plan{.bulk_protocol = row.protocol, .machine = machine_with(row.cores)};
+        NodePlan plan{.bulk_preference = row.protocol, .machine = machine_with(row.cores)};
         plan.machine.single_copy = [&](auto... /*arguments*/) { return by_kernel = true; };
         TeamJob(row.members, plan).run([&](shm::Team& team) { perform_on_zeroes(team, row.call); });
         EXPECT_EQ(by_kernel, row.by_kernel) << "row " << number;
         ++number;
-    }
-}
-
-TEST(TeamAlgorithm, PairThatTimesKeepsToTheFasterProtocol) {
-    constexpr int calls = 40;
-    for (const bool kernel_is_faster : {false, true}) {
-        // Only the first member times, and so only its thread needs these.
-        static thread_local Clock::time_point now;
-        static thread_local int copies;
-        NodePlan plan{.bulk_protocol = timed, .machine = machine_with(2)};
-        plan.machine.now = [] { return now += 100us; };
-        plan.machine.single_copy = [&](auto... /*arguments*/) {
-            now += kernel_is_faster ? -50us : 100us;
-            return ++copies != 0;
-        };
-        TeamJob(2, plan).run([&](shm::Team& team) {
-            for (int call = 0; call < calls; ++call) {
-                perform_on_zeroes(team, {128 * kib, 0, allgather});
-            }
-            EXPECT_GT(kernel_is_faster ? copies : calls - copies, calls * 2 / 3);
-        });
     }
 }
 

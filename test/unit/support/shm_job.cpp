@@ -112,11 +112,9 @@ std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, const NodePlan&
         if (plan.adjust) {
             plan.adjust(machine, self);
         }
-        rank.node.join(machine, peers, self, {ranks, 1, plan.rings, plan.bulk_protocol},
+        rank.node.join(machine, peers, self, {ranks, 1, plan.rings, plan.bulk_preference},
                        [&](Bytes bytes) { launcher.share(self, bytes); });
-        rank.channel.emplace(rank.node, 0, Settings().shm_eager_size(machine.processor),
-                             plan.single_copy,
-                             Settings{.shm_bulk_path = 2}.shm_bounce_limit(machine.processor));
+        rank.channel.emplace(rank.node, 0, Settings().shm_eager_size(), plan.single_copy);
     });
     return joined;
 }

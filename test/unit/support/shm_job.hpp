@@ -54,7 +54,7 @@ bool copy_in_process(pid_t process, Bytes here, std::byte* there, bool reading);
 struct NodePlan {
     uint32_t rings = 1;
     bool single_copy = true;
-    BulkProtocol bulk_protocol = BulkProtocol::single_copy;
+    BulkPreference bulk_preference = BulkPreference::kernel;
     Machine machine = Machine::detect();
     // Changes what one rank sees of it.
     std::function<void(Machine&, unsigned rank)> adjust{};

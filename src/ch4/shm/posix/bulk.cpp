@@ -7,7 +7,7 @@ namespace methane::shm {
 namespace {
 
 constexpr size_t max_chunk = size_t{512} << 10;
-constexpr size_t pipeline_unit = size_t{16} << 10;
+static_assert(max_pipelined == CopySlot::max_units * pipeline_unit);
 
 // How long a side of a pipeline waits for the other, before it has the kernel copy a chunk.
 constexpr Duration pipeline_backoff = std::chrono::microseconds(20);
@@ -42,26 +42,13 @@ Bulk::Bulk(const Node& node, uint32_t vci, bool enabled, Pipeline& pipeline)
     for (size_t index = 0; index < Inbox::copy_slots; ++index) {
         free_slots_.push_back(static_cast<uint16_t>(index));
     }
-    // Without a pool, `timed` leaves messages to the kernel.
-    if (node.geometry().bulk_protocol == BulkProtocol::timed &&
-        node.geometry().pool_length() != 0) {
-        selector_.emplace(node.peers().size());
-    }
 }
 
-bool Bulk::should_pipeline(Address peer, size_t size) {
-    // A pipeline needs both sides to run at once, and a slot counts units for just under 1 GiB.
-    const bool possible =
-        peer != node_.self() && !node_.crowded() && size <= CopySlot::max_units * pipeline_unit;
-    if (!selector_) {
-        return possible && node_.geometry().bulk_protocol == BulkProtocol::pipeline;
-    }
-    if (!possible) {
-        selector_->cancel_sample();
-    } else if (!receives_any()) {
-        selector_->start_sample(peer, size, node_.machine().now());
-    }
-    return selector_->enter(peer, size);
+PayloadPath Bulk::path_from(Address peer, size_t size) const {
+    const bool single_copy = reachable(peer);
+    const bool has_pool = node_.geometry().pool_length() != 0;
+    return select_path(size, {peer == node_.self(), single_copy, node_.crowded(),
+                              single_copy && has_pool && node_.prefers_pipeline(true)});
 }
 
 size_t Bulk::unit_size(Protocol protocol, size_t size) {
@@ -82,21 +69,18 @@ Bytes Bulk::part_of(const Transfer& transfer, CopySlot::Units units) {
     return transfer.local.subspan(offset, std::min(units.count * unit, size - offset));
 }
 
-std::optional<BulkTicket> Bulk::receive(Address peer, uint64_t from, Bytes to, uint64_t token) {
-    if (!reachable(peer) || free_slots_.empty()) {
+std::optional<BulkTicket> Bulk::receive(Address peer, uint64_t from, Bytes to, uint64_t token) try {
+    const PayloadPath path = path_from(peer, to.size());
+    if (path == PayloadPath::packets || free_slots_.empty()) {
         return std::nullopt;
     }
     const uint16_t index = free_slots_.back();
     CopySlot& slot = node_.inbox(node_.self(), vci_).copies[index];
     // When there are several transfers, the two sides can share those instead of each one's bytes.
     const bool whole = !transfers_.empty() && to.size() <= max_chunk / 4;
-    const Protocol by_kernel = whole ? Protocol::whole : Protocol::chunks;
-    const Protocol protocol = should_pipeline(peer, to.size()) ? Protocol::pipeline : by_kernel;
-    try {
-        transfers_.push_back({index, 0, &slot, peer, true, protocol, to, from, token});
-    } catch (const std::bad_alloc&) {
-        return std::nullopt;
-    }
+    const Protocol in_one_copy = whole ? Protocol::whole : Protocol::chunks;
+    const Protocol protocol = path == PayloadPath::pipeline ? Protocol::pipeline : in_one_copy;
+    transfers_.push_back({index, 0, &slot, peer, true, protocol, to, from, token});
     free_slots_.pop_back();
     stalled_since_[peer] = {};
     const size_t unit = unit_size(protocol, to.size());
@@ -105,6 +89,8 @@ std::optional<BulkTicket> Bulk::receive(Address peer, uint64_t from, Bytes to, u
     return BulkTicket{
         reinterpret_cast<uint64_t>(to.data()),
         std::bit_cast<uint64_t>(TicketWord{generation, index, static_cast<uint16_t>(protocol)})};
+} catch (const std::bad_alloc&) {
+    return std::nullopt;
 }
 
 void Bulk::send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_t token) {
@@ -115,15 +101,9 @@ void Bulk::send(Address peer, const BulkTicket& ticket, ConstBytes from, uint64_
                           peer, false, static_cast<Protocol>(word.protocol), never_written,
                           ticket[0], token});
     stalled_since_[peer] = {};
-    if (selector_ && peer < node_.self()) {
-        selector_->follow(peer, from.size(), transfers_.back().protocol == Protocol::pipeline);
-    }
 }
 
 void Bulk::abandon(Address peer) {
-    if (selector_) {
-        selector_->cancel_sample();
-    }
     std::erase_if(transfers_, [&](const Transfer& transfer) {
         if (transfer.peer == peer && transfer.receiving) {
             free_slots_.push_back(transfer.slot_index);
@@ -262,9 +242,6 @@ bool Bulk::report(const Transfer& transfer, TransportSink& sink) {
     sink.bulk_finished(transfer.token, succeeded);
     if (transfer.receiving && succeeded) {
         free_slots_.push_back(transfer.slot_index);
-        if (selector_ && !receives_any()) {
-            selector_->finish_sample(node_.machine().now());
-        }
     } else if (transfer.receiving) {
         enabled_ = false;  // From now on, payloads come in packets.
     }

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "ch4/shm/posix/node.hpp"
-#include "ch4/shm/posix/protocol_selector.hpp"
+#include "ch4/shm/posix/payload_path.hpp"
 #include "ch4/transport.hpp"
 
 namespace methane::shm {
@@ -74,8 +74,7 @@ private:
         bool seldom = false;  // The poll before it is long past.
     };
 
-    bool should_pipeline(Address peer, size_t size);
-    [[nodiscard]] bool receives_any() const { return free_slots_.size() != Inbox::copy_slots; }
+    [[nodiscard]] PayloadPath path_from(Address peer, size_t size) const;
     static size_t unit_size(Protocol protocol, size_t size);
     static Bytes part_of(const Transfer& transfer, CopySlot::Units units);
     bool advance(TransportSink& sink);
@@ -93,7 +92,6 @@ private:
     std::vector<uint16_t> free_slots_;
     std::vector<Clock::time_point> stalled_since_;  // By peer. Zero if a unit has just moved.
     Clock::time_point last_poll_;                   // Zero if that one left no pipeline.
-    std::optional<ProtocolSelector> selector_;      // For `BulkProtocol::timed`.
 };
 
 }  // namespace methane::shm

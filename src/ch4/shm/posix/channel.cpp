@@ -20,8 +20,7 @@ Transport::Limits limits_for(size_t eager_limit, const Processor& processor) {
 
 }  // namespace
 
-Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy,
-                 size_t bounce_limit)
+Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy)
     : Transport(limits_for(eager_limit, node.machine().processor)),
       node_(node),
       peers_(node.peers()),
@@ -30,7 +29,6 @@ Channel::Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single
       inbox_(node.inbox(node.self(), vci)),
       bulk_(node, vci, single_copy, *this),
       bounce_(peers_.size()),
-      bounce_limit_(bounce_limit),
       pool_(inbox_.returned, node.geometry().pool_length() != 0),
       processor_(node.machine().processor),
       demotes_(node.demotes()) {
@@ -115,40 +113,26 @@ bool Channel::deliver_bounced(ConstBytes record, TransportSink& sink) {
     return go_on;
 }
 
-// A unit goes in a bounce buffer, or else in the pool, or else in the ring.
 std::byte* Channel::reserve_unit(Address peer, size_t size) {
-    const bool bounced = bounce_[peer].size() != 0;
     const std::optional<uint16_t> place = pool_.next();
-    const bool buffered = bounced || place;
-    const size_t in_ring = buffered ? sizeof(BounceBuffer::Reference) : size;
-    // A packet must still find room after it, even if the receiver has left.
-    const bool roomy = paths_[peer].writer.can_take(Ring::lines_for(in_ring) + Ring::max_lines);
-    std::byte* room = roomy ? reserve_in_ring(peer, in_ring) : nullptr;
-    label_ = buffered ? unit_in_buffer_label : unit_in_ring_label;
-    if (room == nullptr || !buffered) {
-        return room;
+    std::byte* room = place ? reserve_in_ring(peer, sizeof(BounceBuffer::Reference)) : nullptr;
+    if (room == nullptr) {
+        return nullptr;
     }
-    if (bounced) {
-        return refer_to(room, bounce_[peer].pop(), size);
-    }
-    pool_.take_next();
+    label_ = unit_label;
+    pool_.lend_next(peer);
     return refer_to(
         room, {self_, static_cast<uint16_t>(node_.geometry().bounce_buffers() + *place)}, size);
 }
 
 void Channel::take_other(uint16_t label, ConstBytes record) {
-    if (label == unit_in_ring_label) {
-        bulk_.take_unit(record);
-    } else if (label != unit_in_buffer_label) {
+    const uint32_t pool_start = node_.geometry().bounce_buffers();
+    if (label != unit_label) {
         follow_move(record);
-    } else if (const auto reference = reference_in(record)) {
-        const BounceBuffer::Id id = reference->id;
-        bulk_.take_unit({data_of(id), reference->size});
-        if (const uint32_t pool_start = node_.geometry().bounce_buffers(); id.number < pool_start) {
-            bounce_[reference->sender].push(id);
-        } else {
-            PipelinePool::give_back(node_.inbox(id.home, vci_).returned, id.number - pool_start);
-        }
+    } else if (const auto unit = reference_in(record); unit && unit->id.number >= pool_start) {
+        bulk_.take_unit({data_of(unit->id), unit->size});
+        PipelinePool::give_back(node_.inbox(unit->id.home, vci_).returned,
+                                unit->id.number - pool_start);
     }
 }
 

@@ -19,9 +19,7 @@ class Channel final : public Transport, Bulk::Pipeline {
 public:
     static constexpr uint32_t packets_before_own_ring = 16;
 
-    // Up to `bounce_limit`, a message goes eagerly if the bounce buffers at hand hold it all.
-    Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy,
-            size_t bounce_limit = 0);
+    Channel(const Node& node, uint32_t vci, size_t eager_limit, bool single_copy);
 
     [[gnu::always_inline]] std::byte* reserve(Address peer, size_t size) override {
         if (size >= min_anticipated) [[unlikely]] {
@@ -35,10 +33,6 @@ public:
         Path& path = paths_[peer];
         path.writer.commit(label_);
         node_.wake(*path.receiver);
-    }
-
-    [[nodiscard]] bool stretches_to(Address peer, size_t size) const override {
-        return size <= std::min(bounce_limit_, bounce_[peer].size() * limits().piece);
     }
 
     [[nodiscard]] size_t margin(size_t header_size, ConstBytes payload) const override {
@@ -87,11 +81,15 @@ public:
         }
         bulk_.send(peer, ticket, from, token);
     }
-    void abandon(Address peer) override { bulk_.abandon(peer); }
+    void abandon(Address peer) override {
+        bulk_.abandon(peer);
+        pool_.reclaim(peer);
+    }
 
     [[nodiscard]] const Bulk& bulk() const { return bulk_; }
     [[nodiscard]] uint64_t packets_received() const { return packets_received_; }
     [[nodiscard]] size_t rings_polled() const { return readers_.size(); }
+    [[nodiscard]] size_t bounce_buffers_for(Address peer) const { return bounce_[peer].size(); }
 
 private:
     struct Path {
@@ -102,9 +100,8 @@ private:
 
     // A record's label is its sender's address, or one of these.
     static constexpr uint16_t move_label = UINT16_MAX;  // To the ring that the record names.
-    static constexpr uint16_t unit_in_ring_label = UINT16_MAX - 1;
+    static constexpr uint16_t unit_label = UINT16_MAX - 1;
     static constexpr uint16_t bounced_label = UINT16_MAX - 2;
-    static constexpr uint16_t unit_in_buffer_label = UINT16_MAX - 3;  // Bounce or pool.
     // One ring does not keep the others waiting for longer than this.
     static constexpr int records_per_turn = 64;
 
@@ -171,7 +168,6 @@ private:
     Inbox& inbox_;
     Bulk bulk_;
     std::vector<BounceStack> bounce_;  // By peer.
-    size_t bounce_limit_;
     PipelinePool pool_;
     const Processor processor_;
     const bool demotes_;

@@ -73,6 +73,7 @@ Descriptor Node::create_segment(Geometry wanted) {
             Descriptor file = create_shared_file(wanted.segment_size());
             segment_ = map_shared(file);
             state().geometry = wanted;
+            state().bulk_preference = wanted.bulk_preference;
             return file;
         } catch (const Error& error) {
             if (error.code() != METHANE_NO_MEMORY || !wanted.shrink()) {

@@ -26,12 +26,12 @@ struct Geometry {
     uint32_t ranks;
     uint32_t vcis;
     uint32_t rings;  // In each inbox, beside the one that all senders share.
-    BulkProtocol bulk_protocol = BulkProtocol::single_copy;
+    BulkPreference bulk_preference = BulkPreference::kernel;
     uint32_t buffers_per_ring = BounceBuffer::per_ring;
 
     [[nodiscard]] uint32_t bounce_buffers() const { return rings * buffers_per_ring; }
     [[nodiscard]] uint32_t pool_length() const {
-        const bool wanted = bulk_protocol != BulkProtocol::single_copy;
+        const bool wanted = bulk_preference != BulkPreference::kernel;
         return wanted && bounce_buffers() != 0 ? PipelinePool::length : 0;
     }
     [[nodiscard]] size_t inbox_offset(size_t index) const;
@@ -49,6 +49,8 @@ struct alignas(apart) NodeState {
     uint32_t cores;
     uint32_t numa_domains;
     bool membarrier;  // Whether all ranks have it.
+    // The first rank that needs to know settles an automatic one.
+    std::atomic<BulkPreference> bulk_preference;
 
     alignas(apart) std::atomic<int32_t> resting;  // Ranks that sleep, or have left.
     alignas(apart) std::atomic<int64_t> next_liveness_check;

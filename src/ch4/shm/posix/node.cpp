@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "ch4/shm/posix/payload_path.hpp"
 
 namespace methane::shm {
 
@@ -38,6 +39,15 @@ bool Node::copy_with(uint32_t index, Bytes here, uint64_t there, bool reading) c
         return false;
     }
     return true;
+}
+
+bool Node::prefers_pipeline(bool single_copy) const {
+    std::atomic<BulkPreference>& preference = state().bulk_preference;
+    if (BulkPreference open = BulkPreference::automatic; preference.load() == open) {
+        preference.compare_exchange_strong(
+            open, single_copy ? weigh_copies(machine_) : BulkPreference::pipeline);
+    }
+    return preference.load() == BulkPreference::pipeline;
 }
 
 bool Node::crowded() const {

@@ -53,6 +53,9 @@ public:
     // Whether the kernel can be asked to copy to and from a rank, and whether it has done so.
     [[nodiscard]] bool can_copy_with(uint32_t index) const;
     [[nodiscard]] bool copy_with(uint32_t index, Bytes here, uint64_t there, bool reading) const;
+    // Whether two copies beat the kernel's one. All ranks get the same answer, for good. One that
+    // may not ask the kernel for a `single_copy` would settle it without a trial.
+    [[nodiscard]] bool prefers_pipeline(bool single_copy) const;
 
     // Whether the ranks that are awake outnumber the cores.
     [[nodiscard]] bool crowded() const;

@@ -4,6 +4,7 @@
 // all its lines are, while most of the pool's 1 MiB has moved on to the cache that the cores share.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdint>
@@ -33,7 +34,17 @@ public:
             free_ |= returned_.exchange(0, std::memory_order_acquire);
         }
     }
-    void take_next() { free_ &= free_ - 1; }
+    void lend_next(uint32_t receiver) {
+        holders_[std::countr_zero(free_)] = static_cast<uint16_t>(receiver + 1);
+        free_ &= free_ - 1;
+    }
+    // From a receiver that has died.
+    void reclaim(uint32_t receiver) {
+        rewind();
+        for (uint16_t place = 0; place < length; ++place) {
+            free_ |= holders_[place] == receiver + 1 ? Places{1} << place : 0;
+        }
+    }
 
     // For a receiver that has read the place.
     static void give_back(std::atomic<Places>& returned, uint32_t place) {
@@ -43,6 +54,7 @@ public:
 private:
     std::atomic<Places>& returned_;
     Places free_;
+    std::array<uint16_t, length> holders_{};  // One more than who has had each place last.
 };
 
 }  // namespace methane::shm

@@ -91,11 +91,6 @@ public:
 
     [[nodiscard]] bool shared() const { return claim_.place != nullptr; }
 
-    [[nodiscard]] bool can_take(uint64_t lines) {
-        position_ = shared() ? ring_->reserved.load(std::memory_order_relaxed) : position_;
-        return has_room(lines);
-    }
-
     // Null if the ring is full. Until the commit, the reader sees no later record either.
     [[gnu::always_inline]] std::byte* reserve(size_t size) {
         METHANE_ASSERT(size <= Ring::max_size, "the spare lines must cover a record");

@@ -72,12 +72,10 @@ TEST(Settings, EachTakesWhatItShows) {
     }
 }
 
-TEST(Settings, BounceBuffersStretchOnlyAnAutomaticEagerLimit) {
-    for (const uint64_t limit : {Settings::automatic, uint64_t{96} << 10}) {
-        Settings settings{.shm_bulk_path = 2, .shm_eager_limit = limit};
-        settings.settle();
-        EXPECT_EQ(settings.shm_bounce_limit({}) != 0, limit == Settings::automatic);
-    }
+TEST(Settings, AnAutomaticEagerLimitFollowsOnlyTheChosenBulkPath) {
+    EXPECT_EQ(read_variable("METHANE_SHM_BULK_PATH=auto").settings.shm_eager_limit, 96U << 10);
+    EXPECT_EQ(read_variable("METHANE_SHM_BULK_PATH=rings").settings.shm_eager_limit, 96U << 10);
+    EXPECT_EQ(read_variable("METHANE_SHM_BULK_PATH=kernel").settings.shm_eager_limit, 32U << 10);
 }
 
 TEST(Settings, OnlyTheDefaultUnexpectedLimitGivesWay) {

@@ -22,12 +22,7 @@ struct BounceBuffers : testing::Test {
     }
 
     [[nodiscard]] size_t held_by(Address rank) const {
-        const shm::Channel& channel = *ranks[rank]->channel;
-        size_t count = 0;
-        while (channel.stretches_to(1 - rank, count * channel.limits().piece + 1)) {
-            ++count;
-        }
-        return count;
+        return ranks[rank]->channel->bounce_buffers_for(1 - rank);
     }
 
     const std::vector<std::unique_ptr<ShmRank>> ranks = join_ranks(2);

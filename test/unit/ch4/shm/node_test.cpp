@@ -117,7 +117,7 @@ TEST(NodeOnMachine, WakesEachOfOver64SendersThatWaitForRoom) {
 TEST(NodeOnMachine, LeavesLongMessagesToTheKernelWhenCrowded) {
     for (const unsigned cores : {1, 2}) {
         bool by_kernel = false;
-        NodePlan plan{.bulk_protocol = BulkProtocol::pipeline, .machine = machine_with(cores)};
+        NodePlan plan{.bulk_preference = BulkPreference::pipeline, .machine = machine_with(cores)};
         plan.machine.now = [] { return Clock::time_point(1s); };
         plan.machine.single_copy = [&](auto... /*arguments*/) { return by_kernel = true; };
         const auto ranks = join_ranks(2, plan);
@@ -129,27 +129,12 @@ TEST(NodeOnMachine, LeavesLongMessagesToTheKernelWhenCrowded) {
     }
 }
 
-TEST(SettingsOnMachine, FollowTheProcessorUnlessTheUserChooses) {
-    using enum BulkProtocol;
-    constexpr std::array<Processor, 3> processors{
-        {{}, {.slow_kernel_copy = true}, {.slow_kernel_copy = true, .fast_string_move = true}}};
-    for (size_t index = 0; index < processors.size(); ++index) {
-        const Processor& processor = processors[index];
-        EXPECT_EQ(Settings().shm_bulk_protocol(processor),
-                  (std::array{single_copy, timed, pipeline}[index]));
-        EXPECT_EQ(Settings().shm_eager_size(processor), (index == 2 ? 96U : 32U) << 10);
-        EXPECT_EQ(Settings().shm_bounce_limit(processor), (index == 0 ? 0U : 128U) << 10);
-        EXPECT_EQ(Settings{.shm_bulk_path = 1}.shm_bulk_protocol(processor), single_copy);
-        EXPECT_EQ(Settings{.shm_bulk_path = 2}.shm_bulk_protocol(processor), pipeline);
-    }
-}
-
 TEST(DeviceOnMachine, PassesMessagesOfEverySizeRoundARing) {
     std::vector<Machine> machines(7, machine_with(3));
     machines[1] = machine_with(1);
     machines[2].processor.cldemote = true;
-    machines[3].processor.slow_kernel_copy = true;
-    machines[4].processor = {.slow_kernel_copy = true, .fast_string_move = true};
+    machines[3].processor.shared_cache = 256 << 10;
+    machines[4].processor.fast_string_move = true;
     machines[5].single_copy = [](auto... /*arguments*/) { return false; };
     machines[6].membarrier = false;
     machines[6].page_size = 64 << 10;

@@ -30,7 +30,7 @@ struct MadeUpTime {
 
 class Pipeline : protected MadeUpTime, public BulkPair {
 protected:
-    explicit Pipeline(const NodePlan& plan = {.bulk_protocol = BulkProtocol::pipeline},
+    explicit Pipeline(const NodePlan& plan = {.bulk_preference = BulkPreference::pipeline},
                       Duration per_look = 1us)
         : MadeUpTime(per_look), BulkPair(with_clock(plan), 3) {}
 
@@ -103,29 +103,11 @@ TEST_F(PipelineWithoutKernel, ReceiverWaitsForUnitsThatAreStillInTheRing) {
     EXPECT_TRUE(to == from);
 }
 
-class PipelineWithoutPool : public Pipeline {
-protected:
-    PipelineWithoutPool() : Pipeline({.rings = 0, .bulk_protocol = BulkProtocol::pipeline}, 0us) {}
-};
-
-TEST_F(PipelineWithoutPool, LeavesRoomForTheLongestPacket) {
-    const ByteVector from = pattern(many_rings);
-    ByteVector to(from.size());
-    start(from, to);
-    while (sender.got.bulks.empty()) {
-        sender.channel->poll(sender.got);
-        ASSERT_TRUE(sender.send(1, pattern(shm::Ring::max_size)));
-        receiver.channel->poll(receiver.got);
-    }
-    EXPECT_TRUE(both_report(true));
-}
-
 TEST_F(PipelineWithoutKernel, PoolServesLapAfterLap) {
     const ByteVector from = pattern(shm::PipelinePool::length * unit);
     for (int lap = 0; lap < 3; ++lap) {
         ByteVector to(from.size());
         start_without_addresses(from, to);
-        // The ring alone would hold an eighth of it.
         for (int poll = 0; poll < shm::PipelinePool::length; ++poll) {
             sender.channel->poll(sender.got);
         }
@@ -135,23 +117,7 @@ TEST_F(PipelineWithoutKernel, PoolServesLapAfterLap) {
     }
 }
 
-TEST_F(PipelineWithoutKernel, BounceBuffersGoBeforeThePoolAndStayWithTheReceiver) {
-    constexpr size_t all_buffers = shm::BounceBuffer::per_ring * unit;
-    for (uint32_t count = 0; count < shm::Channel::packets_before_own_ring; ++count) {
-        ASSERT_TRUE(sender.send(1, pattern(8)));
-    }
-    ASSERT_TRUE(sender.channel->stretches_to(1, all_buffers));
-    const ByteVector from = pattern(2 * all_buffers + 5);
-    ByteVector to(from.size());
-    start_without_addresses(from, to);
-    take_turns();
-    EXPECT_TRUE(to == from);
-    EXPECT_FALSE(sender.channel->stretches_to(1, 1));
-    EXPECT_TRUE(receiver.channel->stretches_to(0, all_buffers));
-    EXPECT_FALSE(receiver.channel->stretches_to(0, all_buffers + 1));
-}
-
-TEST_F(PipelineWithoutKernel, ReceiverThatHoldsTheWholePoolHoldsUpNoOtherAndLosesNothing) {
+TEST_F(Pipeline, ReceiverThatHoldsTheWholePoolHoldsUpNoOtherAndLosesNothing) {
     ShmRank& absent = *ranks[2];
     const ByteVector held = pattern(shm::PipelinePool::length * unit, 1);
     ByteVector late(held.size());
@@ -161,11 +127,27 @@ TEST_F(PipelineWithoutKernel, ReceiverThatHoldsTheWholePoolHoldsUpNoOtherAndLose
 
     const ByteVector from = pattern(many_rings, 2);
     ByteVector to(from.size());
-    start_without_addresses(from, to);
+    start(from, to);
     take_turns();
     EXPECT_TRUE(to == from);
     absent.drain();
     EXPECT_TRUE(late == held);
+}
+
+TEST_F(PipelineWithoutKernel, PoolComesBackFromAReceiverThatHasDied) {
+    const ByteVector from = pattern(shm::PipelinePool::length * unit);
+    ByteVector to(from.size());
+    sender.channel->bulk_send(2, ranks[2]->channel->bulk_receive(0, 0, to, 8).value(), from, 9);
+    sender.drain();
+    sender.got.bulks.clear();
+    sender.channel->abandon(2);
+    start_without_addresses(from, to);
+    for (int poll = 0; poll < shm::PipelinePool::length; ++poll) {
+        sender.channel->poll(sender.got);
+    }
+    ASSERT_EQ(sender.got.bulks.size(), 1U);
+    EXPECT_TRUE(both_report(true));
+    EXPECT_TRUE(to == from);
 }
 
 TEST_F(Pipeline, OneThatMovesDoesNotHoldUpAnotherWhoseSenderIsAway) {
@@ -196,8 +178,8 @@ TEST_F(Pipeline, SidesThatPollSeldomMoveMoreThanARingfulEachTime) {
     EXPECT_TRUE(both_report(true));
 }
 
-TEST_F(Pipeline, WhatFitsInThePoolAndTheRingNeedsNoKernelEvenIfTheReceiverIsAway) {
-    const ByteVector from = pattern(many_rings);
+TEST_F(Pipeline, WhatFitsInThePoolNeedsNoKernelEvenIfTheReceiverIsAway) {
+    const ByteVector from = pattern(shm::PipelinePool::length * unit);
     ByteVector to(from.size());
     start_without_addresses(from, to);
     EXPECT_TRUE(both_report(true));
@@ -205,7 +187,7 @@ TEST_F(Pipeline, WhatFitsInThePoolAndTheRingNeedsNoKernelEvenIfTheReceiverIsAway
 }
 
 TEST_F(Pipeline, SenderThatPollsSeldomAsksTheKernelEvenForWhatWouldFit) {
-    const ByteVector from = pattern(many_rings);
+    const ByteVector from = pattern(shm::PipelinePool::length * unit);
     ByteVector to(from.size());
     tick = 201us;
     start_without_addresses(from, to);
@@ -225,7 +207,7 @@ TEST_F(PipelineWithoutKernel, UntilASideHasWaitedFor20Microseconds) {
 }
 
 TEST_F(Pipeline, RefusalOfTheRestFailsBothSides) {
-    const ByteVector from = pattern(2 * many_rings);  // More than the pool and the ring hold.
+    const ByteVector from = pattern(2 * many_rings);  // More than the pool holds.
     ByteVector to(from.size());
     start_without_addresses(from, to);
     EXPECT_TRUE(both_report(false));
@@ -243,48 +225,6 @@ TEST_F(PipelineWithoutKernel, UnitsOfAnAbandonedTransferTouchNoLaterOne) {
     receiver.channel->poll(receiver.got);
     EXPECT_TRUE(first == ByteVector(from.size()) && second == first);
     EXPECT_TRUE(receiver.got.bulks.empty());
-}
-
-class TimedPipeline : public Pipeline {
-protected:
-    TimedPipeline() : Pipeline({.bulk_protocol = BulkProtocol::timed}, 0us) {}
-};
-
-TEST_F(TimedPipeline, IsTriedAfterTheKernel) {
-    const ByteVector from = pattern(many_rings);
-    ByteVector to(from.size());
-    ASSERT_TRUE(ask(from, to).has_value());
-    receiver.drain();
-    ASSERT_TRUE(std::exchange(to, ByteVector(from.size())) == from);
-    receiver.got.bulks.clear();
-
-    start_without_addresses(from, to);
-    take_turns();
-    EXPECT_TRUE(both_report(true));
-    EXPECT_TRUE(to == from);
-}
-
-TEST_F(TimedPipeline, TheHigherRankAnswersTheWayThatItWasAsked) {
-    const ByteVector from = pattern(many_rings);
-    ByteVector to(from.size());
-    // The first sample is the kernel's, and the second a pipeline.
-    for (int sample = 0; sample < 2; ++sample) {
-        const auto address = reinterpret_cast<uint64_t>(from.data());
-        receiver.channel->bulk_send(0, sender.channel->bulk_receive(1, address, to, 8).value(),
-                                    from, 9);
-        while (sender.got.bulks.empty() || receiver.got.bulks.empty()) {
-            sender.channel->poll(sender.got);
-            receiver.channel->poll(receiver.got);
-        }
-        sender.got.bulks.clear();
-        receiver.got.bulks.clear();
-    }
-
-    to = ByteVector(from.size());
-    start_without_addresses(from, to);
-    take_turns();
-    EXPECT_TRUE(both_report(true));
-    EXPECT_TRUE(to == from);
 }
 
 class PipelineOn : public Pipeline, public testing::WithParamInterface<NodePlan> {
@@ -319,11 +259,10 @@ TEST_P(PipelineOn, SeveralTransfersSurviveSidesThatComeAndGo) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(RingPoolAndSelector, PipelineOn,
+INSTANTIATE_TEST_SUITE_P(WithoutAndWithAPool, PipelineOn,
                          testing::Values(NodePlan{.rings = 0,
-                                                  .bulk_protocol = BulkProtocol::pipeline},
-                                         NodePlan{.bulk_protocol = BulkProtocol::pipeline},
-                                         NodePlan{.bulk_protocol = BulkProtocol::timed}));
+                                                  .bulk_preference = BulkPreference::pipeline},
+                                         NodePlan{.bulk_preference = BulkPreference::pipeline}));
 
 }  // namespace
 }  // namespace methane::test
