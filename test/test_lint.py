@@ -2,7 +2,7 @@
 
 from harness.shell import BUILD_SECONDS
 
-CXX = ("src/base src/request src/ch4 src/coll src/win "
+CXX = ("src/base src/request src/ch4 src/coll src/win src/ft "
        "test/fuzz test/netmod test/simulator test/unit")
 
 

@@ -22,7 +22,9 @@ typedef enum methane_error {
     METHANE_RMA_RANGE,
     METHANE_RMA_ATTACH,
     METHANE_RMA_SHARED,
-    METHANE_HOST /* A callback into MPICH failed, and the adapter has kept its error. */
+    METHANE_REVOKED,
+    METHANE_SENDER_LOST, /* A wildcard receive is still pending, but may wait for a lost peer. */
+    METHANE_HOST         /* A callback into MPICH failed, and the adapter has kept its error. */
 } methane_error;
 
 struct methane_buffer;

@@ -13,7 +13,7 @@ methane_unity_flags := $(if $(findstring clang,$(shell $(CXX) --version)),,-Wno-
 
 ## The core is all the C++ but the modules, which are the folders inside ch4/netmod and base/json.
 methane_core_folders := $(call methane_folders,$(shell cd $(methane_src) && \
-    find base request ch4 coll win -name '*.cpp' ! -path 'ch4/netmod/*/*' ! -path 'base/json/*/*'))
+    find base request ch4 coll win ft -name '*.cpp' ! -path 'ch4/netmod/*/*' ! -path 'base/json/*/*'))
 
 ## A folder's time changes when a file comes or goes.
 .PRECIOUS: $(methane_out)/%.unity.cpp

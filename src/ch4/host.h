@@ -3,6 +3,9 @@
 
 #include "base/types.h"
 
+/* The host's context ids have so many bits. Their generations lie above two that are the core's. */
+enum { METHANE_CONTEXT_ID_BITS = 20, METHANE_GENERATION_SHIFT = 22 };
+
 typedef struct methane_host {
     int rank;
     int size;

@@ -43,6 +43,7 @@ bool succeeds(auto&& step) try {
 
 void CommCollectives::run(Device& device, const Communicator& comm, const Selection& selection,
                           const Call& call) {
+    comm.revocation.check();
     const bool by_team = suits_team(device, comm, call) && selection.forced(call.kind) == nullptr;
     if (by_team && !team_.ready() && team_.due(device, comm, needs_team(comm, call))) [[unlikely]] {
         form_team(device, comm, selection);

@@ -19,8 +19,7 @@ bool CommTeam::due(Device& device, const Communicator& comm, bool urgent) {
     }
     state_ = State::without_team;
     device_ = &device;
-    home_ = comm.in.vci;
-    context_ = comm.in.context;
+    comm_ = &comm;
     const auto size = static_cast<uint32_t>(comm.local->size());
     return comm.local == comm.remote && size > 1 && size <= shm::Team::max_members &&
            device.within_node(*comm.local);
@@ -53,11 +52,11 @@ void CommTeam::attach(const Communicator& comm, const shm::Heap::Place& place) {
 // After a failure, others may have a team or be about to join it, so its segments stay for good.
 void CommTeam::commit(bool all_could, bool failed) {
     state_ = failed ? State::failed : all_could ? State::created : State::without_team;
-    METHANE_LOG(coll, debug, "context %#x %s", context_,
+    METHANE_LOG(coll, debug, "context %#x %s", comm_->in.context,
                 failed      ? "has failed to create a team"
                 : all_could ? "has a team"
                             : "has no room for a team");
-    if (failed && team_) {
+    if (failed && team_ && !comm_->revoked()) {
         team_->give_up();
     }
     if (state_ != State::created) {
@@ -72,9 +71,15 @@ void CommTeam::wait(shm::Team::Condition& condition) {
     const auto explain = [&](StallReport& report) {
         const PeerId peer = device_->node().peers()[team_->node_rank(condition.member)];
         report.waits_for(report.process(peer) + " to take part in a collective on " +
-                         report.name_of(context_));
+                         report.name_of(comm_->in.context));
     };
-    device_->progress().wait_explained(condition, explain, news::other, home_);
+    Vci* home = comm_->in.vci;
+    device_->progress().wait(condition, home, true, [&] {
+        return WaitInfo{.news = news::other,
+                        .home = home,
+                        .review = [this] { comm_->revocation.check(); },
+                        .explain = std::cref(explain)};
+    });
 }
 
 std::string CommTeam::describe_loss(PeerId peer) const {

@@ -30,8 +30,7 @@ private:
     std::unique_ptr<shm::Team> team_;
     std::atomic<uint32_t>* users_ = nullptr;  // The first member is one of them until `commit`.
     Device* device_ = nullptr;
-    Vci* home_ = nullptr;
-    uint32_t context_ = 0;
+    const Communicator* comm_ = nullptr;
     uint32_t collectives_ = 0;
     State state_ = State::counting;
 };

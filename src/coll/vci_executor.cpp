@@ -16,6 +16,12 @@ constexpr int max_ranks = 1 << (31 - Label::lane_bits);
 
 CommContext& own(Context& context) { return static_cast<CommContext&>(context); }
 
+void break_off_if_revoked(CommContext& context) {
+    if (context.comm.revoked()) [[unlikely]] {
+        context.break_off(context.comm.rank);
+    }
+}
+
 // A message's source is its lane, and its sender as the receiver numbers ranks.
 Envelope envelope_to(const CommContext& context, int rank, Label label, uint32_t offset) {
     const Communicator& comm = context.comm;
@@ -73,6 +79,7 @@ std::shared_ptr<const Topology> VciExecutor::topology_of(
 void VciExecutor::start(Submission& submission) {
     const Vci::Access access(vci_);
     submission.ended.store(false, std::memory_order_relaxed);
+    break_off_if_revoked(own(submission.context()));
     submission.start();
     if (!submission.ended.load(std::memory_order_relaxed)) {
         if (CommContext& context = own(submission.context()); !context.linked()) {
@@ -275,6 +282,9 @@ void VciExecutor::finished(Operation& operation) {
 void VciExecutor::broken(Context& context) {
     constexpr int64_t max_told_in_a_row = 64;
     const Communicator& comm = own(context).comm;
+    if (comm.revoked()) {
+        return;  // They hear of that anyway.
+    }
     const int culprit = context.culprit().value_or(comm.rank);
     const int here = comm.local->size();
     const int there = context.remote_size();
@@ -318,6 +328,7 @@ void VciExecutor::each_pending(const std::function<void(const std::string&, uint
 // A receive that stood posted for notices would slow the matching of every message.
 void VciExecutor::do_housekeeping() {
     for (CommContext& context : busy_) {
+        break_off_if_revoked(context);
         if (const Message* notice = messenger_.probe(
                 {context.comm.in.context + notice_offset, METHANE_ANY, METHANE_ANY})) {
             context.break_off(notice->envelope.tag);

@@ -28,6 +28,14 @@ struct FoldTag;
 struct Submission : Operation, Link<Submission>, Link<FoldTag> {
     using Operation::Operation;
 
+    // As `Operation::check`.
+    void check(const std::function<std::string(PeerId)>& describe_loss) const {
+        if (broken()) [[unlikely]] {
+            static_cast<const CommContext&>(context()).comm.revocation.check();
+        }
+        Operation::check(describe_loss);
+    }
+
     // Runs as a `methane_completion` does. Without it, the owner waits in `VciExecutor::wait`.
     void (*report)(Submission& submission) = nullptr;
     std::atomic<bool> ended{false};

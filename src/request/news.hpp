@@ -15,7 +15,8 @@ inline constexpr News host = 2;        // A request that is not a message may ha
 inline constexpr News arrival = 4;     // A message that no receive has matched, or a peer's loss.
 inline constexpr News other = 8;       // Windows, and whatever else no request stands for.
 inline constexpr News work = 16;       // Only that there is something to poll for.
-inline constexpr News any = 31;
+inline constexpr News failure = 32;    // It may end any wait, so every sleeper hears of it.
+inline constexpr News any = 63;
 
 }  // namespace news
 }  // namespace methane

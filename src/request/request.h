@@ -43,4 +43,7 @@ typedef struct methane_request_set {
     /* Null if it needs all. Looks for complete ones, and counts them in `found`. */
     void (*search)(struct methane_request_set* set);
     uint64_t completions; /* The engine's count, from just before the last search. */
+    /* Unless it is null, a wait calls it before each sleep. It may end the wait by raising `found`,
+     * if a failure is to be reported at once. */
+    void (*review)(struct methane_request_set* set);
 } methane_request_set;

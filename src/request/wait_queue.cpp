@@ -5,10 +5,10 @@
 namespace methane {
 
 WaitQueue::Waiter::Waiter(WaitQueue& queue, News wanted)
-    : sync(queue.doorbell_), queue_(queue), wanted_(wanted) {
+    : sync(queue.doorbell_), queue_(queue), wanted_(wanted | news::failure) {
     const std::lock_guard lock(queue.mutex_);
     queue.waiters_.push_front(*this);
-    queue.wanted_.fetch_or(wanted);
+    queue.wanted_.fetch_or(wanted_);
     // The waiter's looks at the news are weaker than sequentially consistent. With this, either
     // they find it or `announce` finds the waiter.
     std::atomic_thread_fence(std::memory_order_seq_cst);

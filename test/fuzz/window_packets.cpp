@@ -22,7 +22,7 @@ struct Job {
         host.share = [](void*, int, bool) { return METHANE_OK; };
         device.start(host, {});
         const auto self = std::make_shared<const Group>(1);
-        world = device.make_communicator(self, self, 0, {}, {}, nullptr);
+        world = device.make_communicator(self, self, 0, {}, {});
         // A dynamic window gets two parts with a gap between them, and the other kind the first.
         ASAN_POISON_MEMORY_REGION(arena.data(), arena.size());
         ASAN_UNPOISON_MEMORY_REGION(part(0), part_size);

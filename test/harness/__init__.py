@@ -6,7 +6,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 WRAPPERS = ROOT / "test/mpi/wrappers"
-TIERS = {"slow", "generator", "soak", "scratch", "peers", "suite", "rdma"}
+TIERS = {"slow", "generator", "soak", "kills", "scratch", "peers", "suite", "rdma"}
 
 
 def slow(*values):

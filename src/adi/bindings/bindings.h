@@ -9,6 +9,8 @@
 #include "adi/errors/added_errors.h"
 #include "adi/errors/error_handler.h"
 #include "adi/errors/errors.h"
+#include "adi/ft/agree.h"
+#include "adi/ft/failures.h"
 #include "adi/info/abi_info.h"
 #include "adi/info/info.h"
 #include "adi/p2p/bsend.h"

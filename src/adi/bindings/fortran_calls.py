@@ -13,5 +13,7 @@ def load_added() -> list[Entry]:
     loader.load_mpi_api(HERE / "calls.txt", "methane")
     # In C, the large-count form of this call is an entry of its own.
     calls["mpi_status_set_elements"]["parameters"][-1]["kind"] = "POLYXFER_NUM_ELEM"
+    # MPICH takes this integer for a logical that is only written.
+    calls["mpix_comm_agree"]["parameters"][-1].update(kind="MATH", param_direction="inout")
     return [call for call in calls.values() if call.get("dir") == "methane"
             and "Fortran" not in call.get("skip", "") and "unsupported" not in call]

@@ -60,16 +60,10 @@ int methane_adi_restart_collective(MPIR_Request* request) {
 
 static int make_request(methane_plan* plan, bool persistent, MPIR_Request** made) {
     MPIR_Request* request = NULL;
-    METHANE_TRY(methane_adi_new_request(
+    METHANE_TRY(methane_adi_new_collective_request(
         persistent ? MPIR_REQUEST_KIND__PREQUEST_COLL : MPIR_REQUEST_KIND__COLL, plan->comm,
         &request));
-    memset(&request->u, 0, sizeof request->u);
-    MPII_Coll_req_t* copies = persistent ? &request->u.persist_coll.coll : &request->u.nbc.coll;
-    copies->datatype = MPI_DATATYPE_NULL;
-    MPIR_Status_set_empty(&request->status);
-    MPIR_cc_set(&request->cc, 0);
     methane_adi_request* part = methane_adi_part(request);
-    part->collective = (methane_adi_collective){.host_op = MPI_OP_NULL};
     const methane_error error = methane_collective_create(
         plan->comm->dev, &plan->call, persistent, complete, request, &part->collective.operation);
     if (error != METHANE_OK) {

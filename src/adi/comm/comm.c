@@ -1,11 +1,13 @@
 /* Gives each of MPICH's communicators its counterpart in the core. */
 #include "adi/comm/comm.h"
 
+#include "adi/comm/private_world.h"
 #include "adi/errors/errors.h"
 #include "adi/p2p/bsend.h"
 #include "coll/api.h"
+#include "ft/api.h"
 
-_Static_assert(sizeof(MPIR_Context_id_t) == sizeof(uint16_t), "the core takes 16-bit context ids");
+_Static_assert(MPIR_CONTEXT_ID_BITS == METHANE_CONTEXT_ID_BITS, "the core's bits lie above");
 
 int methane_adi_local_comm(MPIR_Comm* comm, MPIR_Comm** local) {
     const bool missing = methane_adi_is_inter(comm) && comm->local_comm == NULL;
@@ -69,16 +71,26 @@ static const methane_comm* parent_of(const MPIR_Comm* comm) {
     return inner ? comm->mapper_head->src_comm->dev : NULL;
 }
 
+/* The private world carries too little to be worth a network of its own. */
+static uint32_t vci_hint_for(MPIR_Context_id_t id) {
+    const uint32_t index = MPIR_CONTEXT_READ_FIELD(PREFIX, id);
+    return index != METHANE_PRIVATE_WORLD_INDEX ? index : 0;
+}
+
+/* An inner communicator's id differs from its parent's only in the lowest bits. */
+static uint32_t outer_id(const MPIR_Comm* comm) {
+    return comm->recvcontext_id >> MPIR_CONTEXT_PREFIX_SHIFT << MPIR_CONTEXT_PREFIX_SHIFT;
+}
+
 int MPID_Comm_commit_pre_hook(MPIR_Comm* comm) {
-    methane_comm_plan plan = {
-        .inter = methane_adi_is_inter(comm),
-        .rank = comm->rank,
-        .send_id = comm->context_id,
-        .receive_id = comm->recvcontext_id,
-        .send_vci_hint = MPIR_CONTEXT_READ_FIELD(PREFIX, comm->context_id),
-        .receive_vci_hint = MPIR_CONTEXT_READ_FIELD(PREFIX, comm->recvcontext_id),
-        .parent = parent_of(comm),
-        .name = comm->name};
+    methane_comm_plan plan = {.inter = methane_adi_is_inter(comm),
+                              .rank = comm->rank,
+                              .send_id = comm->context_id,
+                              .receive_id = comm->recvcontext_id,
+                              .send_vci_hint = vci_hint_for(comm->context_id),
+                              .receive_vci_hint = vci_hint_for(comm->recvcontext_id),
+                              .parent = parent_of(comm),
+                              .name = comm->name};
     if (comm->part.session == 0 && comm->mapper_head != NULL) {
         comm->part.session = comm->mapper_head->src_comm->part.session;
     }
@@ -96,6 +108,9 @@ int MPID_Comm_commit_pre_hook(MPIR_Comm* comm) {
     comm->dev = NULL;
     if (mpi_errno == MPI_SUCCESS) {
         mpi_errno = methane_adi_check(methane_comm_create(&plan, &comm->dev));
+    }
+    if (mpi_errno == MPI_SUCCESS) {
+        mpi_errno = methane_adi_check(methane_enrol_comm(comm->dev, outer_id(comm)));
     }
     MPL_free(gathered[0]);
     MPL_free(gathered[1]);
@@ -120,11 +135,13 @@ int MPID_Comm_commit_post_hook(MPIR_Comm* comm) { return MPI_SUCCESS; }
 /* MPICH also frees communicators that it never committed, and does not clear `dev` in new ones.
  * Those still have their mappers, or no size yet. */
 int MPID_Comm_free_hook(MPIR_Comm* comm) {
-    /* A program may finalize with a collective pending on a predefined communicator. It goes on
-     * until the device has gone, so the core's part of the communicator is left to it. */
-    if (comm->mapper_head == NULL && comm->local_size >= 0 &&
-        !(HANDLE_IS_BUILTIN(comm->handle) && methane_has_active_collectives(comm->dev))) {
-        methane_comm_free(comm->dev);
+    if (comm->mapper_head == NULL && comm->local_size >= 0) {
+        methane_dismiss_comm(comm->dev, outer_id(comm));
+        /* A program may finalize with a collective pending on a predefined communicator. It goes on
+         * until the device has gone, so the core's part of the communicator is left to it. */
+        if (!(HANDLE_IS_BUILTIN(comm->handle) && methane_has_active_collectives(comm->dev))) {
+            methane_comm_free(comm->dev);
+        }
     }
     comm->dev = NULL;
     methane_adi_forget(&comm->part.buffer);

@@ -1,7 +1,7 @@
 /* Finds a context id that is free on all the members of a new communicator. */
 #pragma once
 
-#include "mpidimpl.h"
+#include "adi/comm/id_search.h"
 
 /* Collective over `comm`, and over both groups of an intercommunicator. A process that is no
  * `member` of the new communicator learns the id, but does not hold it. A failure gives id 0. */
@@ -15,5 +15,3 @@ int methane_adi_take_group_context_id(MPIR_Comm* comm, MPIR_Group* group, int ta
 int methane_adi_start_duplicate(MPIR_Comm* comm, MPIR_Comm* copy, MPIR_Request** request);
 /* Frees a `copy` that will never get its id. */
 void methane_adi_discard_duplicate(MPIR_Comm* copy);
-
-void methane_adi_free_context_id(MPIR_Context_id_t id);

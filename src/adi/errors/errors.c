@@ -4,8 +4,12 @@
 
 static _Thread_local int kept_errno;
 static int latest_outcome_errno;
+static bool any_error;
+
+bool methane_adi_any_error(void) { return __atomic_load_n(&any_error, __ATOMIC_RELAXED); }
 
 int methane_adi_fail(int error_class, const char* format, ...) {
+    __atomic_store_n(&any_error, true, __ATOMIC_RELAXED);
     char text[MPI_MAX_ERROR_STRING] = "Methane: ";
     const size_t prefix = strlen(text);
     va_list arguments;
@@ -48,6 +52,8 @@ static int class_of(methane_error error) {
         [METHANE_RMA_RANGE] = MPI_ERR_RMA_RANGE,
         [METHANE_RMA_ATTACH] = MPI_ERR_RMA_ATTACH,
         [METHANE_RMA_SHARED] = MPI_ERR_RMA_SHARED,
+        [METHANE_REVOKED] = MPIX_ERR_REVOKED,
+        [METHANE_SENDER_LOST] = MPIX_ERR_PROC_FAILED_PENDING,
     };
     return error < METHANE_HOST && classes[error] != MPI_SUCCESS ? classes[error] : MPI_ERR_OTHER;
 }
@@ -73,7 +79,8 @@ static int error_of(const methane_outcome* outcome, uint64_t room) {
                                     "the receive's datatype",
                                     outcome->size, outcome->source, outcome->tag);
         case METHANE_PEER_LOST:
-            return methane_adi_fail(MPIX_ERR_PROC_FAILED, "%s",
+        case METHANE_SENDER_LOST:
+            return methane_adi_fail(class_of(outcome->error), "%s",
                                     methane_describe_loss(outcome->lost_peer));
         default:
             return methane_adi_check(outcome->error);

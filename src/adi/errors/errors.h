@@ -16,6 +16,9 @@
 __attribute__((format(printf, 2, 3), cold)) int methane_adi_fail(int error_class,
                                                                  const char* format, ...);
 
+/* Whether that has ever been called. If not, there is no need to look for failed requests. */
+bool methane_adi_any_error(void);
+
 /* For a feature that the device lacks. */
 int methane_adi_unsupported(const char* feature);
 

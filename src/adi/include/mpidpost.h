@@ -103,10 +103,11 @@ int MPID_Comm_spawn_multiple(int count, char* commands[], char** arguments[], co
 /* MPICH's fault-tolerance extensions. */
 int MPID_Comm_failure_ack(MPIR_Comm* comm);
 int MPID_Comm_failure_get_acked(MPIR_Comm* comm, MPIR_Group** failed);
-int MPID_Comm_get_all_failed_procs(MPIR_Comm* comm, MPIR_Group** failed, int tag);
 int MPID_Comm_revoke(MPIR_Comm* comm, int is_remote);
+/* Only MPICH's own agreement and shrinking ask for this, and no binding comes to those. */
+#define MPID_Comm_get_all_failed_procs(comm, failed, tag) MPI_ERR_INTERN
 
-/* The device itself fails a wildcard receive that a lost peer could have matched, so MPICH never
+/* The device itself sees to a wildcard receive that a lost peer could have matched, so MPICH never
  * has to single one out. */
 static inline int MPID_Comm_AS_enabled(MPIR_Comm* comm ATTRIBUTE((unused))) { return 1; }
 static inline int MPID_Request_is_anysource(MPIR_Request* request ATTRIBUTE((unused))) { return 0; }

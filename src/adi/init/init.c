@@ -14,6 +14,7 @@
 #include "adi/request/request.h"
 #include "ch4/counters.h"
 #include "coll/api.h"
+#include "ft/api.h"
 
 static void abort_job(const char* reason) { MPID_Abort(NULL, MPI_SUCCESS, EXIT_FAILURE, reason); }
 
@@ -48,6 +49,7 @@ int MPID_Init(int required, int* provided) {
                                .abort = abort_job};
     METHANE_TRY(methane_adi_check(methane_start(&host)));
     METHANE_TRY(methane_adi_check(methane_open_collectives()));
+    METHANE_TRY(methane_adi_check(methane_open_recovery()));
     return methane_adi_open_statistics();
 }
 
@@ -56,13 +58,17 @@ int MPID_InitCompleted(void) {
 }
 
 int MPID_Finalize(void) {
-    int mpi_errno = methane_adi_check(methane_write_statistics());
+    int mpi_errno = methane_adi_check(methane_finish_recovery());
+    if (mpi_errno == MPI_SUCCESS) {
+        mpi_errno = methane_adi_check(methane_write_statistics());
+    }
     if (mpi_errno == MPI_SUCCESS) {
         mpi_errno = methane_adi_check(methane_finish(methane_adi_world_errors_returned()));
     }
     if (mpi_errno != MPI_SUCCESS) {
         return MPID_Abort(NULL, mpi_errno, EXIT_FAILURE, "cannot finalize");
     }
+    methane_close_recovery();
     methane_adi_reap_orphans();
     methane_adi_close_pools();
     int error = 0;

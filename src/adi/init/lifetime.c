@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "adi/comm/attribute.h"
+#include "adi/comm/private_world.h"
 #include "adi/errors/errors.h"
 #include "adi/init/session.h"
 #include "adi/launcher/launcher.h"
@@ -46,7 +47,10 @@ static int stop_device(void) {
     }
     set_threaded(false);
     MPII_Call_finalize_callbacks(MPIR_FINALIZE_CALLBACK_PRIO, MPIR_FINALIZE_CALLBACK_MAX_PRIO);
-    int mpi_errno = MPIR_finalize_builtin_comms();
+    int mpi_errno = methane_adi_free_private_world();
+    if (mpi_errno == MPI_SUCCESS) {
+        mpi_errno = MPIR_finalize_builtin_comms();
+    }
     MPIR_Process.comm_parent = NULL;
     MPIR_Debugger_set_aborting(NULL);
     if (mpi_errno == MPI_SUCCESS) {

@@ -2,6 +2,7 @@
  * collective buffering, in which a few aggregators move the data of all. */
 #include "adi/errors/errors.h"
 #include "adi/io/request.h"
+#include "adi/request/wait.h"
 
 /* What each rank tells the others. */
 typedef struct {
@@ -76,6 +77,7 @@ static int move_piece(const methane_adi_transfer* transfer, char* piece, MPI_Ain
     *hint = ADIOI_HINT_ENABLE;
     MPI_Status status;
     int mpi_errno = MPI_SUCCESS;
+    methane_adi_outlasts_failures = true;
     if (transfer->writing) {
         ADIO_WriteStridedColl(fh, piece, (int)*length, MPI_BYTE, ADIO_EXPLICIT_OFFSET, position,
                               &status, &mpi_errno);
@@ -83,6 +85,7 @@ static int move_piece(const methane_adi_transfer* transfer, char* piece, MPI_Ain
         ADIO_ReadStridedColl(fh, piece, (int)*length, MPI_BYTE, ADIO_EXPLICIT_OFFSET, position,
                              &status, &mpi_errno);
     }
+    methane_adi_outlasts_failures = false;
     *hint = given;
     return mpi_errno;
 }

@@ -11,6 +11,7 @@
 #include "adi/p2p/batch.h"
 #include "adi/p2p/send.h"
 #include "adi/session/open_sessions.h"
+#include "ft/api.h"
 
 /* Stands just before its message's data. */
 typedef struct entry {
@@ -153,6 +154,9 @@ int methane_adi_bsend(const void* data, MPI_Aint count, MPI_Datatype type, int r
     methane_adi_describe(data, count, type, &buffer);
     if (buffer.size > INT64_MAX) {
         return methane_adi_refuse_buffer(&buffer);
+    }
+    if (methane_is_revoked(comm->dev)) {
+        return methane_adi_translate(METHANE_REVOKED);
     }
     entry* message = NULL;
     METHANE_TRY(reserve(comm, buffer.size, &message));

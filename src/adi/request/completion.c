@@ -5,6 +5,7 @@
 
 #include "adi/errors/error_stack.h"
 #include "adi/request/error.h"
+#include "adi/request/failure.h"
 #include "adi/request/staging.h"
 #include "adi/request/wait.h"
 
@@ -82,6 +83,8 @@ static inline int finish_several(int count, MPIR_Request* requests[], const int 
                                  const MPI_Request handles[], MPI_Request finished[],
                                  MPI_Status statuses[]) {
     const bool ignored = statuses == MPI_STATUSES_IGNORE;
+    /* A search has chosen a pending one for its lost sender, which may be acknowledged by now. */
+    const int if_pending = requests != NULL ? MPI_ERR_PENDING : MPIX_ERR_PROC_FAILED_PENDING;
     int errors_given = 0;
     bool failed = false;
     for (int place = 0; place < count; ++place) {
@@ -89,7 +92,8 @@ static inline int finish_several(int count, MPIR_Request* requests[], const int 
         MPI_Status* status = ignored ? MPI_STATUS_IGNORE : &statuses[place];
         MPIR_Request* request =
             requests != NULL ? requests[index] : methane_adi_request_at(handles[index]);
-        const int mpi_errno = methane_adi_state(request) == METHANE_PENDING ? MPI_ERR_PENDING
+        const int mpi_errno = methane_adi_state(request) == METHANE_PENDING
+                                  ? methane_adi_pending_error(request, if_pending)
                               : likely(finished != NULL) ? finish(&finished[index], request, status)
                                                          : peek(request, status);
         failed |= mpi_errno != MPI_SUCCESS;
@@ -103,7 +107,7 @@ static inline int finish_several(int count, MPIR_Request* requests[], const int 
 
 int methane_adi_get_status(MPIR_Request* request, int* done, MPI_Status* status) {
     METHANE_TRY(MPID_Test(request, done, status));
-    return *done ? peek(request, status) : MPI_SUCCESS;
+    return *done ? peek(request, status) : methane_adi_pending_error(request, MPI_SUCCESS);
 }
 
 bool methane_adi_is_complete(MPI_Request handle) {
@@ -112,12 +116,13 @@ bool methane_adi_is_complete(MPI_Request handle) {
 
 int methane_adi_test(MPI_Request* handle, MPIR_Request* request, int* done, MPI_Status* status) {
     *done = true;
-    const int mpi_errno = request == NULL ? MPI_SUCCESS : MPID_Test(request, done, status);
-    return mpi_errno != MPI_SUCCESS || !*done ? mpi_errno : finish(handle, request, status);
+    METHANE_TRY(request == NULL ? MPI_SUCCESS : MPID_Test(request, done, status));
+    return *done ? finish(handle, request, status)
+                 : methane_adi_pending_error(request, MPI_SUCCESS);
 }
 
 int methane_adi_wait(MPI_Request* handle, MPIR_Request* request, MPI_Status* status) {
-    METHANE_TRY(methane_adi_state(request) == METHANE_PENDING ? MPID_Wait(request, status)
+    METHANE_TRY(methane_adi_state(request) == METHANE_PENDING ? methane_adi_await(request)
                                                               : MPI_SUCCESS);
     return finish(handle, request, status);
 }
@@ -140,6 +145,10 @@ static int complete_any(const char* waiting, int count, MPI_Request handles[], b
         return *done ? give_empty(status) : MPI_SUCCESS;
     }
     MPIR_Request* request = methane_adi_request_at(handles[*index]);
+    if (unlikely(methane_adi_state(request) == METHANE_PENDING)) {
+        *done = false;
+        return methane_adi_pending_error(request, MPIX_ERR_PROC_FAILED_PENDING);
+    }
     return peeks ? peek(request, status) : finish(&handles[*index], request, status);
 }
 
@@ -224,18 +233,6 @@ static inline void close_array(request_array* array) {
     }
 }
 
-/* A generalized request is asked for its error only when it is finished. */
-static bool any_has_failed(int count, MPIR_Request* requests[]) {
-    for (int index = 0; index < count; ++index) {
-        if (methane_adi_state(requests[index]) == METHANE_COMPLETE &&
-            requests[index]->kind != MPIR_REQUEST_KIND__GREQUEST &&
-            inspect(requests[index], MPI_STATUS_IGNORE) != MPI_SUCCESS) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* A failure is reported at once, since the other requests may depend on the one that has failed. */
 static inline int test_all(int count, const MPI_Request handles[], MPI_Request finished[],
                            int* done, MPI_Status statuses[]) {
@@ -244,7 +241,7 @@ static inline int test_all(int count, const MPI_Request handles[], MPI_Request f
     if (mpi_errno == MPI_SUCCESS) {
         mpi_errno = MPID_Testall(count, array.requests, done, statuses, array.traits);
     }
-    if (mpi_errno == MPI_SUCCESS && (*done || any_has_failed(count, array.requests))) {
+    if (mpi_errno == MPI_SUCCESS && (*done || methane_adi_any_has_failed(count, array.requests))) {
         mpi_errno = finish_several(count, array.requests, NULL, NULL, finished, statuses);
     }
     close_array(&array);
@@ -264,7 +261,7 @@ int methane_adi_waitall(int count, MPI_Request handles[], MPI_Status statuses[])
     request_array array;
     int mpi_errno = open_array(&array, count, handles);
     if (mpi_errno == MPI_SUCCESS) {
-        mpi_errno = MPID_Waitall(count, array.requests, statuses, array.traits);
+        mpi_errno = methane_adi_await_all(count, array.requests, array.traits);
     }
     if (mpi_errno == MPI_SUCCESS) {
         mpi_errno = finish_several(count, array.requests, NULL, NULL, handles, statuses);

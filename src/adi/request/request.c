@@ -81,6 +81,21 @@ MPIR_Request* methane_adi_create_request(int kind) {
     return request;
 }
 
+int methane_adi_new_collective_request(MPIR_Request_kind_t kind, MPIR_Comm* comm,
+                                       MPIR_Request** request) {
+    MPIR_Request* fresh = NULL;
+    METHANE_TRY(methane_adi_new_request(kind, comm, &fresh));
+    memset(&fresh->u, 0, sizeof fresh->u);
+    MPII_Coll_req_t* copies =
+        kind == MPIR_REQUEST_KIND__COLL ? &fresh->u.nbc.coll : &fresh->u.persist_coll.coll;
+    copies->datatype = MPI_DATATYPE_NULL;
+    MPIR_Status_set_empty(&fresh->status);
+    MPIR_cc_set(&fresh->cc, 0);
+    methane_adi_part(fresh)->collective = (methane_adi_collective){.host_op = MPI_OP_NULL};
+    *request = fresh;
+    return MPI_SUCCESS;
+}
+
 void methane_adi_settle(MPIR_Request* request, const methane_outcome* outcome) {
     const uint64_t room = methane_adi_part(request)->room;
     methane_adi_fill_status(&request->status, outcome, room);

@@ -197,6 +197,10 @@ static inline int methane_adi_new_request(MPIR_Request_kind_t kind, MPIR_Comm* c
     return MPI_SUCCESS;
 }
 
+/* The same for a collective of the device's own, of either kind. It is complete until it starts. */
+int methane_adi_new_collective_request(MPIR_Request_kind_t kind, MPIR_Comm* comm,
+                                       MPIR_Request** request);
+
 /* Keeps what the core needs of the buffer's datatype alive as long as the request. */
 static inline void methane_adi_hold_buffer(MPIR_Request* request, const methane_buffer* buffer,
                                            MPI_Datatype type) {

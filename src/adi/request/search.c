@@ -2,6 +2,8 @@
 
 #include <wchar.h>
 
+#include "adi/request/failure.h"
+
 static methane_request_state state_of_handle(void* handles, int index) {
     return methane_adi_state(methane_adi_request_at(((const MPI_Request*)handles)[index]));
 }
@@ -75,13 +77,24 @@ static void search_again(methane_request_set* set) {
     }
 }
 
+static void choose_those_with_lost_senders(methane_request_set* set) {
+    methane_adi_search* search = (methane_adi_search*)set;
+    const MPI_Request* handles = set->requests;
+    const int count = set->found == 0 && methane_has_lost_any() ? set->count : 0;
+    for (int index = 0; index < count && set->found < search->wanted; ++index) {
+        if (methane_adi_has_lost_sender(methane_adi_request_at(handles[index]))) {
+            search->chosen[set->found++] = index;
+        }
+    }
+}
+
 int methane_adi_begin_search(methane_adi_search* search, int count, const MPI_Request handles[],
                              int wanted, int chosen[]) {
     const uint64_t completions = methane_completions();
-    *search = (methane_adi_search){
-        .set = {(void*)handles, state_of_handle, count, 0, search_again, completions},
-        .chosen = chosen,
-        .wanted = wanted,
-        .began_at = completions};
+    *search = (methane_adi_search){.set = {(void*)handles, state_of_handle, count, 0, search_again,
+                                           completions, choose_those_with_lost_senders},
+                                   .chosen = chosen,
+                                   .wanted = wanted,
+                                   .began_at = completions};
     return pass_over(search);
 }

@@ -5,9 +5,9 @@
 
 typedef struct {
     methane_request_set set; /* Its `requests` are the handles. */
-    int* chosen;             /* The indices of those that it has found. */
-    int wanted;              /* At most. */
-    uint64_t began_at;       /* The count of completions. */
+    int* chosen;       /* The indices of those that it has found, or that have a lost sender. */
+    int wanted;        /* At most. */
+    uint64_t began_at; /* The count of completions. */
     bool any_active;
     bool any_polled; /* A generalized request with a poll function is pending. */
 } methane_adi_search;

@@ -5,6 +5,10 @@
 #include <time.h>
 
 #include "adi/errors/caller.h"
+#include "adi/request/error.h"
+#include "adi/request/failure.h"
+
+_Thread_local bool methane_adi_outlasts_failures;
 
 static inline methane_request_state state_of(void* requests, int index) {
     return methane_adi_state(((MPIR_Request**)requests)[index]);
@@ -86,6 +90,9 @@ static int wait_by_testing(methane_request_set* set) {
         if (done || mpi_errno != MPI_SUCCESS) {
             return mpi_errno;
         }
+        if (set->review != NULL) {
+            set->review(set);
+        }
         if (methane_last_test_moved() || completions != methane_completions()) {
             completions = methane_completions();
             quiet = 0;
@@ -117,20 +124,60 @@ int MPID_Testall(int count, MPIR_Request* requests[], int* done, MPI_Status stat
     return test_set(&set, (traits & MPIR_REQUESTS_PROPERTY__SEND_RECV_ONLY) == 0, done);
 }
 
+/* The other requests may depend on the one that has failed. */
+static void end_at_a_failure(methane_request_set* set) {
+    if (!methane_adi_outlasts_failures && methane_adi_any_has_failed(set->count, set->requests)) {
+        set->found = set->count;
+    }
+}
+
+static __attribute__((noinline)) int wait_for_other(MPIR_Request* request) {
+    int mpi_errno = MPI_SUCCESS;
+    while (mpi_errno == MPI_SUCCESS && methane_adi_state(request) == METHANE_PENDING) {
+        methane_request_set set = all_of(&request, 1);
+        set.review = end_at_a_failure;
+        mpi_errno = wait_for_all(&set, true);
+        mpi_errno =
+            mpi_errno != MPI_SUCCESS ? mpi_errno : methane_adi_pending_error(request, MPI_SUCCESS);
+    }
+    return mpi_errno;
+}
+
+static inline methane_error wait_for_message(MPIR_Request* request) {
+    const methane_awaited awaited = describe_message(request);
+    return methane_wait_for_zero((const int*)request->cc_ptr, &awaited);
+}
+
+int methane_adi_await(MPIR_Request* request) {
+    if (unlikely(!METHANE_IS_MESSAGE(request))) {
+        return wait_for_other(request);
+    }
+    const methane_error error = wait_for_message(request);
+    return likely(error == METHANE_OK)
+               ? MPI_SUCCESS
+               : methane_adi_blame_request(request, methane_adi_translate(error));
+}
+
+/* MPICH's own callers, such as MPI_Sendrecv, cannot leave a receive pending. */
 int MPID_Wait(MPIR_Request* request, MPI_Status* status) {
     if (unlikely(!METHANE_IS_MESSAGE(request))) {
         methane_request_set set = all_of(&request, 1);
         return wait_for_all(&set, true);
     }
-    if (MPIR_Request_is_complete(request)) {
-        return MPI_SUCCESS;
+    while (!MPIR_Request_is_complete(request)) {
+        const methane_error error = wait_for_message(request);
+        if (likely(error != METHANE_SENDER_LOST)) {
+            return methane_adi_check(error);
+        }
+        methane_fail_for_lost_sender(request->comm->dev, &methane_adi_part(request)->core);
     }
-    const methane_awaited awaited = describe_message(request);
-    return methane_adi_check(methane_wait_for_zero((const int*)request->cc_ptr, &awaited));
+    return MPI_SUCCESS;
 }
 
-int MPID_Waitall(int count, MPIR_Request* requests[], MPI_Status statuses[], int traits) {
+static inline int wait_for_array(int count, MPIR_Request* requests[], int traits,
+                                 void (*review)(methane_request_set* set)) {
     methane_request_set set = all_of(requests, count);
+    set.review = review;
     /* Short sends are born complete. */
     while (set.found < count && state_of(requests, set.found) != METHANE_PENDING) {
         ++set.found;
@@ -138,9 +185,18 @@ int MPID_Waitall(int count, MPIR_Request* requests[], MPI_Status statuses[], int
     return wait_for_all(&set, (traits & MPIR_REQUESTS_PROPERTY__SEND_RECV_ONLY) == 0);
 }
 
+int MPID_Waitall(int count, MPIR_Request* requests[], MPI_Status statuses[], int traits) {
+    return wait_for_array(count, requests, traits, NULL);
+}
+
+int methane_adi_await_all(int count, MPIR_Request* requests[], int traits) {
+    return wait_for_array(count, requests, traits, end_at_a_failure);
+}
+
 int methane_adi_test_for_some(methane_adi_search* search) {
     int done = 0;
     const int mpi_errno = test_set(&search->set, search->any_polled, &done);
+    search->set.review(&search->set);
     return search->any_active ? mpi_errno : MPI_SUCCESS;
 }
 

@@ -66,8 +66,8 @@ typedef struct methane_comm_plan {
     methane_members remote; /* Only for an intercommunicator. */
     bool inter;
     int rank;
-    uint16_t send_id; /* The host's context ids, each with a number that picks its VCI. */
-    uint16_t receive_id;
+    uint32_t send_id; /* The host's context ids, each with a number that picks its VCI. */
+    uint32_t receive_id;
     uint32_t send_vci_hint;
     uint32_t receive_vci_hint;
     const methane_comm* parent; /* If the host keeps this communicator inside another. */
@@ -114,6 +114,13 @@ void methane_start_claimed_receive(const methane_comm* comm, methane_message* me
                                    methane_completion* completion);
 methane_error methane_cancel(const methane_comm* comm, bool sending, methane_request* request);
 
+/* A wildcard receive of `methane_start_receive` outlasts the loss of a peer that could have matched
+ * it. Until the program has acknowledged that, the first returns the peer, and else UINT32_MAX. The
+ * second then fails the receive. */
+uint32_t methane_lost_sender(const methane_comm* comm, methane_request* receive);
+void methane_fail_for_lost_sender(const methane_comm* comm, methane_request* receive);
+bool methane_has_lost_any(void);
+
 /* Returns whether it found a message; if not, the outcome may hold an error. With `claimed`, the
  * message is the caller's to receive. */
 bool methane_probe(const methane_address* from, bool block, methane_message** claimed,
@@ -148,7 +155,8 @@ typedef struct methane_awaited {
 
 methane_error methane_wait(methane_request_set* set,
                            methane_awaited (*describe)(const methane_request_set* set, int index));
-/* Waits for one send or receive, whose completion stores zero in `counter` with release order. */
+/* Waits for one send or receive, whose completion stores zero in `counter` with release order. A
+ * lost sender ends the wait with METHANE_SENDER_LOST. */
 methane_error methane_wait_for_zero(const int* counter, const methane_awaited* awaited);
 uint64_t methane_completions(void);
 methane_error methane_wait_for_completion(uint64_t* completions);

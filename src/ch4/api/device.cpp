@@ -54,6 +54,7 @@ const char* methane_explain(methane_error error) {
         return last_failure.message.data();
     }
     return error == METHANE_NO_MEMORY ? "out of memory for messages and their bookkeeping"
+           : error == METHANE_REVOKED ? "the communicator has been revoked"
                                       : "the operation failed";
 }
 
@@ -88,10 +89,9 @@ methane_error methane_finish_sends(bool (*wanted)(methane_request* send)) {
 methane_error methane_comm_create(const methane_comm_plan* plan, methane_comm** comm) {
     return guarded([&] {
         const auto local = group_of(plan->local);
-        *comm = new methane_comm{
-            device->make_communicator(local, plan->inter ? group_of(plan->remote) : local,
-                                      plan->rank, {plan->send_id, plan->send_vci_hint},
-                                      {plan->receive_id, plan->receive_vci_hint}, plan->parent)};
+        *comm = new methane_comm{device->make_communicator(
+            local, plan->inter ? group_of(plan->remote) : local, plan->rank,
+            {plan->send_id, plan->send_vci_hint}, {plan->receive_id, plan->receive_vci_hint})};
         device->names().add(**comm, {plan->name, plan->receive_vci_hint, plan->parent});
     });
 }

@@ -22,6 +22,7 @@ void begin_send(const methane_address& to, const Buffer& buffer, bool synchronou
     to.comm->aim_send(request, buffer, to.rank, to.tag, to.offset);
     begin(request, [&] {
         const Vci::Access access(*to.comm->out.vci);
+        to.comm->revocation.check();
         if (access.send(request, synchronous) && blocking == Blocking::no) {
             access.move_to_background(request);
         }
@@ -36,6 +37,7 @@ void begin_send(const methane_address& to, const Buffer& buffer, bool synchronou
     begin(request, [&] {
         Vci& vci = *from.comm->in.vci;
         const Vci::Access access(vci);
+        from.comm->revocation.check();
         access->receive(request);
         if (blocking == Blocking::no && vci.may_need_rendezvous(buffer.size)) [[unlikely]] {
             access.move_to_background(request);
@@ -56,7 +58,7 @@ void begin_send(const methane_address& to, const Buffer& buffer, bool synchronou
 
 bool methane_try_send(const methane_comm* comm, int rank, int tag, uint32_t offset,
                       const void* data, uint64_t size) {
-    const PeerId peer = (*comm->remote)[rank];
+    const PeerId peer = (*__atomic_load_n(&comm->short_targets, __ATOMIC_RELAXED))[rank];
     const ConstBytes payload(static_cast<const std::byte*>(data), size);
     Vci& vci = *comm->out.vci;
     if (peer == vci.self()) [[unlikely]] {
@@ -110,6 +112,17 @@ methane_error methane_cancel(const methane_comm* comm, bool sending, methane_req
     return guarded([&] { Vci::Access(comm->vci(sending))->cancel(Request::stored_in(request)); });
 }
 
+uint32_t methane_lost_sender(const methane_comm* comm, methane_request* receive) {
+    const Request& request = Request::stored_in(receive);
+    return request.senders == nullptr ? no_peer : Vci::Access(*comm->in.vci)->lost_sender(request);
+}
+
+void methane_fail_for_lost_sender(const methane_comm* comm, methane_request* receive) {
+    Vci::Access(*comm->in.vci)->fail_for_lost_sender(Request::stored_in(receive));
+}
+
+bool methane_has_lost_any(void) { return device->detector().losses() != 0; }
+
 bool methane_probe(const methane_address* from, bool block, methane_message** claimed,
                    methane_outcome* outcome) {
     const Communicator& comm = *from->comm;
@@ -120,6 +133,10 @@ bool methane_probe(const methane_address* from, bool block, methane_message** cl
         if (found || outcome->error != METHANE_OK) {
             return true;
         }
+        if (comm.revoked()) [[unlikely]] {
+            outcome->error = METHANE_REVOKED;
+            return true;
+        }
         const Vci::Access access(*comm.in.vci);
         Message* message = access->probe(envelope);
         if (message == nullptr) {
@@ -128,7 +145,7 @@ bool methane_probe(const methane_address* from, bool block, methane_message** cl
                 access->has_finalized(comm.peer_of(from->rank))) {
                 return false;
             }
-            outcome->lost_peer = access->lost_among(comm.peer_of(from->rank), comm.remote.get());
+            outcome->lost_peer = access->lost_among(comm.peer_of(from->rank), &comm.senders);
             outcome->error = outcome->lost_peer == no_peer ? METHANE_OK : METHANE_PEER_LOST;
             return outcome->error != METHANE_OK;
         }
@@ -174,10 +191,10 @@ methane_error methane_partitioned_create(const methane_address* address, bool se
                                        : comm.incoming(address->rank, address->tag, offset);
         Vci& vci = comm.vci(sending);
         *partitioned = new methane_partitioned{
-            vci,
-            Partitioned::create(*Vci::Access(vci), {sending, *buffer, partitions, address->rank,
-                                                    comm.peer_of(address->rank), setup,
-                                                    setup.context + 1, round_done, owner})};
+            vci, Partitioned::create(
+                     *Vci::Access(vci),
+                     {sending, *buffer, partitions, address->rank, comm.peer_of(address->rank),
+                      setup, setup.context + 1, &comm.revocation, round_done, owner})};
     });
 }
 

@@ -66,7 +66,22 @@ void fail_stranded(const RequestSet& set, Describe describe) {
     });
 }
 
-WaitInfo info_of(const RequestSet& set, Describe describe, Vci* home) {
+void review(RequestSet& set) {
+    if (set.review != nullptr) {
+        set.review(&set);
+    }
+}
+
+void refuse_lost_sender(const methane_awaited& awaited) {
+    const PeerId lost = awaited.sending || !methane_has_lost_any()
+                            ? no_peer
+                            : methane_lost_sender(awaited.comm, awaited.request);
+    if (lost != no_peer) {
+        throw_error(METHANE_SENDER_LOST, device->detector().describe(lost));
+    }
+}
+
+WaitInfo info_of(RequestSet& set, Describe describe, Vci* home) {
     News news = 0;
     for (int index = 0; index < set.count; ++index) {
         const methane_awaited awaited = describe(&set, index);
@@ -79,6 +94,7 @@ WaitInfo info_of(const RequestSet& set, Describe describe, Vci* home) {
             .home = home,
             .link = [&set, describe](SyncObject* sync) { link(set, describe, sync); },
             .fail_stranded = [&set, describe] { fail_stranded(set, describe); },
+            .review = [&set] { review(set); },
             .explain = [&set, describe](StallReport& report) { explain(set, describe, report); }};
 }
 
@@ -112,8 +128,13 @@ methane_error methane_wait(methane_request_set* set, Describe describe) {
 methane_error methane_wait_for_zero(const int* counter, const methane_awaited* awaited) {
     Progress& progress = device->progress();
     const auto done = [&] { return __atomic_load_n(counter, __ATOMIC_ACQUIRE) == 0; };
-    return guarded(
-        [&] { progress.wait_for(done, vci_of(*awaited), Request::stored_in(awaited->request)); });
+    Vci& vci = vci_of(*awaited);
+    const auto info = [&] {
+        WaitInfo own = Progress::info_for(vci, Request::stored_in(awaited->request));
+        own.review = [awaited] { refuse_lost_sender(*awaited); };
+        return own;
+    };
+    return guarded([&] { progress.wait(done, &vci, true, info); });
 }
 
 uint64_t methane_completions() { return device->progress().completions(); }

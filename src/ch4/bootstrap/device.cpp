@@ -32,7 +32,7 @@ void Device::start(const methane_host& host, Configuration configuration,
 
     directory_.emplace(parameters.id, job_.rank, job_.size,
                        [this](PeerId peer) { return job_.card_of(peer); });
-    detector_.emplace(*directory_, &node_, [this] { progress_->announce(news::work); });
+    detector_.emplace(*directory_, &node_, [this] { progress_->call_recovery(); });
     progress_.emplace(node_, *detector_, settings(), job_);
     respondent_ = std::make_unique<inquiry::Respondent>(job_, node_, parameters.id.world,
                                                         parameters.inquiry_secret);

@@ -27,10 +27,9 @@ public:
     // As in `CommFactory`.
     Communicator make_communicator(std::shared_ptr<const Group> local,
                                    std::shared_ptr<const Group> remote, int rank,
-                                   CommFactory::Label out, CommFactory::Label in,
-                                   const Communicator* parent) {
+                                   CommFactory::Label out, CommFactory::Label in) {
         detector_->resume();
-        return comm_factory_->make(std::move(local), std::move(remote), rank, out, in, parent);
+        return comm_factory_->make(std::move(local), std::move(remote), rank, out, in);
     }
     [[nodiscard]] bool within_node(const Group& group) const {
         return comm_factory_->within_node(group);

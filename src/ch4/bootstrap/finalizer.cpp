@@ -44,7 +44,7 @@ void Finalizer::finalize(bool only_warn, am::Lane& lane) {
     if (network != nullptr) {
         // Sends to such a rank have completed and been lost, and it may wait for them for ever.
         wait_for("its last frames to leave", [&] { return networks.drained(); });
-        if (const PeerId rank = networks.unreachable_rank(); rank != no_peer) {
+        if (const PeerId rank = networks.unreachable_rank(); rank != no_peer && !expects_losses_) {
             if (!only_warn) {
                 throw_error(METHANE_PEER_LOST, detector_.describe(rank));
             }
@@ -147,11 +147,12 @@ void Finalizer::disconnect(const Communicator& communicator) {
         return over;
     };
     const auto fail_stranded = [&] {
-        Vci::Access(*communicator.in.vci)->fail_stranded_in(communicator.in.context);
+        if (detector_.losses() != 0) {
+            Vci::Access(*communicator.in.vci)->fail_stranded_in(communicator.in.context);
+        }
     };
-    progress_.wait(transfers_over, nullptr, true, [&] {
-        return WaitInfo{.news = news::completion, .fail_stranded = fail_stranded};
-    });
+    progress_.wait(transfers_over, nullptr, true,
+                   [&] { return WaitInfo{.news = news::completion, .review = fail_stranded}; });
     net::Network* network = progress_.network();
     const auto is_remote = [&](PeerId peer) {
         return directory_.foreign(peer) && communicator.remote->rank_of(peer) >= 0;

@@ -25,6 +25,8 @@ public:
     // All ranks call it. Afterwards no peer needs this process. A rank that could never be reached
     // is an error, or with `only_warn` a warning.
     void finalize(bool only_warn, am::Lane& lane);
+    // The program deals with lost ranks itself, so that is neither.
+    void expect_losses() { expects_losses_ = true; }
 
 private:
     void barrier();
@@ -35,6 +37,7 @@ private:
     const Directory& directory_;
     failure::Detector& detector_;
     const Communicator world_;
+    bool expects_losses_ = false;
 };
 
 }  // namespace methane

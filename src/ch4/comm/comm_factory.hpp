@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "ch4/comm/communicator.hpp"
-#include "ch4/comm/generations.hpp"
 #include "ch4/job.hpp"
 
 namespace methane {
@@ -14,7 +13,7 @@ class CommFactory {
 public:
     // How the host names a communicator's traffic in one direction.
     struct Label {
-        uint32_t context_id;
+        uint32_t context;   // With its generation.
         uint32_t vci_hint;  // Any number. It spreads communicators over the VCIs.
     };
     // Takes the index modulo the number of VCIs. If `networked`, it opens that VCI's network.
@@ -23,9 +22,11 @@ public:
     CommFactory(const Job& job, const Directory& directory, uint32_t network_vcis, VciSource vci)
         : job_(job), directory_(directory), network_vcis_(network_vcis), vci_(std::move(vci)) {}
 
-    // `parent` is set for a communicator that the host keeps inside another one.
-    Communicator make(std::shared_ptr<const Group> local, std::shared_ptr<const Group> remote,
-                      int rank, Label out, Label in, const Communicator* parent);
+    [[nodiscard]] Communicator make(std::shared_ptr<const Group> local,
+                                    std::shared_ptr<const Group> remote, int rank, Label out,
+                                    Label in) const;
+    // Ends the communicator's messages with an error, now and from now on.
+    static void revoke(Communicator& communicator);
     // Drops the messages that are left over on a communicator that is being freed.
     static void retire(const Communicator& communicator);
     // All ranks of the job, for messages in the device's own space.
@@ -40,7 +41,6 @@ private:
     const Directory& directory_;
     const uint32_t network_vcis_;
     const VciSource vci_;
-    Generations generations_;
 };
 
 }  // namespace methane

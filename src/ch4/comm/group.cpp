@@ -16,6 +16,12 @@ Group::Group(std::vector<PeerId> peers) : size_(static_cast<int>(peers.size())) 
 }
 
 int Group::rank_of(PeerId peer) const {
+    if (table_.empty()) {
+        const int64_t stride = static_cast<int32_t>(stride_);
+        const int64_t distance = int64_t{peer} - first_;
+        const int64_t place = distance / stride;
+        return distance % stride == 0 && place >= 0 && place < size_ ? static_cast<int>(place) : -1;
+    }
     int rank = size_ - 1;
     while (rank >= 0 && (*this)[rank] != peer) {
         --rank;

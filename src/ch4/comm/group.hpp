@@ -19,7 +19,7 @@ public:
         return table_.empty() ? first_ + stride_ * static_cast<PeerId>(rank) : table_[rank];
     }
 
-    // Negative if the peer is no member. Takes time linear in the group's size.
+    // Negative if the peer is no member. Searches the table, if there is one.
     [[nodiscard]] int rank_of(PeerId peer) const;
     [[nodiscard]] bool contains(PeerId peer) const override { return rank_of(peer) >= 0; }
 

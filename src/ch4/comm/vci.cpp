@@ -15,6 +15,9 @@ Vci::Vci(const Setup& setup, uint32_t index)
       min_eager_limit_(shm_.limits().eager),
       messenger_(*this, setup.settings.unexpected_limit, setup.settings.max_lent),
       losses_(setup.detector) {
+    if (index == 0) {
+        messenger_.listen_for_control(setup.on_control);
+    }
     if (!shared_) {
         lock_.lock();
     }

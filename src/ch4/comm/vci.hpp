@@ -100,6 +100,8 @@ public:
         WaitQueue& waiters;
         // Asks for `serve` to be called soon, and until it has finished.
         std::function<void(Urgent)> call_progress_thread;
+        // Follows each control message, which only the first VCI takes.
+        std::function<void()> on_control;
     };
 
     Vci(const Setup& setup, uint32_t index);

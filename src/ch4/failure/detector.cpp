@@ -120,9 +120,19 @@ void Detector::stop() {
 
 void Detector::run() try {
     std::unique_lock lock(mutex_);
+    // What a process has sent before it ended is on its way for no longer than this.
+    constexpr Duration before_review = std::chrono::milliseconds(5);
+    Clock::time_point review_due = Clock::time_point::max();
     for (Clock::time_point due = Clock::now() + tick_length; !stopping_;) {
         // What has come while this process was stopped is read before the next tick.
-        tcp_->wait(lock, due, *heartbeat_);
+        tcp_->wait(lock, std::min(due, review_due), *heartbeat_);
+        if (Clock::now() >= review_due && !stopping_) {
+            review_due = Clock::time_point::max();
+            heartbeat_->review_broken();
+        }
+        if (heartbeat_->take_breaks() && !stopping_) {
+            review_due = Clock::now() + before_review;
+        }
         if (Clock::now() >= due && !stopping_) {
             tick();
             due = Clock::now() + tick_length;
@@ -155,6 +165,8 @@ void Detector::take_verdict(PeerId peer, Verdict verdict, const std::string& hos
         }
     } else if (!on_node(peer)) {
         declare_lost({peer, !is_failure(verdict.cause), host, words_for(peer, verdict)});
+    } else if (verdict.cause == Cause::died) {
+        check_node(true);
     }
 }
 

@@ -187,6 +187,21 @@ void Heartbeat::review_monitors() {
     }
 }
 
+// A peer that has answered would have said goodbye on that very connection.
+void Heartbeat::review_broken() {
+    for (auto& [peer, monitor] : monitors_) {
+        if (!monitor.heard()) {
+            continue;
+        }
+        if (monitor.state() == State::unconnected && monitor.hurry(now_)) {
+            connect_to(peer, monitor);
+        } else if (monitor.state() == State::refused) {
+            suspicions_.push_back({peer, diagnose(peer, monitor).value(), now_});
+        }
+    }
+    confirm_suspicions();
+}
+
 void Heartbeat::confirm_suspicions() {
     for (const Suspicion& suspicion : std::exchange(suspicions_, {})) {
         const auto [peer, cause, due] = suspicion;
@@ -407,6 +422,7 @@ void Heartbeat::ended(ConnectionId connection, Connections::Ending ending) {
         PeerMonitor& monitor = monitors_.at(over.peer);
         monitor.connection.reset();
         monitor.ended(ending);
+        has_breaks_ |= monitor.heard();
     }
 }
 

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <deque>
+#include <utility>
 
 #include "ch4/directory.hpp"
 #include "ch4/failure/peer_monitor.hpp"
@@ -42,6 +43,10 @@ public:
     // Begins the connections that are due, without waiting for the next tick.
     void connect();
     void tick();
+    // So that a death need not wait for two ticks: the first says whether the connection to a peer
+    // that ran has just ended or been refused. The second follows soon after, and acts on that.
+    bool take_breaks() { return std::exchange(has_breaks_, false); }
+    void review_broken();
 
     // For a verdict that was reached elsewhere in this process. It is passed on after a delay, in
     // which the peer's kernel may give a better one.
@@ -116,6 +121,7 @@ private:
     std::map<PeerId, uint32_t> shortages_;
     std::deque<uint64_t> questions_;  // The ids of the latest.
     bool left_ = false;
+    bool has_breaks_ = false;
     bool called_ = false;  // Since the last tick, by a peer that may need a descriptor here.
 };
 

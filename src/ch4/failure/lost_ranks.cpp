@@ -25,7 +25,10 @@ void LostRanks::declare_lost(Loss loss) {
     }
 }
 
-void LostRanks::check_node() {
+void LostRanks::check_node(bool suspicion) {
+    if (suspicion && node_ != nullptr) {
+        node_->suspect_death();
+    }
     const uint32_t deaths = node_ == nullptr ? 0 : node_->check_liveness();
     if (deaths != deaths_reported_.load()) {
         for (const PeerId peer : node_->dead_peers()) {

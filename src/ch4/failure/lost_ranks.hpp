@@ -31,8 +31,9 @@ public:
 
     // The first cause for a peer stands.
     void declare_lost(Loss loss);
-    // Asks the kernel about this node's ranks, unless one of them has just done so.
-    void check_node();
+    // Asks the kernel about this node's ranks. Unless there is a `suspicion`, it does not if one of
+    // them has just done so.
+    void check_node(bool suspicion = false);
     // Such a peer is lost only by that word, since it shares memory with this process.
     [[nodiscard]] bool on_node(PeerId peer) const;
 

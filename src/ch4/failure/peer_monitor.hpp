@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/platform/clock.hpp"
 #include "ch4/business_card.hpp"
@@ -49,6 +50,8 @@ public:
         silence_ += state_ == State::connecting || unanswered_ ? 1 : 0;
         return ++quiet_ == (heard_ ? answer_time : first_answer);
     }
+    // Whether it may connect again before the next tick, which it may once.
+    bool hurry(Ticks now) { return std::exchange(hurried_at_, now) != now; }
     void connecting() { state_ = State::connecting; }
     void connected() {
         state_ = State::connected;
@@ -98,6 +101,7 @@ private:
     State state_ = State::unconnected;
     Ticks quiet_ = 0;    // Since the process last answered.
     Ticks silence_ = 0;  // Since its kernel did.
+    std::optional<Ticks> hurried_at_;
     bool path_works_ = false;
     bool heard_ = false;
     bool pinged_ = false;

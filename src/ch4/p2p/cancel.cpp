@@ -1,4 +1,5 @@
-// Operations that end early: cancelled, or left over on a freed communicator or at finalize.
+// Operations that end early: cancelled, revoked, or left over on a freed communicator or at
+// finalize.
 #include "base/log.hpp"
 #include "ch4/p2p/messenger.hpp"
 
@@ -39,6 +40,31 @@ void Messenger::cancel(Request& request) {
     }
 }
 
+// Sending may complete any request, so that comes last, and goes by ids.
+void Messenger::revoke(const std::function<bool(const Request&)>& concerned) {
+    std::vector<Request*> found;
+    each_pending([&](const Request& request) {
+        if (concerned(request)) {
+            found.push_back(const_cast<Request*>(&request));
+        }
+    });
+    std::vector<uint64_t> announced;
+    for (Request* request : found) {
+        if (withdraw(*request)) {
+            fail(*request, METHANE_REVOKED);
+        } else if (request->step == Step::awaiting_cts) {
+            request->note(METHANE_REVOKED);
+            announced.push_back(request->id);
+        }
+    }
+    for (const uint64_t id : announced) {
+        if (Request* request = in_rendezvous_.find(id)) {
+            cancel(*request);
+        }
+    }
+    news_ |= news::any;
+}
+
 bool Messenger::handle(Connection& from, const packet::Cancel& packet, ConstBytes /*rest*/) {
     if (packet.send_id == 0) {
         return false;
@@ -56,7 +82,7 @@ bool Messenger::handle(Connection& from, const packet::Cancelled& packet, ConstB
         return false;
     }
     from.route.transport->bulk_forget(request->id);
-    request->outcome.cancelled = true;
+    request->outcome.cancelled = request->outcome.error == METHANE_OK;
     finish(*request);
     return true;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "base/platform/clock.hpp"
 #include "ch4/match/message.hpp"
@@ -12,10 +13,11 @@
 
 namespace methane {
 
-// A packet without payload that found no room.
+// A packet that belongs to no request, and found no room.
 struct Notice : Link<> {
     size_t size;
     std::array<std::byte, Transport::header_room> packet;
+    std::vector<std::byte> payload;  // Only a control message has any.
 };
 
 struct StarvedTag;
@@ -48,6 +50,8 @@ struct Connection : Link<>, Link<StarvedTag> {
     // Where the More packets of an eager message go. With neither, they are dropped.
     Request* filling = nullptr;
     Message* storing = nullptr;
+
+    std::vector<std::byte> control;  // What has come of a control message.
 
     // Loans to the peer: see loans.cpp.
     List<Message, ThrottledTag> throttled;

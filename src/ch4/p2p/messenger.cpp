@@ -20,6 +20,9 @@ Messenger::~Messenger() {
     for (Fetch& unfinished : fetches_) {
         delete &unfinished;
     }
+    for (Connection& to : backlog_) {
+        drop_notices(to);
+    }
     for (List<Message>* waiting : {&unexpected_.messages(), &claimed_}) {
         for (Message& message : *waiting) {
             messages_.destroy(message);
@@ -43,6 +46,7 @@ void Messenger::fail(Request& request, ErrorCode error) {
     request.outcome.error = error;
     request.outcome.size = 0;
     request.outcome.lost_peer = request.peer;
+    news_ |= news::failure;
     finish(request);
 }
 
@@ -87,16 +91,25 @@ bool Messenger::transmit(Connection& to, ConstBytes header, ConstBytes payload) 
     return true;
 }
 
-void Messenger::notify_bytes(Connection& to, ConstBytes packet) {
-    if (to.lost || (to.notices.empty() && transmit(to, packet))) {
+void Messenger::notify_bytes(Connection& to, ConstBytes packet, ConstBytes payload) {
+    if (to.lost || (to.notices.empty() && transmit(to, packet, payload))) {
         return;
     }
-    METHANE_ASSERT(packet.size() <= Transport::header_room, "a control packet has no payload");
+    METHANE_ASSERT(packet.size() <= Transport::header_room, "it is only a header");
+    std::vector<std::byte> kept(payload.begin(), payload.end());
     Notice& notice = notices_.make();
+    notice.payload = std::move(kept);
     notice.size = packet.size();
     copy_bytes(notice.packet.data(), packet);
     to.notices.push_back(notice);
     flush(to);
+}
+
+void Messenger::drop_notices(Connection& to) {
+    for (Notice& notice : to.notices) {
+        notice.unlink();
+        notices_.destroy(notice);
+    }
 }
 
 // Without room the debt stands, and is tried again at the sender's next message of any kind.

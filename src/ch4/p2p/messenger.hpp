@@ -104,6 +104,20 @@ public:
     // and completes the sends that wait for one.
     void decline_rendezvous();
     void abandon_rendezvous();
+    // Fails the `concerned` requests. A send that its receiver knows of ends once that has
+    // answered, since it may be reading the buffer. What is already on its way runs its course.
+    void revoke(const std::function<bool(const Request&)>& concerned);
+
+    // Control messages, which match no receive and need no credit: control.cpp.
+
+    struct ControlMessage {
+        PeerId sender;
+        std::vector<std::byte> bytes;
+    };
+    // Without a listener they are dropped. It may not call the messenger.
+    void listen_for_control(std::function<void()> listener) { on_control_ = std::move(listener); }
+    void send_control(PeerId peer, ConstBytes message);
+    std::vector<ControlMessage> take_control() { return std::exchange(control_, {}); }
 
     // Peers that are gone: peer_loss.cpp.
 
@@ -116,7 +130,12 @@ public:
     [[nodiscard]] bool stranded(const Request& request) const;
     // For a wait that cannot end without it.
     void fail_if_stranded(Request& request);
+    // Also fails those that have a lost sender.
     void fail_stranded_in(uint32_t context);
+    // A wildcard receive that the program may cancel stays posted when one who could match it is
+    // lost. The first returns that peer, if any.
+    [[nodiscard]] PeerId lost_sender(const Request& request) const;
+    void fail_for_lost_sender(Request& request);
     // The lost peer, if any, that a receive from `peer`, or else from any of `senders`, could need.
     [[nodiscard]] PeerId lost_among(PeerId peer, const PeerSet* senders) const;
     [[nodiscard]] bool has_lost_any() const { return !lost_.empty(); }
@@ -164,7 +183,8 @@ private:
     void prepare_answer();
     bool run_all_deferred();
     void notify(Connection& to, const auto& packet) { notify_bytes(to, bytes_of(packet)); }
-    void notify_bytes(Connection& to, ConstBytes packet);
+    void notify_bytes(Connection& to, ConstBytes packet, ConstBytes payload = {});
+    void drop_notices(Connection& to);
     static bool transmit(Connection& to, ConstBytes header, ConstBytes payload = {});
     void return_credit(Connection& to);
 
@@ -220,6 +240,9 @@ private:
     void fetch(Connection& from, Message& message);
     static methane_completion end_fetch;
 
+    // control.cpp
+    bool handle(Connection& from, const packet::Control& packet, ConstBytes piece);
+
     // peer_loss.cpp
     [[nodiscard]] bool doomed(const Request& receive) const;
 
@@ -253,6 +276,9 @@ private:
     bool throttled_ = false;  // A send of its own has been, and little credit has come since.
     List<Connection, StarvedTag> starved_;
     List<Fetch, Fetch> fetches_;
+
+    std::function<void()> on_control_;
+    std::vector<ControlMessage> control_;
 };
 
 // While it lives, the messenger calls nothing of the host's but `look_up`.

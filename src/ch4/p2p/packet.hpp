@@ -24,7 +24,8 @@ enum class Kind : uint8_t {
     cancel,
     cancelled,
     credit,
-    borrow
+    borrow,
+    control
 };
 
 struct Header {
@@ -104,6 +105,11 @@ struct Borrow {
     Header header{Kind::borrow};
     Envelope envelope;
     uint64_t send_id;
+};
+
+// A piece of a control message follows. With `with_data`, it is not the last.
+struct Control {
+    Header header{Kind::control};
 };
 
 static_assert(sizeof(Rts) <= Transport::header_room && sizeof(Cts) <= Transport::header_room);

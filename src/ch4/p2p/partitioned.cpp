@@ -51,7 +51,10 @@ void Partitioned::launch(Part& part, const Buffer& buffer, const Envelope& envel
     part.pending = true;
     ++in_flight_;
     try {
-        if (plan_.sending) {
+        if (plan_.revocation->happened()) {
+            request.note(METHANE_REVOKED);
+            request.complete();
+        } else if (plan_.sending) {
             messenger_.send(request, false);
         } else {
             messenger_.receive(request);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ch4/p2p/messenger.hpp"
+#include "ch4/p2p/revocation.hpp"
 
 namespace methane {
 
@@ -25,6 +26,7 @@ public:
         PeerId peer;
         Envelope first;  // Of the first message.
         uint32_t batch_context;
+        const Revocation* revocation;  // Lasts until `release`.
         RoundDone round_done;
         void* owner;
     };

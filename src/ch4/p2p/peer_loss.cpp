@@ -22,7 +22,7 @@ bool Messenger::has_finalized(PeerId peer) const {
 
 bool Messenger::doomed(const Request& receive) const {
     return lost_among(receive.peer, receive.senders) != no_peer &&
-           !(receive.cancellable && has_finalized(receive.peer));
+           !(receive.cancellable && (receive.peer == no_peer || has_finalized(receive.peer)));
 }
 
 bool Messenger::stranded(const Request& request) const {
@@ -39,8 +39,20 @@ void Messenger::fail_if_stranded(Request& request) {
 void Messenger::fail_stranded_in(uint32_t context) {
     for (Request& request : posted_.receives()) {
         if (request.envelope.context == context) {
-            fail_if_stranded(request);
+            request.peer == no_peer ? fail_for_lost_sender(request) : fail_if_stranded(request);
         }
+    }
+}
+
+PeerId Messenger::lost_sender(const Request& request) const {
+    const bool wildcard = request.step == Step::posted && request.peer == no_peer;
+    return wildcard ? lost_among(no_peer, request.senders) : no_peer;
+}
+
+void Messenger::fail_for_lost_sender(Request& request) {
+    if (lost_sender(request) != no_peer) {
+        posted_.remove(request);
+        fail(request, METHANE_PEER_LOST);
     }
 }
 
@@ -71,10 +83,7 @@ void Messenger::lose(PeerId peer) {
     gone.route.transport->abandon(gone.route.address);
     news_ |= news::any;
 
-    for (Notice& notice : gone.notices) {
-        notice.unlink();
-        notices_.destroy(notice);
-    }
+    drop_notices(gone);
     for (List<Request>* queue : {&gone.sends, &gone.streams}) {
         for (Request& request : *queue) {
             List<Request>::remove(request);

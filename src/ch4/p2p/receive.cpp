@@ -39,8 +39,8 @@ bool Messenger::deliver_other(Connection& from, ConstBytes packet) {
     using namespace packet;
     const uint64_t completions = completions_.read();
     if (packet.empty() || from.lost ||
-        !decode_one_of<Short, Eager, More, Rts, Cts, Data, Cancel, Cancelled, Credit, Borrow>(
-            from, packet)) {
+        !decode_one_of<Short, Eager, More, Rts, Cts, Data, Cancel, Cancelled, Credit, Borrow,
+                       Control>(from, packet)) {
         METHANE_LOG(p2p, warn, "drops a packet of %zu bytes from peer %u, which %s", packet.size(),
                     from.peer, from.lost ? "is lost" : "breaks the protocol");
         ++dropped_packets_;

@@ -43,7 +43,7 @@ void Messenger::wake_on_room() {
 bool Messenger::flush(Connection& to) {
     int sent = 0;
     for (Notice& notice : to.notices) {
-        if (!transmit(to, std::span(notice.packet).first(notice.size))) {
+        if (!transmit(to, std::span(notice.packet).first(notice.size), notice.payload)) {
             break;
         }
         notice.unlink();

@@ -110,7 +110,7 @@ void BlockingWait::run(SpinEnd end) {
     if (threaded && info_.link) {
         info_.link(&waiter_->sync);
     }
-    while (!done_()) {
+    while (!over()) {
         check();
         idle_spins_ = end == SpinEnd::idle ? idle_spins_ + 1 : 0;
         const bool spins_on = end == SpinEnd::busy || (end == SpinEnd::idle && stays_awake());
@@ -137,9 +137,16 @@ void BlockingWait::run(SpinEnd end) {
     }
 }
 
+bool BlockingWait::over() {
+    if (info_.review && !done_()) {
+        info_.review();
+    }
+    return done_();
+}
+
 // The blocking poller may be this very thread, further up its stack, and then none would wake it.
 void BlockingWait::run_nested() {
-    while (!done_()) {
+    while (!over()) {
         engine_.do_housekeeping();
         check();
         if (!engine_.poll(true)) {
@@ -203,7 +210,7 @@ bool BlockingWait::sleep(bool take_over) {
         }
     }
     // This thread may have been made the poller since the claim, and the reset has hidden that.
-    if (done_() || waiter_->claim_poller(false) != poller) {
+    if (over() || waiter_->claim_poller(false) != poller) {
         return false;
     }
     engine_.count_sleep();

@@ -18,6 +18,8 @@ struct WaitInfo {
     Request* request = nullptr;  // In `home`, if the wait is for just that.
     // Otherwise: fails the stranded requests that the wait cannot end without.
     std::function<void()> fail_stranded{};
+    // Runs before each sleep, and may end the wait early: by its condition, or by throwing.
+    std::function<void()> review{};
 
     // For a stall report. Without this or `request`, it lists every pending request.
     Explain explain{};
@@ -50,6 +52,7 @@ public:
 private:
     class ArmedDoorbell;
 
+    bool over();
     void run_nested();
     void check();
     bool stays_awake();

@@ -16,7 +16,8 @@ Engine::Engine(const shm::Node& node, failure::Detector& detector, const Setting
           std::max<uint64_t>((settings.spin_us + max_spin.count() - 1) / max_spin.count(), 1)),
       awake_limit_(std::chrono::microseconds(settings.spin_us / spins_before_sleep_)),
       call_progress_thread_(std::move(call_progress_thread)),
-      vcis_({node, detector, settings, host.threaded, waiters_, call_progress_thread_}) {}
+      vcis_({node, detector, settings, host.threaded, waiters_, call_progress_thread_,
+             [this] { call_recovery(); }}) {}
 
 void Engine::add_source(ProgressSource& source) {
     if (source_.exchange(&source) == nullptr) {
@@ -56,8 +57,14 @@ void Engine::end_blocking_wait() {
 }
 
 [[gnu::always_inline]] inline bool Engine::poll_host() {
-    if (host_work_.load(std::memory_order_relaxed) == 0) {
-        return false;
+    return host_work_.load(std::memory_order_relaxed) != 0 && do_host_work();
+}
+
+bool Engine::do_host_work() {
+    if ((host_work_.load() & recovery_due) != 0) {
+        host_work_.fetch_and(~recovery_due);
+        recovery_();
+        return true;
     }
     bool moved = false;
     if (const ErrorCode error = host_.progress(&moved); error != METHANE_OK) [[unlikely]] {

@@ -50,6 +50,13 @@ public:
     void set_housekeeping(std::function<void()> work) { housekeeping_ = std::move(work); }
     // The same, but also in the progress thread.
     void set_background_work(std::function<void()> work) { background_work_ = std::move(work); }
+    // Runs in a poll that follows `call_recovery`, with no lock held. Set before any waits.
+    void set_recovery(std::function<void()> work) { recovery_ = std::move(work); }
+    // A peer is lost, or a control message has come. Any lock may be held.
+    void call_recovery() {
+        host_work_.fetch_or(recovery_due);
+        announce(news::work);
+    }
     // Runs up to ten times a second in each thread that tests, and is given what `test` was.
     void set_test_observer(std::function<void(const Explain*)> observe) {
         test_observer_ = std::move(observe);
@@ -150,8 +157,12 @@ private:
         Vci* vci_;
     };
 
+    // A bit of `host_work_`, so that a poll looks at only one word.
+    static constexpr int recovery_due = 1 << 30;
+
     bool poll_from(Vci& home, uint32_t polls_in_wait);
     bool poll_host();
+    bool do_host_work();
     void ring() const override { node_.wake(node_.rank(node_.self())); }
 
     const shm::Node& node_;
@@ -166,6 +177,7 @@ private:
     const PollError out_of_memory_{METHANE_NO_MEMORY, {}};  // Made early, which may take memory.
     std::function<void()> housekeeping_ = [] {};
     std::function<void()> background_work_ = [] {};
+    std::function<void()> recovery_ = [] {};
     std::function<void(const Explain*)> test_observer_ = [](const Explain*) {};
     WaitQueue waiters_{*this};
     alignas(shm::apart) VciTable vcis_;

@@ -43,12 +43,12 @@ public:
         });
     }
     // For a condition that is the completion of one request.
+    static WaitInfo info_for(Vci& vci, Request& request) {
+        return {0, &vci, true, [&](SyncObject* sync) { Vci::Access(vci).attach(request, sync); },
+                &request};
+    }
     [[gnu::always_inline]] void wait_for(auto&& done, Vci& vci, Request& request) {
-        wait(done, &vci, true, [&] {
-            return WaitInfo{0, &vci, true,
-                            [&](SyncObject* sync) { Vci::Access(vci).attach(request, sync); },
-                            &request};
-        });
+        wait(done, &vci, true, [&] { return info_for(vci, request); });
     }
     // Waits for a request on the caller's stack, which is out of the messenger's hands afterwards.
     [[gnu::always_inline]] void await(Vci& vci, Request& request) try {

@@ -81,9 +81,10 @@ bool alltoall_by_kernel(Team& team, const Buffer& from, const Buffer& to, uint64
     copy_bytes(&contents(to)[offset], contents(from).subspan(offset, block));
     for_others(team, [&](uint32_t other) {
         const uint32_t rank = team.node_rank(other);
-        copied = copied && !team.has_given_up(other) && team.node().can_copy_with(rank) &&
+        copied = copied && team.node().can_copy_with(rank) &&
                  team.node().copy_with(rank, contents(to).subspan(other * block, block),
-                                       input_of(other) + offset, true);
+                                       input_of(other) + offset, true) &&
+                 !team.has_left(other);
     });
     if (!all_agree(team, copied)) {
         team.stop_copying_singly();

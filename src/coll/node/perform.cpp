@@ -60,6 +60,10 @@ void perform(Team& team, const coll::Call& call) {
                    call.errflags);
         sent = take_steps(team, call, size);
         errflags = team.end();
+    } catch (const Error& error) {
+        // The others wait until they have heard of a revocation, and so get the same error.
+        error.code() == METHANE_REVOKED ? team.withdraw() : team.give_up();
+        throw;
     } catch (...) {
         team.give_up();
         throw;

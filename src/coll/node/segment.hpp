@@ -40,6 +40,7 @@ struct alignas(min_page_size) CollectiveSegment {
         alignas(apart) std::atomic<uint32_t> awaited;   // The member that may have to wake it.
         // Once it has given up: one more than who is to blame.
         alignas(apart) std::atomic<uint32_t> culprit;
+        std::atomic<bool> withdrawn;  // It has left a collective, and told nobody.
         std::atomic<uint32_t> users;  // In the first segment, of all segments.
         std::array<InlineSlot, slot_count> slots;
     };

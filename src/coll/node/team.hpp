@@ -89,7 +89,13 @@ public:
     }
     // Ends this and every later collective with an error, for all who would wait for this member.
     void give_up() { give_up(self_); }
-    [[nodiscard]] bool has_given_up(uint32_t member) const { return members_[member].gone(); }
+    // The same for this member alone. The others go on waiting for it.
+    void withdraw() { own_.head.withdrawn.store(true); }
+    // After either, its program may reuse its buffers. Ask after reading those.
+    [[nodiscard]] bool has_left(uint32_t member) const {
+        std::atomic_thread_fence(std::memory_order_seq_cst);
+        return members_[member].gone() || members_[member].segment->head.withdrawn.load();
+    }
     [[nodiscard]] uint64_t step() const { return step_; }
 
     // Begins a step whose parts have `size` bytes, at most a buffer's, and returns room for one.

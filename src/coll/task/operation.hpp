@@ -42,6 +42,7 @@ public:
     [[nodiscard]] std::string describe() const;
     void each_pending(const std::function<void(const Transfer&)>& visit);
 
+    [[nodiscard]] bool broken() const { return failure_.cause == Failure::Cause::broken; }
     // Once it has finished: throws if it has failed, here or on a rank that its result comes from,
     // in a way that the call's `errflags` did not tell already.
     void check(const std::function<std::string(PeerId)>& describe_loss) const;

@@ -90,7 +90,7 @@ static void errors(void) {
 
 // Until MPICH has no context left.
 static void too_many_from_groups(void) {
-    static MPI_Comm made[4096];
+    static MPI_Comm made[32768];
     MPI_Group group = MPI_GROUP_NULL;
     MPI_Comm_group(MPI_COMM_SELF, &group);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -100,7 +100,7 @@ static void too_many_from_groups(void) {
         CHECK(made[count] != MPI_COMM_NULL && ++count < LENGTH(made));
     }
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
-    CHECK(count > 1000);
+    CHECK(count > 20000);
     while (count > 0) {
         MPI_Comm_free(&made[--count]);
     }

@@ -7,7 +7,7 @@
 
 #include "../support/check.h"
 
-enum { MAX_RANKS = 16, MAX_COMMUNICATORS = 4096 };
+enum { MAX_RANKS = 16, MAX_COMMUNICATORS = 32768 };
 
 static int size_of(MPI_Comm comm) {
     int size = 0;

@@ -4,7 +4,7 @@
 
 #include "../support/threads.h"
 
-enum { THREADS = 3, ROUNDS = 20, MAX_COMMUNICATORS = 4096 };
+enum { THREADS = 3, ROUNDS = 20, MAX_COMMUNICATORS = 32768 };
 
 // Communicators that share an id would mix their marks. Frees the communicator.
 static void check_private(MPI_Comm comm, int mark) {

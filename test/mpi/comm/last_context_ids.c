@@ -2,7 +2,7 @@
 // ranks are timed. Programs count on that when they free what they have got.
 #include "../support/check.h"
 
-enum { MAX_COMMUNICATORS = 4096, LEFT = 2, WANTED = 7, TURNS = 40 };
+enum { MAX_COMMUNICATORS = 32768, LEFT = 2, WANTED = 7, TURNS = 40 };
 
 static void ask_for_too_many(int turn) {
     MPI_Comm copies[WANTED];

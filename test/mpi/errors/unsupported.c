@@ -12,8 +12,6 @@ static void check_refused(const char* call, int error) {
     CHECK(error_says(error, "Methane"));
 }
 
-#define CHECK_REFUSED(call) check_refused(#call, (call))
-
 // mpi.h does not declare these. Each reads at most its communicator, so one signature serves: with
 // the communicator in every place.
 static void check_extension(const char* name) {
@@ -29,19 +27,40 @@ static void check_extension(const char* name) {
 }
 
 static void check_extensions(void) {
-    static const char* const names[] = {
-        "Allreduce_enqueue",    "Allreduce_enqueue_c", "Async_spawn",
-        "Async_start",          "Comm_get_failed",     "Comm_get_stream",
-        "Irecv_enqueue",        "Irecv_enqueue_c",     "Isend_enqueue",
-        "Isend_enqueue_c",      "Recv_enqueue",        "Recv_enqueue_c",
-        "Send_enqueue",         "Send_enqueue_c",      "Start_progress_thread",
-        "Stop_progress_thread", "Stream_comm_create",  "Stream_comm_create_multiplex",
-        "Stream_create",        "Stream_free",         "Stream_irecv",
-        "Stream_irecv_c",       "Stream_isend",        "Stream_isend_c",
-        "Stream_progress",      "Stream_recv",         "Stream_recv_c",
-        "Stream_send",          "Stream_send_c",       "Threadcomm_finish",
-        "Threadcomm_free",      "Threadcomm_init",     "Threadcomm_start",
-        "Wait_enqueue",         "Waitall_enqueue"};
+    static const char* const names[] = {"Allreduce_enqueue",
+                                        "Allreduce_enqueue_c",
+                                        "Async_spawn",
+                                        "Async_start",
+                                        "Comm_get_stream",
+                                        "Irecv_enqueue",
+                                        "Irecv_enqueue_c",
+                                        "Isend_enqueue",
+                                        "Isend_enqueue_c",
+                                        "Recv_enqueue",
+                                        "Recv_enqueue_c",
+                                        "Send_enqueue",
+                                        "Send_enqueue_c",
+                                        "Start_progress_thread",
+                                        "Stop_progress_thread",
+                                        "Stream_comm_create",
+                                        "Stream_comm_create_multiplex",
+                                        "Stream_create",
+                                        "Stream_free",
+                                        "Stream_irecv",
+                                        "Stream_irecv_c",
+                                        "Stream_isend",
+                                        "Stream_isend_c",
+                                        "Stream_progress",
+                                        "Stream_recv",
+                                        "Stream_recv_c",
+                                        "Stream_send",
+                                        "Stream_send_c",
+                                        "Threadcomm_finish",
+                                        "Threadcomm_free",
+                                        "Threadcomm_init",
+                                        "Threadcomm_start",
+                                        "Wait_enqueue",
+                                        "Waitall_enqueue"};
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     for (int index = 0; index < LENGTH(names); index++) {
         check_extension(names[index]);
@@ -53,10 +72,6 @@ int main(void) {
     MPI_Comm world = MPI_COMM_WORLD;
     MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
 
-    MPI_Group failed = MPI_GROUP_NULL;
-    CHECK_REFUSED(MPIX_Comm_failure_ack(world));
-    CHECK_REFUSED(MPIX_Comm_failure_get_acked(world, &failed));
-    CHECK_REFUSED(MPIX_Comm_revoke(world));
     check_extensions();
 
     random_traffic(world, 1, 3);

@@ -28,13 +28,13 @@ static void tags(void) {
 }
 
 static void communicators(void) {
-    static MPI_Comm copies[4096];
+    static MPI_Comm copies[32768];
     int made = 0;
     while (made < LENGTH(copies) &&
            agreed_class(MPI_Comm_dup(MPI_COMM_WORLD, &copies[made])) == MPI_SUCCESS) {
         made++;
     }
-    CHECK(made >= 2000 && made < LENGTH(copies));
+    CHECK(made >= 32000 && made < LENGTH(copies));
     random_traffic(copies[made - 1], 1, 1);
     while (made > 0) {
         MPI_Comm_free(&copies[--made]);

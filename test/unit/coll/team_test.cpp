@@ -63,6 +63,21 @@ TEST(TeamAlgorithm, UsesSingleCopyAsThisTableSays) {
     }
 }
 
+TEST(Team, TakesNothingFromTheBufferOfAMemberThatHasWithdrawn) {
+    NodePlan plan{.machine = machine_with(2)};
+    std::function<void()> during_copy;
+    plan.machine.single_copy = [&](auto... /*arguments*/) {
+        during_copy();
+        return true;
+    };
+    TeamJob job(2, plan);
+    during_copy = [&] { job.teams[1].withdraw(); };
+    job.run([](shm::Team& team) {
+        perform_on_zeroes(team, {48 * kib, 0, alltoall});
+        EXPECT_FALSE(team.copies_singly());
+    });
+}
+
 TEST(Team, RootRunsAheadByAllOfItsSlotsOrBuffers) {
     constexpr int slots = apart == 128 ? 14 : 13;
     for (const auto& [size, lead] : {std::pair<size_t, int>(232, slots), {233, 4}}) {

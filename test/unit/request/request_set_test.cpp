@@ -15,7 +15,7 @@ RequestSet set_over(std::string& states) {
         const char state = static_cast<std::string*>(letters)->at(index);
         return state == 'i' ? METHANE_INACTIVE : state == 'p' ? METHANE_PENDING : METHANE_COMPLETE;
     };
-    return {&states, state_of, static_cast<int>(states.size()), 0, nullptr, 0};
+    return {&states, state_of, static_cast<int>(states.size()), 0, nullptr, 0, nullptr};
 }
 
 TEST(RequestSet, AllWaitsForEveryPendingRequest) {

@@ -122,7 +122,7 @@ std::vector<std::unique_ptr<ShmRank>> join_ranks(uint32_t ranks, const NodePlan&
 Communicator Rank::duplicate_world(uint32_t context_id, uint32_t lane) {
     const auto everyone = std::make_shared<const Group>(size);
     const CommFactory::Label label{context_id, lane};
-    return device.make_communicator(everyone, everyone, self, label, label, nullptr);
+    return device.make_communicator(everyone, everyone, self, label, label);
 }
 
 void Rank::start_send(const Communicator& on, Request& request, Data& data, int to, int tag) {

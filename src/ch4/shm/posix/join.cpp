@@ -62,6 +62,7 @@ void Node::join(const Machine& machine, std::vector<PeerId> peers, uint32_t self
     }
     defined_.emplace(ConstBytes(segment_.get(), geometry().segment_size()));
     fence_ = SplitFence(state().membarrier);
+    watch_next();
     METHANE_LOG(shm, info, "node has %zu ranks on %u cores in %u NUMA domains; %u rings; %s",
                 peers_.size(), cores(), numa_domains(), geometry().rings,
                 fence_.uses_membarrier() ? "membarrier" : "no membarrier");

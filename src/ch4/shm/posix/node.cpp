@@ -69,9 +69,30 @@ void Node::arm() const {
 
 void Node::disarm(bool readable) const {
     clear(rank(self_));
-    if (readable) {
-        socket_.drain();
+    if (readable && !socket_.drain() && socket_.watched_has_ended()) {
+        if (rank((self_ + 1) % peers_.size()).life.load() != Life::left) {
+            suspect_death();
+        }
+        watch_next();
     }
+}
+
+// A sleeper thus notices its neighbour's death at once. Once ranks leave, the job is about to end.
+void Node::watch_next() const {
+    const Identity& ours = rank(self_).identity;
+    for (uint32_t distance = 1; distance < peers_.size(); ++distance) {
+        const RankState& next = rank((self_ + distance) % peers_.size());
+        if (next.life.load() == Life::left) {
+            break;
+        }
+        if (next.life.load() == Life::running && Socket::exists(next.identity.socket)) {
+            // Valgrind does not know the system call.
+            const bool visible = ours.pid_namespace != 0 && ours.under_memcheck == 0 &&
+                                 ours.pid_namespace == next.identity.pid_namespace;
+            return socket_.watch(visible ? next.identity.pid : 0);
+        }
+    }
+    socket_.watch(0);
 }
 
 // A rank counts as awake from the moment that it is rung, since it wants a core from then on.
@@ -96,6 +117,7 @@ uint32_t Node::check_liveness() const {
     int64_t due = node.next_liveness_check.load(std::memory_order_relaxed);
     if (now.count() >= due &&
         node.next_liveness_check.compare_exchange_strong(due, (now + interval).count())) {
+        bool found = false;
         for (uint32_t index = 0; index < peers_.size(); ++index) {
             // A rank leaves before it closes its socket, so the exchange fails for one that left.
             RankState& other = rank(index);
@@ -104,7 +126,11 @@ uint32_t Node::check_liveness() const {
                 other.life.compare_exchange_strong(expected, Life::dead)) {
                 node.deaths.fetch_add(1);
                 METHANE_LOG(shm, warn, "peer %u has ended without finalizing", peers_[index]);
+                found = true;
             }
+        }
+        for (uint32_t index = 0; found && index < peers_.size(); ++index) {
+            ring(rank(index));
         }
     }
     return node.deaths.load();

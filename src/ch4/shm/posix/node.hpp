@@ -94,6 +94,8 @@ public:
     // Looks for ranks that ended without leaving, unless a rank has just done so. Returns how many
     // have been found in all.
     [[nodiscard]] uint32_t check_liveness() const;
+    // There is reason to think that one has, so the next call looks in any case.
+    void suspect_death() const { state().next_liveness_check.store(0, std::memory_order_relaxed); }
     [[nodiscard]] uint32_t deaths() const { return state().deaths.load(std::memory_order_relaxed); }
     [[nodiscard]] std::vector<PeerId> dead_peers() const;
 
@@ -105,12 +107,13 @@ private:
     void lead(const Hello& own, const Geometry& wanted, const std::string& heap_folder);
     void ring(RankState& sleeper) const;
     bool clear(RankState& sleeper) const;
+    void watch_next() const;
 
     Mapping segment_;
     std::optional<memcheck::AlwaysDefined> defined_;
     Descriptor heap_file_;
     SplitFence fence_;
-    Socket socket_;
+    mutable Socket socket_;  // Only the thread on the doorbell changes what it watches.
     std::vector<PeerId> peers_;
     uint32_t self_ = 0;
     Machine machine_;

@@ -1,7 +1,9 @@
 #include "ch4/shm/posix/socket.hpp"
 
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 
 #include <algorithm>
@@ -123,7 +125,7 @@ void Socket::ring(const SocketName& to) const {
     }
 }
 
-void Socket::drain() const {
+bool Socket::drain() const {
     // Given no buffer, QEMU's emulation reports a datagram every time, and takes none.
     std::byte ignored{};
     iovec room{&ignored, sizeof ignored};
@@ -132,9 +134,31 @@ void Socket::drain() const {
         ring.msg_hdr.msg_iov = &room;
         ring.msg_hdr.msg_iovlen = 1;
     }
-    while (recvmmsg(socket_.get(), rings.data(), rings.size(), MSG_DONTWAIT, nullptr) ==
-           static_cast<int>(rings.size())) {
+    const auto take_some = [&] {
+        return recvmmsg(socket_.get(), rings.data(), rings.size(), MSG_DONTWAIT, nullptr);
+    };
+    const int first = take_some();
+    for (int taken = first; taken == static_cast<int>(rings.size());) {
+        taken = take_some();
     }
+    return first > 0;
+}
+
+// Closing alone would leave it watched while a forked child has a copy.
+void Socket::watch(pid_t process) {
+    if (watched_.valid()) {
+        epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, watched_.get(), nullptr);
+    }
+    watched_ =
+        Descriptor(process == 0 ? -1 : static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+    if (epoll_event readable{EPOLLIN, {}}; watched_.valid()) {
+        epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, watched_.get(), &readable);
+    }
+}
+
+bool Socket::watched_has_ended() const {
+    pollfd process{watched_.get(), POLLIN, 0};
+    return poll(&process, 1, 0) == 1;
 }
 
 bool Socket::exists(const SocketName& name) {

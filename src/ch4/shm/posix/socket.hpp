@@ -35,7 +35,13 @@ public:
 
     // Makes the other socket readable. Never blocks.
     void ring(const SocketName& to) const;
-    void drain() const;
+    // Returns whether it had been rung.
+    bool drain() const;
+
+    // The descriptor is also readable once that process has ended, if the kernel can tell. Zero
+    // stands for none, and each call replaces the last.
+    void watch(pid_t process);
+    [[nodiscard]] bool watched_has_ended() const;
 
     // False only if the socket has certainly been closed. Its owner notices nothing.
     static bool exists(const SocketName& name);
@@ -43,6 +49,7 @@ public:
 private:
     PrivateDescriptor socket_;
     Descriptor epoll_;
+    Descriptor watched_;
     SocketName name_{};
 };
 

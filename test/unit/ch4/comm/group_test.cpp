@@ -1,11 +1,7 @@
-// Groups, and the generations that their members count alike.
+// Groups, with a table and without.
 #include "ch4/comm/group.hpp"
 
 #include <gtest/gtest.h>
-
-#include <set>
-
-#include "ch4/comm/generations.hpp"
 
 namespace methane::test {
 namespace {
@@ -21,23 +17,9 @@ TEST(Group, MapsRanksToPeersAndBack) {
             EXPECT_EQ(group[rank], peers[rank]);
             EXPECT_EQ(group.rank_of(peers[rank]), rank);
         }
-        EXPECT_LT(group.rank_of(10), 0);
-    }
-}
-
-TEST(Generations, MembersAgreeWhateverElseTheyTookPartIn) {
-    constexpr uint64_t both = 2;  // Hashes of groups.
-    constexpr uint64_t alone = 1;
-    Generations busy;
-    Generations quiet;
-    std::set<uint32_t> seen;
-    for (int round = 0; round < 10; ++round) {
-        busy.next(4, alone, alone);
-        busy.next(4, alone, both);
-        busy.next(6, both, both);
-        const uint32_t generation = busy.next(4, both, both);
-        EXPECT_EQ(quiet.next(4, both, both), generation);
-        EXPECT_TRUE(seen.insert(generation).second);
+        for (PeerId peer = 0; peer <= 10; ++peer) {
+            EXPECT_EQ(group.contains(peer), std::ranges::count(peers, peer) != 0);
+        }
     }
 }
 

@@ -51,6 +51,7 @@ private:
                 rank_.world.peer_of(peer),
                 {context + offset_of(Space::partitioned), 0, 0},
                 context + offset_of(Space::partitioned) + 1,
+                &rank_.world.revocation,
                 done,
                 this};
     }
