@@ -79,7 +79,8 @@ static int nth_of(const uint32_t* set, int skipped) {
  * of two searches that want the only one, one then stands back. */
 static int pick_common(search* state) {
     const uint32_t count = (uint32_t)count_of(state->votes.free);
-    const uint32_t range = MPL_MIN(1U << MPL_MIN(state->picks, WORD_BITS - 1), count + 1);
+    const uint32_t reach = (1U << MPL_MIN(state->picks, WORD_BITS - 1)) - 1;
+    const uint64_t range = (uint64_t)MPL_MIN(reach, count) + 1;
     state->picks += count != 0 ? 1 : 0;
     return nth_of(state->votes.free, (int)(state->votes.random % range));
 }
