@@ -53,6 +53,16 @@ protected:
 class PipelineWithoutKernel : public Pipeline {
 protected:
     PipelineWithoutKernel() { tick = {}; }
+
+    void send_before_the_receiver_polls(const ByteVector& from, ByteVector& to) {
+        start_without_addresses(from, to);
+        for (int poll = 0; poll < shm::PipelinePool::length; ++poll) {
+            sender.channel->poll(sender.got);
+        }
+        ASSERT_EQ(sender.got.bulks.size(), 1U);
+        EXPECT_TRUE(both_report(true));
+        EXPECT_TRUE(to == from);
+    }
 };
 
 TEST_F(PipelineWithoutKernel, NeedsNoKernelWhileTheSidesTakeTurns) {
@@ -107,13 +117,7 @@ TEST_F(PipelineWithoutKernel, PoolServesLapAfterLap) {
     const ByteVector from = pattern(shm::PipelinePool::length * unit);
     for (int lap = 0; lap < 3; ++lap) {
         ByteVector to(from.size());
-        start_without_addresses(from, to);
-        for (int poll = 0; poll < shm::PipelinePool::length; ++poll) {
-            sender.channel->poll(sender.got);
-        }
-        ASSERT_EQ(sender.got.bulks.size(), 1U);
-        EXPECT_TRUE(both_report(true));
-        EXPECT_TRUE(to == from);
+        ASSERT_NO_FATAL_FAILURE(send_before_the_receiver_polls(from, to));
     }
 }
 
@@ -141,13 +145,7 @@ TEST_F(PipelineWithoutKernel, PoolComesBackFromAReceiverThatHasDied) {
     sender.drain();
     sender.got.bulks.clear();
     sender.channel->abandon(2);
-    start_without_addresses(from, to);
-    for (int poll = 0; poll < shm::PipelinePool::length; ++poll) {
-        sender.channel->poll(sender.got);
-    }
-    ASSERT_EQ(sender.got.bulks.size(), 1U);
-    EXPECT_TRUE(both_report(true));
-    EXPECT_TRUE(to == from);
+    ASSERT_NO_FATAL_FAILURE(send_before_the_receiver_polls(from, to));
 }
 
 TEST_F(Pipeline, OneThatMovesDoesNotHoldUpAnotherWhoseSenderIsAway) {
