@@ -2,7 +2,7 @@
 
 import re
 
-from pytest import mark, param
+from pytest import mark
 
 from harness import placed
 from harness.placements import EVERYWHERE
@@ -59,8 +59,15 @@ def test_random_kills(mpi, seed):
     kill_at_random(mpi, seed)
 
 
-@mark.parametrize("first", [param(first, marks=mark.kills if first else mark.slow)
-                            for first in range(0, 200, 10)])
+@mark.slow
+@placed(EVERYWHERE)
+def test_ten_random_kills(mpi):
+    for seed in range(10):
+        kill_at_random(mpi, seed)
+
+
+@mark.kills
+@mark.parametrize("first", range(10, 200, 10))
 @placed(EVERYWHERE)
 def test_many_random_kills(mpi, first):
     for seed in range(first, first + 10):

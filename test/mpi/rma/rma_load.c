@@ -52,8 +52,14 @@ static void use_and_close(Window* window, long value) {
     window_close(window);
 }
 
+// In a short run, communicators take most of the context ids first: they are quicker to make.
 static void create_until_refused(void) {
-    enum { ATTEMPTS = 20000 };
+    enum { ATTEMPTS = 40000 };
+    const int taken = divisor == 1 ? 0 : 30000;
+    MPI_Comm* communicators = allocate(taken + 1, sizeof(MPI_Comm));
+    for (int i = 0; i < taken; i++) {
+        MPI_Comm_dup(MPI_COMM_SELF, &communicators[i]);
+    }
     Window* windows = allocate(ATTEMPTS, sizeof(Window));
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     int made = 0;
@@ -64,10 +70,14 @@ static void create_until_refused(void) {
     }
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
     describe("%d windows", made);
-    CHECK(made >= 1000 && made < ATTEMPTS);
+    CHECK(taken + made >= 32000 && made < ATTEMPTS);
     for (int i = 0; i < made; i++) {
         use_and_close(&windows[i], i + 1);
     }
+    for (int i = 0; i < taken; i++) {
+        MPI_Comm_free(&communicators[i]);
+    }
+    free(communicators);
     free(windows);
 }
 
