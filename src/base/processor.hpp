@@ -34,7 +34,7 @@ struct Processor {
 };
 
 // Of a few runs of `work`. A slow one may have been disturbed, but a fast one is no accident.
-std::chrono::nanoseconds least_time(const auto& now, const auto& work) {
+std::chrono::nanoseconds min_time(const auto& now, const auto& work) {
     auto least = std::chrono::nanoseconds::max();
     for (int run = 0; run < 6; ++run) {
         const auto start = now();
@@ -55,7 +55,7 @@ inline bool string_move_is_steady() {
     constexpr size_t page = 4096;
     alignas(page) std::array<std::byte, 2 * size + page> room{};
     const auto time_at = [&](size_t offset) {
-        return least_time(std::chrono::steady_clock::now, [&] {
+        return min_time(std::chrono::steady_clock::now, [&] {
             for (int turn = 0; turn < 4; ++turn) {
                 move_string(&room[size + offset], room.data(), size);
             }

@@ -89,10 +89,10 @@ public:
     // Before a sleep: asks to be woken when a `reserve` for this peer might succeed.
     virtual void wake_on_room(Address peer) = 0;
 
-    // Offers a payload for an RTS, again if that finds no room, and then tells that it has gone
+    // Prepares a payload for an RTS, again if that finds no room, and then tells that it has gone
     // out. A transport may begin its part at once, so each side tells it if there will be no bulk
     // transfer.
-    virtual BulkSource bulk_offer(Address /*peer*/, ConstBytes from, uint64_t /*token*/) {
+    virtual BulkSource bulk_prepare(Address /*peer*/, ConstBytes from, uint64_t /*token*/) {
         return {reinterpret_cast<uint64_t>(from.data())};
     }
     virtual void bulk_announced(uint64_t /*token*/) {}

@@ -1,4 +1,4 @@
-// A tree over the members that are left. It mends itself around those that are gone, with no
+// A tree over the members that are left. It closes around those that are gone, with no
 // message.
 #pragma once
 

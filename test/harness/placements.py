@@ -24,9 +24,9 @@ SETTINGS = {
     **{f"mixed-{name}": f"METHANE_NETMOD={name} MPIR_CVAR_NUM_CLIQUES=2" for name in NETMODS},
     **{name: f"METHANE_NETMOD={name} MPIR_CVAR_NOLOCAL=1" for name in NETMODS},
     # These follow a plus sign, and put traffic on the paths that are not the default.
-    "pipeline": "METHANE_SINGLE_COPY=0",
+    "no-single-copy": "METHANE_SINGLE_COPY=0",
     "kernel": "METHANE_SHM_BULK_PATH=kernel",
-    "rings": "METHANE_SHM_BULK_PATH=rings",
+    "pipeline": "METHANE_SHM_BULK_PATH=rings",
     "no-rings": "METHANE_SHM_RINGS=0",
     "one-ring": "METHANE_SHM_RINGS=1",
     "no-eager": "METHANE_UNEXPECTED_LIMIT=0",

@@ -47,7 +47,7 @@ void Ledger::report() {
                            R"("pinned": %zu, "queue": %zu})"
                            "\n",
                            number_or("PMI_RANK", 0), pins_.registrations, reads_, injects_,
-                           pins_.peak, longest_queue_);
+                           pins_.peak, peak_queue_);
         (void)std::fclose(file);
     }
 }
@@ -69,7 +69,7 @@ int Ledger::open_queue(const fid_domain* domain, size_t size) {
         return -FI_EINVAL;
     }
     domains_.at(domain).queue = size;
-    longest_queue_ = std::max(longest_queue_, size);
+    peak_queue_ = std::max(peak_queue_, size);
     return 0;
 }
 

@@ -125,7 +125,7 @@ private:
     size_t endpoints_ = 0;
     size_t reads_ = 0;
     size_t injects_ = 0;
-    size_t longest_queue_ = 0;
+    size_t peak_queue_ = 0;
 };
 
 // It is made at its first use, and never destroyed.

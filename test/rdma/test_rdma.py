@@ -12,7 +12,7 @@ FABRICS = ["ofi+verbs", "ucx+rc", "ucx+ud"]
 AS_USER = [f"{fabric}+user" for fabric in FABRICS]
 AS_BOTH = FABRICS + AS_USER
 # With no time-out to end it, a job that waits for its peer hangs.
-PATIENT = {"METHANE_CONNECT_TIMEOUT": "0", "METHANE_PEER_TIMEOUT": "0"}
+NO_TIMEOUTS = {"METHANE_CONNECT_TIMEOUT": "0", "METHANE_PEER_TIMEOUT": "0"}
 BLAMES_A_PEER = "A process has failed|of MPI_COMM_WORLD on host"
 NAMES_THE_LIMIT = rf"(?s)\A(?!.*({BLAMES_A_PEER})).*Fatal error.*ulimit -l"
 
@@ -76,13 +76,13 @@ def test_more_than_the_lock_limit(mpi, scenario):
 
 @each("long-message many-messages long-window", [f"{fabric}+user-8m" for fabric in FABRICS])
 def test_default_lock_limit_works_or_is_named(mpi, scenario):
-    job = mpi(f"lock_limit {scenario}", says="", statuses=ANY_STATUS, seconds=20, **PATIENT)
+    job = mpi(f"lock_limit {scenario}", says="", statuses=ANY_STATUS, seconds=20, **NO_TIMEOUTS)
     job.await_output(PASSED if job.returncode == 0 else NAMES_THE_LIMIT)
 
 
 @each("long-message", [f"{fabric}+user-64k" for fabric in FABRICS])
 def test_useless_lock_limit_is_named(mpi, scenario):
-    mpi.fails(f"lock_limit {scenario}", says=NAMES_THE_LIMIT, seconds=10, **PATIENT)
+    mpi.fails(f"lock_limit {scenario}", says=NAMES_THE_LIMIT, seconds=10, **NO_TIMEOUTS)
 
 
 @each("send receive put get", FABRICS, ["put ucx+rc"])

@@ -23,7 +23,7 @@ struct Row {
     double time = 0;
     Traffic on_nodes;
     Traffic between_nodes;
-    uint64_t most_messages = 0;
+    uint64_t max_messages = 0;
     size_t scratch = 0;
 };
 
@@ -61,7 +61,7 @@ Row measure(const Options& options, const Machine& machine, Trace* trace, auto& 
         parts[rank] = &simulation.add(rank, data.call(rank), options.selection);
     }
     const Row row{run(simulation, parts).second, simulation.network().on_nodes(),
-                  simulation.network().between_nodes(), simulation.most_messages(),
+                  simulation.network().between_nodes(), simulation.max_messages(),
                   simulation.peak_scratch()};
     for (int rank = 0; rank < machine.size(); ++rank) {
         if (!is_right(rank)) {
@@ -104,7 +104,7 @@ void print_row(const Options& options, const Machine& machine, const Bounds& bou
     std::printf(" %9" PRIu64 " %8" PRIu64 " %12" PRIu64 " %8" PRIu64
                 " %9zu %9.1f %9.1f %-7s %5.2f %s\n",
                 row.on_nodes.messages, row.between_nodes.messages, row.between_nodes.bytes,
-                row.most_messages, row.scratch, row.time / 1000, bound.time / 1000, bound.cause,
+                row.max_messages, row.scratch, row.time / 1000, bound.time / 1000, bound.cause,
                 row.time / bound.time,
                 kind == METHANE_BARRIER ? "late-rank"
                 : real                  ? "all-bytes"

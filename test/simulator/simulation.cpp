@@ -154,7 +154,7 @@ size_t Simulation::peak_scratch() const {
     return peak;
 }
 
-uint64_t Simulation::most_messages() {
+uint64_t Simulation::max_messages() {
     uint64_t most = 0;
     for (int rank = 0; rank < machine_.size(); ++rank) {
         most = std::max(most, network_.core(rank).messages);

@@ -37,7 +37,7 @@ public:
     [[nodiscard]] Network& network() { return network_; }
     // Of the rank that has had most.
     [[nodiscard]] size_t peak_scratch() const;
-    [[nodiscard]] uint64_t most_messages();
+    [[nodiscard]] uint64_t max_messages();
 
 private:
     class Rank;

@@ -71,7 +71,7 @@ struct Setting {
     };
     static constexpr std::string_view prefix = "METHANE_";
 
-    // Throws a `Error` that calls the setting `as`, and gives its range.
+    // Throws an `Error` that calls the setting `as`, and gives its range.
     void assign(Settings& settings, std::string_view given, std::string_view as) const;
     // In a form that `assign` takes.
     [[nodiscard]] std::string show(const Settings& settings) const;

@@ -34,7 +34,7 @@ inline std::byte* add_record(Bytes& frame, size_t size) {
     return record + sizeof(RecordSize);
 }
 
-// A receiver's answer to an offer of a payload: see bulk/sends.hpp.
+// A receiver's answer to the RTS of a payload: see bulk/sends.hpp.
 struct BulkReply {
     static constexpr uint64_t has_read = UINT64_MAX;
 

@@ -43,8 +43,8 @@ public:
     [[nodiscard]] bool unfinished() const { return queue_.needs_progress(); }
     Watch arm();
 
-    BulkSource bulk_offer(Address peer, ConstBytes from, uint64_t token) override {
-        return locked(sends_)->offer(links_[peer], from, token);
+    BulkSource bulk_prepare(Address peer, ConstBytes from, uint64_t token) override {
+        return locked(sends_)->add(links_[peer], from, token);
     }
     void bulk_announced(uint64_t token) override { locked(sends_)->announced(token); }
     void bulk_decline(Address peer, const BulkSource& from) override {

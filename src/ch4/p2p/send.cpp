@@ -72,7 +72,7 @@ bool Messenger::send_next(Connection& to, Request& request) {
     Transport& transport = *to.route.transport;
     const BulkSource source =
         !with_data && contiguous(buffer)
-            ? transport.bulk_offer(to.route.address, contents(buffer), request.id)
+            ? transport.bulk_prepare(to.route.address, contents(buffer), request.id)
             : BulkSource();
     packet::Rts rts{.envelope = request.envelope,
                     .size = buffer.size,

@@ -129,7 +129,7 @@ void BlockingWait::run(SpinEnd end) {
         if (has_work && !done_()) {
             waiter_->hand_over();  // A spinner does none of a blocking poller's duties.
             Vci* home = threaded && info_.home == nullptr ? &engine_.vci(0) : info_.home;
-            end = engine_.spin(done_, home, info_.patient);
+            end = engine_.spin(done_, home, info_.may_spin);
             last_look_ = {};  // Those polls were this thread's own.
             long_sleep_ = first_long_sleep;
             quiet_since_ = Clock::now();
@@ -172,7 +172,7 @@ void BlockingWait::check() {
 
 // Whether some of a long METHANE_SPIN_US is left. A spin ends early if others need the core.
 bool BlockingWait::stays_awake() {
-    if (!info_.patient || idle_spins_ >= engine_.spins_before_sleep()) {
+    if (!info_.may_spin || idle_spins_ >= engine_.spins_before_sleep()) {
         return false;
     }
     const Clock::time_point now = Clock::now();

@@ -11,7 +11,7 @@ namespace methane {
 struct WaitInfo {
     News news = news::any;
     Vci* home = nullptr;  // These two are as for `Engine::spin`.
-    bool patient = true;
+    bool may_spin = true;
     // Attaches a sync object to the wait's requests, and detaches it when given null.
     std::function<void(SyncObject*)> link{};
 

@@ -85,9 +85,9 @@ public:
     [[nodiscard]] Duration awake_limit() const { return awake_limit_; }
 
     // Polls until `done()`, or until the caller had better do something else. `home` is where most
-    // of its work is, if anywhere. Unless `patient`, the first poll that finds nothing ends it.
+    // of its work is, if anywhere. Unless `may_spin`, the first poll that finds nothing ends it.
     template <class Done>
-    [[gnu::always_inline]] SpinEnd spin(Done& done, Vci* home, bool patient) {
+    [[gnu::always_inline]] SpinEnd spin(Done& done, Vci* home, bool may_spin) {
         // A wake-up costs about as much as this many polls.
         constexpr uint32_t polls_for_itself = 128;
         // Other traffic may go on for ever, while the peer that this waits for is dead.
@@ -97,7 +97,7 @@ public:
         }
         home = host_.threaded ? home : nullptr;
         Spinner spinner(home);
-        Backoff backoff(node_, patient ? awake_limit_ : Duration(), network() != nullptr,
+        Backoff backoff(node_, may_spin ? awake_limit_ : Duration(), network() != nullptr,
                         host_.threaded);
         uint32_t polls = 0;
         uint32_t moves = 0;

@@ -20,9 +20,9 @@ public:
 
     // Polls until `done()`, which runs with no lock held. Throws a `PollError` only if it is not
     // done. `info` is called only if the wait comes to sleep, and gives the same `home` and
-    // `patient`.
-    [[gnu::always_inline]] void wait(auto&& done, Vci* home, bool patient, auto&& info) try {
-        if (const SpinEnd end = spin(done, home, patient); end != SpinEnd::done) [[unlikely]] {
+    // `may_spin`.
+    [[gnu::always_inline]] void wait(auto&& done, Vci* home, bool may_spin, auto&& info) try {
+        if (const SpinEnd end = spin(done, home, may_spin); end != SpinEnd::done) [[unlikely]] {
             BlockingWait(*this, observer_, std::ref(done), info()).run(end);
         }
     } catch (const PollError&) {
@@ -36,10 +36,10 @@ public:
     // `explain(StallReport&)` runs only if the wait stalls, with no lock held.
     [[gnu::always_inline]] void wait_explained(auto&& done, const auto& explain,
                                                News news = news::any, Vci* home = nullptr,
-                                               bool patient = true) {
-        wait(done, home, patient, [&] {
+                                               bool may_spin = true) {
+        wait(done, home, may_spin, [&] {
             return WaitInfo{
-                .news = news, .home = home, .patient = patient, .explain = std::cref(explain)};
+                .news = news, .home = home, .may_spin = may_spin, .explain = std::cref(explain)};
         });
     }
     // For a condition that is the completion of one request.

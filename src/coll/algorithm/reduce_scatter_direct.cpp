@@ -34,12 +34,12 @@ Task reduce_scatter_direct_piece(Stream& stream, const Call& call, Buffer result
 }  // namespace
 
 Task reduce_scatter_direct(Stream& stream, const Call& call) {
-    uint64_t longest = call.in.each;
+    uint64_t max_size = call.in.each;
     for (int rank = 0; rank < call.in.count && call.in.list != nullptr; ++rank) {
-        longest = std::max(longest, call.in.list[rank].size);
+        max_size = std::max(max_size, call.in.list[rank].size);
     }
     const int ranks = stream.place().size();
-    const uint64_t count = divide_up(longest, divide_up(Rails::piece_size(ranks), ranks));
+    const uint64_t count = divide_up(max_size, divide_up(Rails::piece_size(ranks), ranks));
     const Buffer result = scattered_result(call, stream.place().rank());
     co_await in_pieces(stream, count, [=, &call](Stream& own, uint64_t index) {
         return reduce_scatter_direct_piece(own, call, result, index, count);

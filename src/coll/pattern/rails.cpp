@@ -3,8 +3,8 @@
 namespace methane::coll {
 
 int Rails::count_for(const Topology& topology, uint64_t size, uint64_t share) {
-    const int most = std::min(topology.smallest_node(), Place::max_fan_in);
-    return static_cast<int>(std::clamp<uint64_t>(size / share, 1, most));
+    const int max = std::min(topology.smallest_node(), Place::max_fan_in);
+    return static_cast<int>(std::clamp<uint64_t>(size / share, 1, max));
 }
 
 int Rails::count_for_reduction(const Topology& topology, uint64_t size) {

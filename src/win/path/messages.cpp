@@ -326,7 +326,7 @@ void MessagePath::complete_requests() {
     }
 }
 
-void MessagePath::throw_refusal() {
+void MessagePath::throw_target_error() {
     if (const int rank = refused_by_.exchange(-1); rank >= 0) {
         throw_error(METHANE_RMA_RANGE,
                     "rank " + std::to_string(rank) +

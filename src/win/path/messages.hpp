@@ -36,7 +36,7 @@ public:
     // Throws if a target has refused an access since the last call.
     void throw_if_refused() {
         if (refused_by_.load(std::memory_order_relaxed) >= 0) [[unlikely]] {
-            throw_refusal();
+            throw_target_error();
         }
     }
 
@@ -62,7 +62,7 @@ private:
     uint64_t start_flush(Stream& stream, bool remote);
     void await(const Stream& stream, uint64_t answer);
     void complete_requests(Stream& stream);
-    void throw_refusal();
+    void throw_target_error();
 
     TargetTable& targets_;
     std::deque<Stream> streams_;

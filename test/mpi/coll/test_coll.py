@@ -6,7 +6,7 @@ from harness import placed
 
 
 @mark.parametrize("scenario", ["", "rounding", "anywhere"])
-@placed("shm shm+kernel shm+rings")
+@placed("shm shm+kernel shm+pipeline")
 def test_pair_on_every_path(mpi, scenario):
     mpi(f"collectives {scenario}")
 
@@ -14,7 +14,7 @@ def test_pair_on_every_path(mpi, scenario):
 @mark.parametrize("placement, scenario, ranks", [
     ("shm", "rounding", 3), ("shm", "rounding", 19), ("shm", "threads", 3),
     ("shm", "anywhere", 3), ("shm", "anywhere", 19), ("mixed-ofi", "anywhere", 5),
-    ("shm+pipeline", "anywhere", 3), ("shm+no-spin", "anywhere", 3),
+    ("shm+no-single-copy", "anywhere", 3), ("shm+no-spin", "anywhere", 3),
     ("shm", "operations", 5), ("mixed-ucx", "operations", 5)])
 def test_more_ranks(mpi, scenario, ranks):
     mpi(f"collectives {scenario}", ranks)
@@ -47,7 +47,7 @@ def test_calls_of_mpi_4(mpi, command, ranks):
 
 
 @mark.alone
-@placed("shm shm+kernel shm+rings")
+@placed("shm shm+kernel shm+pipeline")
 def test_ranks_that_disagree(mpi):
     mpi("collective_mishaps")
 

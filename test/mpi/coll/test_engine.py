@@ -24,7 +24,7 @@ def test_busy_communicators_take_little_memory(mpi, ranks):
 @mark.parametrize("placement, ranks, level", [
     ("shm", 2, "single"), ("shm", 3, "multiple"),
     ("mixed-ofi", 4, "single"), ("mixed-ucx", 4, "multiple"),
-    slow("shm", 5, "single"), slow("shm+pipeline", 2, "single"),
+    slow("shm", 5, "single"), slow("shm+no-single-copy", 2, "single"),
     slow("mixed-ofi", 4, "multiple"), slow("mixed-ucx", 4, "single")])
 def test_progress_while_the_others_sleep(mpi, ranks, level):
     mpi(f"background {level}", ranks)

@@ -5,7 +5,7 @@ from pytest import mark
 from harness import placed, slow
 from harness.placements import EVERYWHERE, NETMODS
 
-IMPATIENT = {"METHANE_PEER_TIMEOUT": "3", "METHANE_CONNECT_TIMEOUT": "3"}
+SHORT_TIMEOUTS = {"METHANE_PEER_TIMEOUT": "3", "METHANE_CONNECT_TIMEOUT": "3"}
 
 
 @mark.parametrize("command", ["dead_peer send", "dead_peer receive", "rma_mishaps fatal-holder"])
@@ -77,7 +77,7 @@ def test_rank_is_killed_on_another_host(mpi, netmod):
 @mark.alone
 @mark.parametrize("netmod", ["ofi", slow("ucx")])
 def test_cable_is_cut(mpi, netmod):
-    how = IMPATIENT | {"hosts": "veth", "seconds": 20, "METHANE_NETMOD": netmod}
+    how = SHORT_TIMEOUTS | {"hosts": "veth", "seconds": 20, "METHANE_NETMOD": netmod}
     mpi.survives("silence cut-survived", survivors=2, **how)
     mpi.fails("silence cut-fatal", says="rank 1 of MPI_COMM_WORLD on host beta", **how)
 
@@ -85,7 +85,7 @@ def test_cable_is_cut(mpi, netmod):
 @mark.alone
 @placed("ofi", slowly="ucx")
 def test_busy_rank_is_alive(mpi):
-    mpi("silence busy", **IMPATIENT)
+    mpi("silence busy", **SHORT_TIMEOUTS)
 
 
 @mark.alone

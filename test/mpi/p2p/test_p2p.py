@@ -10,8 +10,8 @@ from harness.placements import EVERYWHERE
     ("sizes 1", 2), ("modes", 2), ("order", 2), ("random 1 100", 4), ("probe", 2), ("cancel", 2),
     ("partitioned", 2), ("truncation", 2), ("long_offers", 2), ("completion threaded", 2),
     ("threads", 2), ("sleepers kinds", 2)])
-@placed("shm shm+pipeline shm+kernel shm+rings shm+no-rings shm+one-ring shm+no-eager shm+no-spin "
-        "shm+one-vci ofi ucx")
+@placed("shm shm+no-single-copy shm+kernel shm+pipeline shm+no-rings shm+one-ring "
+        "shm+no-eager shm+no-spin shm+one-vci ofi ucx")
 def test_traffic_on_every_path(mpi, command, ranks):
     mpi(command, ranks)
 
@@ -53,7 +53,7 @@ def test_nothing_is_stranded(mpi, how):
 
 
 @mark.parametrize("level", ["single", "multiple"])
-@placed(f"{EVERYWHERE} shm+pipeline shm+kernel")
+@placed(f"{EVERYWHERE} shm+no-single-copy shm+kernel")
 def test_transfers_go_on_while_a_rank_sleeps(mpi, level):
     mpi(f"overlap {level}")
 
@@ -79,7 +79,7 @@ def test_more_peers_than_rings(mpi):
 
 @mark.alone
 @mark.parametrize("command, placement", [
-    ("huge", "shm"), ("huge", "shm+pipeline"), ("huge window", "shm")])
+    ("huge", "shm"), ("huge", "shm+no-single-copy"), ("huge window", "shm")])
 def test_over_2_gib(mpi, command):
     mpi(command, seconds=120)
 

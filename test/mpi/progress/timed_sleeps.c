@@ -14,8 +14,8 @@
 
 #include "../support/window.h"
 
-static const double shortest_sleep = 10e-6;
-static const double longest_sleep = 4e-3;
+static const double min_sleep = 10e-6;
+static const double max_sleep = 4e-3;
 
 static _Thread_local double waiting_since;
 static _Atomic(volatile double*) put_at;  // In the window.
@@ -25,8 +25,8 @@ static atomic_int fences;
 
 static void check_sleep(const struct timespec* timeout, double pause) {
     const double length = (double)timeout->tv_sec + 1e-9 * (double)timeout->tv_nsec;
-    const double allowed = pause / 10 > shortest_sleep ? pause / 10 : shortest_sleep;
-    CHECK_BELOW(length, 1e-9 + (allowed < longest_sleep ? allowed : longest_sleep));
+    const double allowed = pause / 10 > min_sleep ? pause / 10 : min_sleep;
+    CHECK_BELOW(length, 1e-9 + (allowed < max_sleep ? allowed : max_sleep));
 }
 
 static bool in_progress_thread(void) {
@@ -43,7 +43,7 @@ int ppoll(struct pollfd* fds, nfds_t nfds, const struct timespec* timeout, const
         ++wait_sleeps;
     } else if (since != NULL && *since != 0 && in_progress_thread()) {
         check_sleep(timeout, wall_seconds() - *since);
-        CHECK_BELOW(prctl(PR_GET_TIMERSLACK), 1e9 * shortest_sleep / 2);
+        CHECK_BELOW(prctl(PR_GET_TIMERSLACK), 1e9 * min_sleep / 2);
         ++thread_sleeps;
     }
     return ((__typeof__(ppoll)*)dlsym(RTLD_NEXT, "ppoll"))(fds, nfds, timeout, ss);

@@ -63,7 +63,7 @@ def test_limit_on_requests(mpi):
 
 
 @mark.parametrize("placement, arguments", [
-    *((f"shm+{path}", f"copy {when} {ranks}") for path in ("kernel", "rings")
+    *((f"shm+{path}", f"copy {when} {ranks}") for path in ("kernel", "pipeline")
       for when in ("start", "later") for ranks in ("0", "1", "01")),
     ("shm", "copy start 1"), ("shm", "copy later 0"),
     *(("shm", f"memfd {when}") for when in ("start 0", "start 1", "start 01", "later 01")),

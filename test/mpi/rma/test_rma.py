@@ -20,7 +20,8 @@ def test_paths(mpi, command):
 
 
 @mark.parametrize("placement, seed, epochs, ranks", [
-    ("shm", 1, 60, 4), ("shm", 2, 20, 1), ("shm+messages", 3, 30, 4), ("shm+pipeline", 4, 30, 4),
+    ("shm", 1, 60, 4), ("shm", 2, 20, 1), ("shm+messages", 3, 30, 4),
+    ("shm+no-single-copy", 4, 30, 4),
     *(case for netmod in ("ofi", "ucx") for case in (
         (f"shm-{netmod}+atomics", 5, 6, 2), (f"mixed-{netmod}", 6, 20, 4),
         (f"mixed-{netmod}+native", 7, 12, 4), (f"mixed-{netmod}+native+atomics", 8, 6, 4),

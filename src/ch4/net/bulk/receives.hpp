@@ -1,4 +1,4 @@
-// The receiver's side of bulk transfers: it reads an offered payload, or has it sent to a tag of
+// The receiver's side of bulk transfers: it reads an RTS's payload, or has it sent to a tag of
 // its own choice, and replies to the sender. See sends.hpp.
 #pragma once
 

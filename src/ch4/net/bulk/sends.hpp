@@ -1,4 +1,4 @@
-// The sender's side of bulk transfers: the payloads that it has offered in an RTS.
+// The sender's side of bulk transfers: the payloads that it has announced in an RTS.
 //
 // All that follows the RTS happens here, in whichever thread polls, so the program need not call
 // again unless the receiver asks for packets instead. With remote reads, the receiver reads the
@@ -19,12 +19,12 @@ public:
         : context_(context), queue_(queue), preposted_(preposted), watch_(watch) {}
 
     // As those of `Transport`.
-    BulkSource offer(PeerLink& link, ConstBytes payload, uint64_t token) noexcept;
+    BulkSource add(PeerLink& link, ConstBytes payload, uint64_t token) noexcept;
     void announced(uint64_t token);
     void forget(uint64_t token);
     // With null, for every link.
     void forget_all(const PeerLink* link);
-    [[nodiscard]] bool any_open() const { return !offers_.empty(); }
+    [[nodiscard]] bool any_open() const { return !sends_.empty(); }
 
     // Returns whether the reply makes sense. It comes within the channel's poll, so its effect has
     // to wait for `answer_replies`.
@@ -34,7 +34,7 @@ public:
 
 private:
     // It is linked from its reply until that is answered.
-    struct Offer : Link<> {
+    struct Send : Link<> {
         Posting* posting = nullptr;  // Taken early, so that answering cannot fail.
         ConstBytes payload;
         std::unique_ptr<netmod::Region> region;
@@ -42,16 +42,16 @@ private:
         BulkReply reply{};
     };
 
-    bool prepare(Offer& offer, PeerLink& link, uint64_t token);
-    void prepost(Offer& offer);
-    void send(Posting& posting, ConstBytes payload);
+    bool prepare(Send& send, PeerLink& link, uint64_t token);
+    void prepost(Send& send);
+    void post(Posting& posting, ConstBytes payload);
 
     Context& context_;
     RetryQueue& queue_;
     PrepostedSends& preposted_;
     BulkWatch& watch_;
-    std::unordered_map<uint64_t, Offer> offers_;  // By token, which is also their address.
-    List<Offer> replied_;
+    std::unordered_map<uint64_t, Send> sends_;  // By token, which is also their address.
+    List<Send> replied_;
 };
 
 }  // namespace methane::net

@@ -18,17 +18,18 @@ public:
     }
     // A receiver may need this side's help. The thread waits a few seconds for that, and then
     // leaves it to its periodic rounds, so that a sender whose receiver is late can sleep.
-    void payload_offered() {
+    void payload_announced() {
         constexpr unsigned rounds_for_an_answer = 160;
-        offer_rounds_left_ = rounds_for_an_answer;
+        answer_rounds_left_ = rounds_for_an_answer;
         transfer_began();
     }
 
     // Any thread may ask, without the lock.
     [[nodiscard]] bool needs_progress() const { return rounds_left_.load() != 0; }
-    void count_round(bool offers_open) {
-        offer_rounds_left_ = offers_open && offer_rounds_left_ != 0 ? offer_rounds_left_ - 1 : 0;
-        if (needs_progress() && offer_rounds_left_ == 0 && queue_.busy().empty() &&
+    void count_round(bool awaits_answer) {
+        answer_rounds_left_ =
+            awaits_answer && answer_rounds_left_ != 0 ? answer_rounds_left_ - 1 : 0;
+        if (needs_progress() && answer_rounds_left_ == 0 && queue_.busy().empty() &&
             !any_pending(false)) {
             --rounds_left_;
         }
@@ -55,7 +56,7 @@ private:
     Context& context_;
     RetryQueue& queue_;
     std::atomic<uint8_t> rounds_left_{0};
-    unsigned offer_rounds_left_ = 0;
+    unsigned answer_rounds_left_ = 0;
 };
 
 }  // namespace methane::net

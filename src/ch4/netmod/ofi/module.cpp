@@ -8,21 +8,21 @@ namespace methane::netmod::ofi {
 namespace {
 
 // Those of the last `open`, for the survey. The lock of `EnvironmentDefaults` guards them.
-Refusals& refusals() {
-    static Refusals all;
+OpenErrors& open_errors() {
+    static OpenErrors all;
     return all;
 }
 
 // Null if none is left.
 Handle<fi_info> next_offer(const Options& options) try {
-    return choose_offer(options, refusals());
+    return choose_offer(options, open_errors());
 } catch (const Error&) {
     return nullptr;
 }
 
 Netmod* open_best(const Options& options, Fabric::Setup setup) {
-    refusals().clear();
-    Handle<fi_info> offer = choose_offer(options, refusals());
+    open_errors().clear();
+    Handle<fi_info> offer = choose_offer(options, open_errors());
     for (;;) {
         const Provider provider(*offer);
         try {
@@ -33,7 +33,7 @@ Netmod* open_best(const Options& options, Fabric::Setup setup) {
             }
             const std::string reason = "provider " + std::string(provider.name()) + " on " +
                                        offer->domain_attr->name + ": " + error.what();
-            refusals().emplace(provider.core(), error.what());
+            open_errors().emplace(provider.core(), error.what());
             // A job had better stop than crawl for want of a limit that its user can raise.
             offer = error.code() == METHANE_NO_MEMORY ? nullptr : next_offer(options);
             if (offer == nullptr) {
@@ -51,7 +51,7 @@ Netmod* open(const Options& options) try {
     const EnvironmentDefaults defaults(setup.defaults);
     Netmod* netmod = open_best(options, setup);
     // Nothing else would tell the user why the job is slow.
-    if (!refusals().empty() && options.node_rank == 0) {
+    if (!open_errors().empty() && options.node_rank == 0) {
         (void)std::fprintf(stderr, "Methane: warning: using %s\n", netmod->description().data());
     }
     return netmod;
@@ -61,7 +61,7 @@ Netmod* open(const Options& options) try {
 
 void survey(const Options& options, Survey& listener) {
     const EnvironmentDefaults defaults(default_settings(options.job_size, lock_limit()));
-    explain_choice(options, refusals(), listener);
+    explain_choice(options, open_errors(), listener);
 }
 
 }  // namespace

@@ -90,10 +90,10 @@ Post WorkerChannel::post_copy(Peer& peer, ConstBytes buffer, KeyHandle key, Toke
     }
     if (pins) {
         Text why;
-        const Registrar::Refusal refusal = context_.registrar().map(buffer, held->buffer, why);
-        if (refusal != Registrar::Refusal::none) {
+        const Registrar::MapError error = context_.registrar().map(buffer, held->buffer, why);
+        if (error != Registrar::MapError::none) {
             error_ = text_of(context_.description(), ": ", why.data());
-            const bool passes = refusal == Registrar::Refusal::no_room &&
+            const bool passes = error == Registrar::MapError::no_room &&
                                 (pins_memory(finished_) || pins_memory(sending_));
             return passes ? Post::retry : Post::cannot_register;
         }

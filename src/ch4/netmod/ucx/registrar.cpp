@@ -63,30 +63,30 @@ ucs_status_t Registrar::map_directly(ConstBytes memory, MemoryHandle& handle) co
     return status;
 }
 
-Registrar::Refusal Registrar::map(ConstBytes memory, Mapping& mapping, Text& why) noexcept {
-    const auto refuse = [&](Refusal refusal, const auto&... reason) {
+Registrar::MapError Registrar::map(ConstBytes memory, Mapping& mapping, Text& why) noexcept {
+    const auto refuse = [&](MapError error, const auto&... reason) {
         why = text_of("cannot register ", std::to_string(memory.size()), " bytes", reason...);
         mapping.claim.reset();
-        return refusal;
+        return error;
     };
     constexpr auto no_room = ": there is no room to pin them";
     mapping.claim = budget_.claim(memory);
     if (!mapping.claim) {
-        return refuse(Refusal::no_room, no_room, advice_);
+        return refuse(MapError::no_room, no_room, advice_);
     }
     LogCapture::clear();
     const auto start = plan_.limited() ? Clock::now() : Clock::time_point();
     if (const ucs_status_t status = map_directly(memory, mapping.handle)) {
-        return refuse(Refusal::by_library, ", which may be read-only: ", ucs_status_string(status),
+        return refuse(MapError::by_library, ", which may be read-only: ", ucs_status_string(status),
                       " (", LogCapture::first_message(), ")", advice_);
     }
     // The cache joins a buffer to those that it touches, and so may pin far more than was claimed.
     if (plan_.limited() && Clock::now() - start >= min_registration_time && exceeds_plan()) {
         mapping.handle.reset();
         trim_cache();
-        return refuse(Refusal::no_room, no_room, advice_);
+        return refuse(MapError::no_room, no_room, advice_);
     }
-    return Refusal::none;
+    return MapError::none;
 }
 
 bool Registrar::exceeds_plan() const noexcept {
@@ -107,7 +107,7 @@ void Registrar::trim_cache() const {
 std::unique_ptr<Region> Registrar::expose(ConstBytes memory) {
     Text why;
     Mapping mapping;
-    if (map(memory, mapping, why) != Refusal::none) {
+    if (map(memory, mapping, why) != MapError::none) {
         throw module_error(why.data());
     }
     void* packed = nullptr;

@@ -32,10 +32,10 @@ public:
 
     Registrar(ucp_context_h context, const PinPlan& plan);
 
-    enum class Refusal { none, no_room, by_library };
+    enum class MapError { none, no_room, by_library };
 
-    // Fills `mapping`, or puts the refusal into words.
-    [[nodiscard]] Refusal map(ConstBytes memory, Mapping& mapping, Text& why) noexcept;
+    // Fills `mapping`, or puts the error into words.
+    [[nodiscard]] MapError map(ConstBytes memory, Mapping& mapping, Text& why) noexcept;
     // The region that peers reach the memory by. Throws if it cannot be registered.
     [[nodiscard]] std::unique_ptr<Region> expose(ConstBytes memory);
 

@@ -14,8 +14,8 @@ BulkPreference weigh_copies(const Machine& machine) {
     std::vector<std::byte> room(2 * size);
     const Bytes here = Bytes(room).first(size);
     bool allowed = true;
-    const Duration own = least_time(machine.now, [&] { copy_bytes(&room[size], here); });
-    const Duration kernel = least_time(
+    const Duration own = min_time(machine.now, [&] { copy_bytes(&room[size], here); });
+    const Duration kernel = min_time(
         machine.now, [&] { allowed &= machine.single_copy(getpid(), here, &room[size], true); });
     METHANE_LOG(shm, info, "128 KiB are copied in %ld ns, and by the kernel in %ld", own.count(),
                 kernel.count());

@@ -50,7 +50,7 @@ TEST_F(FrameReceiverTest, AnotherRanksBusinessCardBreaksTheLink) {
 
 TEST_F(FrameReceiverTest, RepliesAreTakenAtOnceAndPacketsMayFollowThem) {
     const ByteVector payload = pattern(50);
-    sends.offer(links.to(2), payload, 5);
+    sends.add(links.to(2), payload, 5);
     ByteVector storage(100);
     Bytes records(storage.data(), 0);
     add_reply_record(records, {.address = 4, .size = 50, .tag = 1});

@@ -132,7 +132,7 @@ TEST(SharedChannel, KeepsEachNetworksPrepostedSendsApartAndUsesOneConnection) {
     const ByteVector payload = pattern(200);
     const Address to_bob = from.address_of(1);
     from.answer_address_request(to.business_card());
-    const BulkSource source = from.bulk_offer(to_bob, payload, 9);
+    const BulkSource source = from.bulk_prepare(to_bob, payload, 9);
     from.bulk_announced(9);
     const uint64_t tag = sent.sends.back().tag.value_or(0);
     EXPECT_GE(tag, netmod::prepost_tags);

@@ -200,9 +200,10 @@ std::string why_behind(const Candidate& loser, const Candidate& winner) {
 
 std::pair<Verdict, std::string> verdict_on(const Candidate& candidate,
                                            const std::optional<Candidate>& winner,
-                                           const Options& options, const Refusals& refusals) {
-    if (const auto refusal = refusals.find(candidate.provider.core()); refusal != refusals.end()) {
-        return {Verdict::unusable, refusal->second};
+                                           const Options& options, const OpenErrors& open_errors) {
+    if (const auto error = open_errors.find(candidate.provider.core());
+        error != open_errors.end()) {
+        return {Verdict::unusable, error->second};
     }
     if (winner && candidate.provider.name() == winner->provider.name() &&
         candidate.nic.name == winner->nic.name) {
@@ -224,11 +225,11 @@ std::pair<Verdict, std::string> verdict_on(const Candidate& candidate,
 
 }  // namespace
 
-Handle<fi_info> choose_offer(const Options& options, const Refusals& refusals) {
+Handle<fi_info> choose_offer(const Options& options, const OpenErrors& open_errors) {
     const Handle<fi_info> offers = message_offers();
     std::vector<Candidate> candidates = candidates_in(offers.get());
     std::erase_if(candidates, [&](const Candidate& candidate) {
-        return !candidate.eligible() || refusals.contains(candidate.provider.core());
+        return !candidate.eligible() || open_errors.contains(candidate.provider.core());
     });
     if (candidates.empty()) {
         throw module_error(
@@ -248,11 +249,11 @@ Handle<fi_info> choose_offer(const Options& options, const Refusals& refusals) {
     return copy_of(nearest(equals_of(best, candidates), options));
 }
 
-void explain_choice(const Options& options, const Refusals& refusals, Survey& survey) {
+void explain_choice(const Options& options, const OpenErrors& open_errors, Survey& survey) {
     Handle<fi_info> chosen;
     std::optional<Candidate> winner;
     try {
-        chosen = choose_offer(options, refusals);
+        chosen = choose_offer(options, open_errors);
         winner = Candidate{chosen.get()};
     } catch (const Error&) {
         // Opening the netmod gives the reason.
@@ -268,7 +269,7 @@ void explain_choice(const Options& options, const Refusals& refusals, Survey& su
         cores.emplace(candidate.provider.core());
         if (const auto [entry, fresh] = told.emplace(candidate.provider.name(), candidate.nic.name);
             fresh) {
-            const auto [verdict, reason] = verdict_on(candidate, winner, options, refusals);
+            const auto [verdict, reason] = verdict_on(candidate, winner, options, open_errors);
             survey.add(entry->first.c_str(), entry->second.c_str(), verdict, reason.c_str());
         }
     }

@@ -8,12 +8,12 @@
 namespace methane::netmod::ofi {
 
 // The core providers that could not open a channel, each with the reason.
-using Refusals = std::map<std::string, std::string, std::less<>>;
+using OpenErrors = std::map<std::string, std::string, std::less<>>;
 
 // The best of what libfabric offers this rank. Throws if nothing will do.
-Handle<fi_info> choose_offer(const Options& options, const Refusals& refusals);
+Handle<fi_info> choose_offer(const Options& options, const OpenErrors& open_errors);
 
 // Tells of every provider and NIC, the best first, and why `choose_offer` passes it over.
-void explain_choice(const Options& options, const Refusals& refusals, Survey& survey);
+void explain_choice(const Options& options, const OpenErrors& open_errors, Survey& survey);
 
 }  // namespace methane::netmod::ofi

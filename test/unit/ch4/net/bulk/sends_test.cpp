@@ -11,7 +11,7 @@ struct BulkSendsTest : NetParts {
 
     // Returns the tag.
     uint64_t prepost(uint64_t token) {
-        sends.offer(link, payload, token);
+        sends.add(link, payload, token);
         sends.announced(token);
         return channel.sends.back().tag.value();
     }
@@ -50,7 +50,7 @@ TEST_F(BulkSendsTest, AReceiverThatChoseAnotherTagGetsThePayloadAgain) {
 }
 
 TEST_F(BulkSendsTest, AReplyMayOvertakeTheNewsThatItsRtsHasLeft) {
-    const BulkSource source = sends.offer(link, payload, 1);
+    const BulkSource source = sends.add(link, payload, 1);
     reply(1, preposted.accept(links.to(0), source.key, payload.size()).value());
     sends.announced(1);
     ASSERT_EQ(channel.sends.size(), 1U);
@@ -59,7 +59,7 @@ TEST_F(BulkSendsTest, AReplyMayOvertakeTheNewsThatItsRtsHasLeft) {
 }
 
 TEST_F(BulkSendsTest, AReplyThatFitsNoOfferIsRefused) {
-    sends.offer(link, payload, 1);
+    sends.add(link, payload, 1);
     EXPECT_FALSE(sends.take_reply(link, {2, 1, 7}));
     EXPECT_FALSE(sends.take_reply(links.to(2), {1, 1, 7}));
     EXPECT_FALSE(sends.take_reply(link, {1, 0, 7}));
@@ -74,8 +74,8 @@ TEST_F(BulkSendsTest, AReplyThatFitsNoOfferIsRefused) {
 TEST_F(BulkSendsTest, APayloadIsExposedOnceAndUntilItHasBeenRead) {
     channel.has_reads = true;
     payload = pattern(limits.frame + 1);
-    EXPECT_FALSE(sends.offer(link, payload, 1).key.empty());
-    EXPECT_EQ(sends.offer(link, payload, 1).address, 1U);
+    EXPECT_FALSE(sends.add(link, payload, 1).key.empty());
+    EXPECT_EQ(sends.add(link, payload, 1).address, 1U);
     EXPECT_EQ(channel.regions, 1);
     EXPECT_FALSE(sends.take_reply(link, {1, 1, 7}));
     reply(1, BulkReply::has_read);
@@ -86,15 +86,15 @@ TEST_F(BulkSendsTest, APayloadIsExposedOnceAndUntilItHasBeenRead) {
 
 TEST_F(BulkSendsTest, WhatIsShortOrCannotBeRegisteredIsNotOffered) {
     channel.has_reads = true;
-    EXPECT_EQ(sends.offer(link, pattern(limits.frame), 1).address, 0U);
+    EXPECT_EQ(sends.add(link, pattern(limits.frame), 1).address, 0U);
     channel.answer = Post::cannot_register;
-    EXPECT_EQ(sends.offer(link, pattern(limits.frame + 1), 2).address, 0U);
+    EXPECT_EQ(sends.add(link, pattern(limits.frame + 1), 2).address, 0U);
     EXPECT_FALSE(sends.any_open() || link.broken());
 }
 
 TEST_F(BulkSendsTest, TheProgressThreadStaysForASendThatIsQueued) {
     payload = pattern(limits.prepost - 1);
-    sends.offer(link, payload, 1);
+    sends.add(link, payload, 1);
     channel.answer = Post::retry;
     reply(1, 77);
     for (int rounds = 0; rounds < 5; ++rounds) {
