@@ -9,7 +9,7 @@
 #include <valgrind/callgrind.h>
 
 // Each round dumps the sum over CALLS calls, as "NAME CALLS".
-enum { ROUNDS = 31, CALLS = 8, OTHER = 1 };
+enum { ROUNDS = 31, WARM_UP_ROUNDS = 150, CALLS = 8, OTHER = 1 };
 
 #define COUNTED(call)             \
     do {                          \
@@ -177,6 +177,11 @@ static void put_into_window(void) {
 static void take_rounds(void (*round)(void)) {
     MPI_Barrier(MPI_COMM_WORLD);
     meet();
+    // The first thousand messages to a rank that has slept take a longer path.
+    for (int i = 0; i < WARM_UP_ROUNDS; i++) {
+        turn(0, send_all);
+        turn(OTHER, receive_all);
+    }
     CALLGRIND_START_INSTRUMENTATION;
     for (int i = 0; i < ROUNDS; i++) {
         round();

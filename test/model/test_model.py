@@ -13,7 +13,7 @@ def search(sh, model, spin_flags, gcc_flags, seconds=60):
     return report
 
 
-@mark.parametrize("model, flags", [("waiting", ""), ("agreement", ""),
+@mark.parametrize("model, flags", [("waiting", ""), ("sleep_flag", ""), ("agreement", ""),
                                    slow("agreement", "-DMEMBERS=5 -DDEATHS=2")])
 def test_protocol_holds(sh, model, flags):
     assert "errors: 0\n" in search(sh, model, flags, "-O1", seconds=300 if flags else 60)
@@ -21,6 +21,7 @@ def test_protocol_holds(sh, model, flags):
 
 @mark.parametrize("model, step", [
     *(("waiting", step) for step in ("RECHECK", "HAND_OVER", "RECLAIM", "ANNOUNCEMENT")),
+    *(("sleep_flag", step) for step in ("MEMBARRIER", "FENCE")),
     *(("agreement", step) for step in ("QUESTION", "REPETITION", "DEAFNESS"))])
 def test_step_is_needed(sh, model, step):
     report = search(sh, model, f"-DNO_{step}", "-O0")

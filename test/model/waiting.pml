@@ -3,7 +3,7 @@
  * Two threads each wait for one thing that a peer provides at any time: a message, or for the second
  * perhaps a word in shared memory, which no poll notices. The long time-outs are left out, so a lost
  * wake-up is a thread that blocks for ever. Memory is sequentially consistent here; in the code the
- * fences and the VCIs' locks make it so for these accesses.
+ * VCIs' locks and the fences that sleep_flag.pml checks make it so for these accesses.
  *
  * Each of NO_RECHECK, NO_HAND_OVER, NO_RECLAIM and NO_ANNOUNCEMENT removes a step, and must fail. */
 

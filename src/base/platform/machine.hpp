@@ -26,7 +26,7 @@ struct Machine {
     size_t page_size = 4096;
     Processor processor;
 
-    bool membarrier = false;      // Whether another process's `SplitFence` can interrupt this one.
+    bool membarrier = false;      // Whether another process can make this one pass a fence.
     bool under_memcheck = false;  // Valgrind's.
     uint64_t pid_namespace = 0;   // Zero if unknown.
     std::function<decltype(kernel_copy)> single_copy = kernel_copy;

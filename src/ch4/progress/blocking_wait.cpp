@@ -45,7 +45,6 @@ public:
         if (ProgressSource* source = engine.source()) {
             source->wake_on_room();
         }
-        engine.node().fence().heavy();
     }
     ArmedDoorbell(const ArmedDoorbell&) = delete;
     ArmedDoorbell& operator=(const ArmedDoorbell&) = delete;
@@ -226,8 +225,8 @@ bool BlockingWait::sleep(bool take_over) {
     return (engine_.poll(true) || stirred) && !others_poll();
 }
 
-// The doorbell stays armed across the polls that a timed channel needs, since its fence interrupts
-// every core of the job. Returns whether one of them, or a long transfer, has moved.
+// The doorbell stays armed across the polls that a timed channel needs. Returns whether one of
+// them, or a long transfer, has moved.
 bool BlockingWait::sleep_on(ArmedDoorbell& doorbell) {
     Clock::time_point now = Clock::now();
     for (const Clock::time_point end = now + next_sleep(); now < end; now = Clock::now()) {

@@ -165,19 +165,17 @@ void ProgressThread::serve_or_sleep(ProgressSource& source) {
     } else if (!activity.moved) {
         return sleep_on(source);
     }
-    armed_.store(0);
+    sleep_flag_.disarm();
 }
 
-// The doorbell stays armed across rounds, since its fence interrupts every core of the job.
+// The doorbell stays armed across rounds.
 void ProgressThread::sleep_on(ProgressSource& source) {
-    if (armed_.exchange(1) == 0) {
-        node_.fence().heavy();
-    }
+    sleep_flag_.arm();
     // What came before the doorbell was armed has rung nothing, so look once more.
     const ProgressSource::Activity activity = source.serve(true);
     if (activity.moved) {
         quiet_since_ = Clock::now();
-        armed_.store(0);
+        sleep_flag_.disarm();
         return;
     }
     const std::array watches{source.arm_for_service()};

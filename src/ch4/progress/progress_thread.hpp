@@ -20,7 +20,7 @@ namespace methane {
 class ProgressThread final : Doorbell {
 public:
     ProgressThread(const shm::Node& node, std::function<ServiceResult()> round)
-        : armed_(node.rank(node.self()).progress_thread_armed),
+        : sleep_flag_(node.rank(node.self()).progress_thread_sleep),
           node_(node),
           round_(std::move(round)) {}
     ~ProgressThread() { stop(); }
@@ -50,7 +50,7 @@ private:
     void sleep_on(ProgressSource& source);
     [[nodiscard]] Duration before_round(Duration limit) const;
 
-    std::atomic<uint32_t>& armed_;
+    shm::SleepFlag& sleep_flag_;
     const shm::Node& node_;
     const std::function<ServiceResult()> round_;
     std::atomic<State> state_{State::idle};

@@ -76,11 +76,15 @@ void Team::await_slowest(uint64_t step) {
     slowest_ = slowest;
 }
 
-// Waking every sleeper for every part would cost a crowded node the square of its ranks.
-void Team::wake_if_waiting(const Member& member) const {
-    if (member.segment != &own_ &&
-        member.segment->head.awaited.load(std::memory_order_relaxed) == self_) {
-        node_.wake(*member.state);
+// Waking every sleeper for every part would cost a crowded node the square of its ranks. One fence
+// serves for all, and each member's own count of them ends its drowsiness.
+void Team::wake_waiting() const {
+    members_[self_].state->sleep.pass_fence();
+    for (const Member& member : members_) {
+        if (member.state->sleep.is_armed() && member.segment != &own_ &&
+            member.segment->head.awaited.load(std::memory_order_relaxed) == self_) {
+            node_.wake(*member.state);
+        }
     }
 }
 

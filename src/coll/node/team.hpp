@@ -189,11 +189,9 @@ private:
 
     void finish(uint64_t step) {
         own_.head.finished.store(step, std::memory_order_release);
-        node_.fence().light();
         for (const Member& member : members_) {
-            // Pairs with the sleeper's store, which follows that of `awaited`.
-            if (member.state->armed.load(std::memory_order_acquire) != 0) [[unlikely]] {
-                wake_if_waiting(member);
+            if (!member.state->sleep.is_awake()) [[unlikely]] {
+                return wake_waiting();
             }
         }
     }
@@ -201,7 +199,7 @@ private:
     void spin_for_all() const;
     void await(Condition& condition);
     void await_slowest(uint64_t step);
-    void wake_if_waiting(const Member& member) const;
+    void wake_waiting() const;
     void give_up(uint32_t culprit);
     [[noreturn]] void throw_failure(uint32_t member);
     [[noreturn]] void throw_mismatch(uint32_t member);

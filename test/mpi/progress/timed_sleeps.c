@@ -1,5 +1,6 @@
 // On a provider without a descriptor, rank 1 never asks for a sleep of over a tenth of the pause so
-// far, and does not pay for a fence with each. A slow machine only lengthens the pauses.
+// far, and its sleeps do not keep interrupting other ranks. A slow machine only lengthens the
+// pauses.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <linux/membarrier.h>
@@ -63,7 +64,7 @@ __attribute__((no_sanitize_address)) long syscall(long sysno, ...) {
                                                                words[3], words[4], words[5]);
 }
 
-// Sleeps time out after 1 ms at first and 500 ms at most, and only then is there a new fence.
+// The waiting thread and the progress thread may each need a fence for their first sleep.
 static void wait_for_a_message(void) {
     describe("a wait");
     if (world_rank() == 0) {
@@ -77,7 +78,7 @@ static void wait_for_a_message(void) {
     const int slack = prctl(PR_GET_TIMERSLACK);
     waiting_since = wall_seconds();
     hear(0);
-    CHECK_BELOW(fences - before, 25 + 4 * (wall_seconds() - waiting_since));
+    CHECK_BELOW(fences - before, 3);
     waiting_since = 0;
     CHECK_EQUAL(prctl(PR_GET_TIMERSLACK), slack);
 }
@@ -99,7 +100,7 @@ static void compute_beside_a_put(const Window* window) {
         sleep_seconds(0.01);
     }
     put_at = NULL;
-    CHECK_BELOW(fences - before, 25);
+    CHECK_BELOW(fences - before, 3);
 }
 
 int main(void) {

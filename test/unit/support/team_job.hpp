@@ -24,7 +24,6 @@ public:
         for (int looks = 0; !condition(); ++looks) {
             if (looks >= looks_before_sleeping) {
                 node_.arm();
-                node_.fence().heavy();
                 pollfd doorbell{node_.doorbell(), POLLIN, 0};
                 const bool sleeps = !condition();
                 EXPECT_TRUE(!sleeps || poll(&doorbell, 1, limit_ms) != 0) << "a wake-up was lost";

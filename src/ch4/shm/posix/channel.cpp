@@ -206,11 +206,11 @@ void Channel::wake_on_room(Address peer) {
     Inbox& inbox = node_.inbox(peer, vci_);
     inbox.waiting_for_room.insert(self_);
     inbox.room_wanted.store(1);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 void Channel::announce_room() {
-    // Pairs with the heavy fence that a sleeper passes after `wake_on_room`.
-    node_.fence().light();
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with that of `wake_on_room`.
     if (inbox_.room_wanted.load(std::memory_order_relaxed) == 0 ||
         inbox_.room_wanted.exchange(0) == 0) {
         return;

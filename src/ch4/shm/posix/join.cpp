@@ -61,11 +61,10 @@ void Node::join(const Machine& machine, std::vector<PeerId> peers, uint32_t self
         segment_ = map_shared(file);
     }
     defined_.emplace(ConstBytes(segment_.get(), geometry().segment_size()));
-    fence_ = SplitFence(state().membarrier);
     watch_next();
     METHANE_LOG(shm, info, "node has %zu ranks on %u cores in %u NUMA domains; %u rings; %s",
                 peers_.size(), cores(), numa_domains(), geometry().rings,
-                fence_.uses_membarrier() ? "membarrier" : "no membarrier");
+                state().membarrier ? "membarrier" : "no membarrier");
 }
 
 Descriptor Node::create_segment(Geometry wanted) {
@@ -105,6 +104,10 @@ void Node::lead(const Hello& own, const Geometry& wanted, const std::string& hea
                 break;
             }
         }
+    }
+    for (uint32_t index = 0; index < peers_.size() && !state().membarrier; ++index) {
+        rank(index).sleep.keep_drowsy();
+        rank(index).progress_thread_sleep.keep_drowsy();
     }
     state().cores = usable_cores(cores, machine_.cpu_quota);
     state().numa_domains = static_cast<uint32_t>(numa_domains.size());

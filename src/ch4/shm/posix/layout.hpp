@@ -15,6 +15,7 @@
 #include "ch4/shm/posix/copy_slot.hpp"
 #include "ch4/shm/posix/pipeline_pool.hpp"
 #include "ch4/shm/posix/rank_set.hpp"
+#include "ch4/shm/posix/sleep_flag.hpp"
 #include "ch4/shm/posix/socket.hpp"
 
 namespace methane::shm {
@@ -69,12 +70,12 @@ struct Identity {
 enum class Life : uint32_t { running, left, dead };
 
 struct alignas(apart) RankState {
-    std::atomic<uint32_t> armed;  // Whoever clears it rings the doorbell.
+    SleepFlag sleep;
     std::atomic<Life> life;
     Identity identity;
     uint32_t numa_domain;  // In which it has started.
     // The doorbell of the rank's progress thread, whose name is written before it is first armed.
-    std::atomic<uint32_t> progress_thread_armed;
+    SleepFlag progress_thread_sleep;
     SocketName progress_thread_socket;
 };
 

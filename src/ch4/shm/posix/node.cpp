@@ -64,7 +64,7 @@ uint32_t Node::awake_per_core() const {
 
 void Node::arm() const {
     state().resting.fetch_add(1, std::memory_order_relaxed);
-    rank(self_).armed.store(1);
+    rank(self_).sleep.arm();
 }
 
 void Node::disarm(bool readable) const {
@@ -97,7 +97,7 @@ void Node::watch_next() const {
 
 // A rank counts as awake from the moment that it is rung, since it wants a core from then on.
 bool Node::clear(RankState& sleeper) const {
-    const bool was_armed = sleeper.armed.exchange(0) != 0;
+    const bool was_armed = sleeper.sleep.disarm();
     if (was_armed) {
         state().resting.fetch_sub(1, std::memory_order_relaxed);
     }
@@ -105,8 +105,17 @@ bool Node::clear(RankState& sleeper) const {
 }
 
 void Node::ring(RankState& sleeper) const {
-    if (clear(sleeper)) {
+    sleeper.sleep.pass_fence();
+    if (sleeper.sleep.is_armed() && clear(sleeper)) {
         socket_.ring(sleeper.identity.socket);
+    }
+}
+
+void Node::ring_progress_thread(RankState& owner) const {
+    SleepFlag& flag = owner.progress_thread_sleep;
+    flag.pass_fence();
+    if (flag.is_armed() && flag.disarm()) {
+        socket_.ring(owner.progress_thread_socket);
     }
 }
 

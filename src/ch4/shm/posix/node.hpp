@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/peer.hpp"
-#include "base/platform/fence.hpp"
 #include "base/platform/machine.hpp"
 #include "base/platform/memcheck.hpp"
 #include "ch4/shm/posix/layout.hpp"
@@ -42,7 +41,6 @@ public:
         const size_t offset = geometry().inbox_offset(size_t{vci} * geometry().ranks + rank);
         return *reinterpret_cast<Inbox*>(segment_.get() + offset);
     }
-    [[nodiscard]] const SplitFence& fence() const { return fence_; }
 
     [[nodiscard]] const Descriptor& heap_file() const { return heap_file_; }
     // The offset of `size` bytes of it that no rank has had before.
@@ -70,24 +68,21 @@ public:
                by_core[machine_.current_core() % by_core.size()].arrives_last(step);
     }
 
-    // The doorbell. A sleeper arms it, passes the heavy fence, looks for work once more, waits
-    // until the descriptor is readable, and disarms it. Whoever has stored work calls `wake`.
+    // The doorbell. A sleeper arms it, looks for work once more, waits until the descriptor is
+    // readable, and disarms it. Whoever has stored work calls `wake`.
     void arm() const;
     void disarm(bool readable) const;
     [[nodiscard]] int doorbell() const { return socket_.descriptor(); }
     void wake(RankState& sleeper) const {
-        fence_.light();
-        if (sleeper.armed.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+        if (!sleeper.sleep.is_awake()) [[unlikely]] {
             ring(sleeper);
         }
     }
 
     // The same for a rank's progress thread.
     void wake_progress_thread(RankState& owner) const {
-        fence_.light();
-        if (owner.progress_thread_armed.load(std::memory_order_relaxed) != 0 &&
-            owner.progress_thread_armed.exchange(0) != 0) [[unlikely]] {
-            socket_.ring(owner.progress_thread_socket);
+        if (!owner.progress_thread_sleep.is_awake()) [[unlikely]] {
+            ring_progress_thread(owner);
         }
     }
 
@@ -106,13 +101,13 @@ private:
     Descriptor create_segment(Geometry wanted);
     void lead(const Hello& own, const Geometry& wanted, const std::string& heap_folder);
     void ring(RankState& sleeper) const;
+    void ring_progress_thread(RankState& owner) const;
     bool clear(RankState& sleeper) const;
     void watch_next() const;
 
     Mapping segment_;
     std::optional<memcheck::AlwaysDefined> defined_;
     Descriptor heap_file_;
-    SplitFence fence_;
     mutable Socket socket_;  // Only the thread on the doorbell changes what it watches.
     std::vector<PeerId> peers_;
     uint32_t self_ = 0;

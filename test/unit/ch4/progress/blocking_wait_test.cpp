@@ -23,7 +23,9 @@ struct Observer final : WaitObserver {
     int retractions = 0;
 };
 
-bool is_armed(const Engine& engine) { return engine.node().rank(engine.node().self()).armed != 0; }
+bool is_armed(const Engine& engine) {
+    return engine.node().rank(engine.node().self()).sleep.is_armed();
+}
 
 TEST(BlockingWait, IsObservedBetweenSleepsUnlessItIsMeantToLast) {
     run_job({.ranks = 1}, [](Rank& rank) {

@@ -60,15 +60,41 @@ TEST(NodeOnMachine, DemotesOnlyWithTheInstructionAndACoreEach) {
     }
 }
 
-TEST(NodeOnMachine, UsesMembarrierOnlyIfEveryRankHasIt) {
+void wake_often(const shm::Node& node, uint32_t rank, uint32_t times) {
+    for (; times > 0; --times) {
+        node.wake(node.rank(rank));
+    }
+}
+
+TEST(NodeOnMachine, WakersLeaveOutTheirFenceOnlyIfEveryRankHasMembarrier) {
     for (unsigned lacking = 0; lacking <= 3; ++lacking) {
         const auto ranks = join_ranks(3, {.adjust = [&](Machine& machine, unsigned rank) {
                                           machine.membarrier = rank != lacking;
                                       }});
-        for (const auto& rank : ranks) {
-            EXPECT_EQ(rank->node.fence().uses_membarrier(), lacking == 3);
+        const shm::Node& node = ranks[0]->node;
+        for (uint32_t rank = 0; rank < ranks.size(); ++rank) {
+            wake_often(node, rank, 2 * shm::SleepFlag::max_fences);
+            EXPECT_EQ(node.rank(rank).sleep.is_awake(), lacking == 3);
+            EXPECT_EQ(node.rank(rank).progress_thread_sleep.is_awake(), lacking == 3);
         }
     }
+}
+
+// Only a sleep from the state `awake` interrupts the other ranks.
+TEST(NodeOnMachine, ARankStaysDrowsyUntilItIsKeptBusy) {
+    const auto ranks = join_ranks(
+        2, {.adjust = [](Machine& machine, unsigned /*rank*/) { machine.membarrier = true; }});
+    const shm::Node& waker = ranks[0]->node;
+    for (int sleep = 0; sleep < 3; ++sleep) {
+        ranks[1]->node.arm();
+        wake_often(waker, 1, shm::SleepFlag::max_fences);
+        EXPECT_TRUE(ranks[1]->rung());
+        ranks[1]->node.disarm(true);
+        EXPECT_FALSE(waker.rank(1).sleep.is_awake());
+    }
+    wake_often(waker, 1, 1);
+    EXPECT_TRUE(waker.rank(1).sleep.is_awake());
+    EXPECT_FALSE(ranks[1]->rung());
 }
 
 TEST(NodeOnMachine, CopiesSinglyOnlyWithinAKnownNamespaceAndWithoutMemcheck) {
