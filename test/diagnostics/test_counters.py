@@ -54,7 +54,9 @@ def test_override_of_the_eager_limit_takes_effect(sh):
     def rendezvous(limit):
         overrides = {"ucx/tcp": {"net_eager_limit": limit}}
         file = sh.write("settings.json", json.dumps({"version": 1, "overrides": overrides}))
-        return sender(sh, "traffic", METHANE_CONFIG=file)["net_rendezvous_messages"]
+        # By default, credit for all 5 MiB is lent only once a send has asked for it.
+        counters = sender(sh, "traffic", METHANE_CONFIG=file, METHANE_UNEXPECTED_LIMIT="32M")
+        return counters["net_rendezvous_messages"]
 
     assert rendezvous("1M") == 0
     assert rendezvous("0") >= 15  # Making a communicator adds a few.

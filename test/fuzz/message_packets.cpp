@@ -96,7 +96,7 @@ void feed(Input input) {
     std::deque<Operation> operations;
     Operation spared_send(bystander, 0, 200, 0);
     Operation spared_receive(bystander, METHANE_ANY, 200, 0);
-    Messenger messenger(transport, 0);
+    Messenger messenger(transport, CreditBudget::shared(4096, 4096, 16));
     messenger.send(spared_send, false);
     messenger.receive(spared_receive);
     while (!input.empty()) {

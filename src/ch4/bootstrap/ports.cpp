@@ -191,7 +191,7 @@ void Ports::reject_requests_to_closed() {
             access.try_send(message->sender, envelope_of(Handshake::reply, request.nonce),
                             bytes_of(Payload{request.nonce, 0, 0}));
         }
-        access->drop(*message);
+        access->discard([&](const Message& other) { return &other == message; });
     }
 }
 

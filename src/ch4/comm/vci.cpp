@@ -13,7 +13,7 @@ Vci::Vci(const Setup& setup, uint32_t index)
       network_throttled_(node_.peers().size() > 1),
       shm_(node_, index, setup.settings.shm_eager_size(), setup.settings.single_copy != 0),
       min_eager_limit_(shm_.limits().eager),
-      messenger_(*this, setup.settings.unexpected_limit, setup.settings.max_lent),
+      messenger_(*this, setup.credit),
       losses_(setup.detector) {
     if (index == 0) {
         messenger_.listen_for_control(setup.on_control);

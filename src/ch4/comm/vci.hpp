@@ -96,6 +96,7 @@ public:
         const shm::Node& node;
         const failure::Detector& detector;
         const Settings& settings;
+        CreditBudget credit;
         bool threaded;
         WaitQueue& waiters;
         // Asks for `serve` to be called soon, and until it has finished.
@@ -131,7 +132,8 @@ public:
     // Every peer that shares no memory with this process is reached through `network`.
     void attach(net::Network& network);
     [[nodiscard]] net::Network* network() const { return network_.load(std::memory_order_acquire); }
-    // Whether a message of this size could wait at its sender until this process polls.
+    // Whether a message of this size could wait at its sender, despite credit, until this process
+    // polls.
     [[nodiscard]] bool may_need_rendezvous(uint64_t size) const {
         return size > min_eager_limit_.load(std::memory_order_relaxed);
     }

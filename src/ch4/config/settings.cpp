@@ -93,7 +93,8 @@ constexpr auto table = std::to_array<Setting>({
          "A JSON file that gets the counters of all ranks when the job finalizes."),
     size("METHANE_UNEXPECTED_LIMIT", Scope::rank, &Settings::unexpected_limit, 1ULL << 40,
          "Bytes that one sender can have unreceived before its sends wait; less than 64K counts as "
-         "64K. Unless it is set, it gives way for senders that are stuck."),
+         "64K. Unless it is set, all senders share one budget, which gives way for those that are "
+         "stuck."),
     number("METHANE_VCIS", Scope::node, &Settings::vcis, 1, max_vcis,
            "Independent message paths under MPI_THREAD_MULTIPLE."),
     boolean("METHANE_VERBOSE", Scope::rank, &Settings::verbose,

@@ -39,6 +39,8 @@ struct Message : Link<>,
     uint64_t send_id = 0;  // Set if the sender waits for a CTS.
     uint64_t address = 0;  // As in the RTS.
     Fetch* fetch = nullptr;
+    uint32_t charged = 0;  // This and the next are its `MessageStore`'s.
+    bool pooled = false;
     bool with_data = true;
     uint16_t key_size = 0;  // Without a payload, `data` holds the key that came with the RTS.
     Storage large;

@@ -8,6 +8,7 @@
 
 #include "base/platform/clock.hpp"
 #include "ch4/match/message.hpp"
+#include "ch4/p2p/credit.hpp"
 #include "ch4/transport.hpp"
 #include "request/request.hpp"
 
@@ -21,10 +22,11 @@ struct Notice : Link<> {
 };
 
 struct StarvedTag;
+struct SurplusTag;
 
-// Linked into its messenger's backlog while it has anything to send, and among the starved while
-// the peer may be waiting for a loan.
-struct Connection : Link<>, Link<StarvedTag> {
+// Linked into its messenger's backlog while it has anything to send, among the starved while the
+// peer may be waiting for a loan, and among those with a surplus while it may have one to return.
+struct Connection : Link<>, Link<StarvedTag>, Link<SurplusTag> {
     using Link<>::linked;
     using Link<>::unlink;
 
@@ -36,8 +38,9 @@ struct Connection : Link<>, Link<StarvedTag> {
     bool finalized = false;  // Why it is lost.
 
     // Flow control, in bytes.
-    int64_t credit;     // What may still be sent without a CTS.
-    uint64_t owed = 0;  // What has been received, and not yet credited back.
+    int64_t credit;         // What may still be sent without a CTS.
+    uint64_t owed = 0;      // What has been received, and not yet credited back.
+    CreditAccount account;  // The peer's.
     // The same for Data packets, within the transport's stream window.
     uint64_t streamed = 0;
     uint64_t stream_owed = 0;
@@ -55,7 +58,6 @@ struct Connection : Link<>, Link<StarvedTag> {
 
     // Loans to the peer: see loans.cpp.
     List<Message, ThrottledTag> throttled;
-    uint64_t borrowed = 0;
     std::optional<Clock::time_point> starved_since;  // With none of its messages received.
     uint64_t owed_when_starved = 0;
 };

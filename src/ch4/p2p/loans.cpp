@@ -1,9 +1,12 @@
-// Lets the bound on unreceived data give way, for programs that count on more buffering.
+// Lends credit to the senders that need more than they start with.
 //
-// A sender without credit sends a throttled RTS, and waits. If its receiver then goes on waiting
-// and takes none of its messages, the two may be deadlocked. So the receiver lends credit: it
-// fetches the throttled payloads, and passes the rest of the loan on. The credit of the next
-// messages that it receives pays the loan back.
+// A sender without credit sends a throttled RTS, and waits. The receiver lends by fetching the
+// throttled payloads, and passing the rest of the loan on. It does so at once within its budget,
+// and the sender gives such a loan back bit by bit while it has no use for it.
+//
+// Beyond the budget or the sender's limit, it lends only if it goes on waiting and takes none of
+// the sender's messages, since the two may then be deadlocked. The credit of the next messages that
+// it receives pays that back.
 #include <algorithm>
 
 #include "base/log.hpp"
@@ -18,6 +21,7 @@ using namespace std::chrono_literals;
 // waiting for a third rank, and its memory should grow slowly.
 constexpr Duration pause_in_cycle = 100ms;
 constexpr Duration pause_otherwise = 500ms;
+constexpr Duration give_back_period = 1s;
 
 }  // namespace
 
@@ -44,7 +48,22 @@ bool Messenger::handle(Connection& from, const packet::Borrow& packet, ConstByte
     return true;
 }
 
+// Should memory run out here, the sender gets its loan once it is seen to be stuck.
+void Messenger::lend_promptly(Connection& to, const packet::Rts& throttled) noexcept try {
+    ledger_.learn_initial(to.account, uint64_t{1} << throttled.header.throttled % 64);
+    if (to.owed != 0) {
+        return_credit(to);
+    }
+    // Many may be on their way before the sender hears of the first loan, so each gets a small one.
+    constexpr uint64_t min_loan = 4096;
+    if (const uint64_t room = ledger_.prompt_room(to.account); throttled.size < room) {
+        lend(to, std::clamp(4 * cost_of(throttled.size), std::min(min_loan, room), room), room);
+    }
+} catch (const std::bad_alloc&) {
+}
+
 void Messenger::lend_to_starved(Clock::time_point now) {
+    throttled_ = throttled_ && (starved_.empty() || sending_to([](PeerId) { return true; }));
     const Duration pause = throttled_ ? pause_in_cycle : pause_otherwise;
     uint64_t starved = 0;
     for (Connection& from : starved_) {
@@ -54,29 +73,32 @@ void Messenger::lend_to_starved(Clock::time_point now) {
             ++starved;
         }
     }
-    for (Connection& from : starved_) {
+    // In each pause it lends this much: to each sender in a cycle, and else to all together.
+    const uint64_t quota = ledger_.budget().limit / 2;
+    const uint64_t share = throttled_ || starved == 0 ? quota : quota / starved;
+    // Each goes to the back in its turn, so those that find the quota used come first next time.
+    for (; starved != 0 && (throttled_ || now > next_loan_); --starved) {
+        Connection& from = starved_.front();
+        List<Connection, StarvedTag>::remove(from);
+        starved_.push_back(from);
         if (!from.starved_since || from.owed != from.owed_when_starved) {
             from.starved_since = now;
             from.owed_when_starved = from.owed;
         } else if (now - *from.starved_since >= pause) {
-            // What the sender already has here is enough to pay back half the limit, even if it
-            // never uses the loan.
-            const uint64_t share = (max_lent_ - lent_) / std::max<uint64_t>(starved, 1);
-            lend(from, std::min(unexpected_limit_ / 2, share));
+            METHANE_LOG(p2p, debug, "lends credit to peer %u, which is stuck", from.peer);
+            const uint64_t before = from.account.borrowed;
+            const uint64_t wanted = std::min(share, from.account.window()) + 1;
+            lend(from, std::min(wanted, ledger_.room_when_stuck(from.account, starved)),
+                 ledger_.room_when_stuck(from.account));
             from.starved_since.reset();
+            const uint64_t used = throttled_ ? 0 : std::min(from.account.borrowed - before, quota);
+            next_loan_ = std::max(next_loan_, now - pause) + Duration(pause.count() * used / quota);
         }
-        --starved;
     }
 }
 
-void Messenger::lend(Connection& to, uint64_t loan) {
-    METHANE_LOG(p2p, debug, "lends %" PRIu64 " bytes of credit to peer %u, which is stuck", loan,
-                to.peer);
-    const auto book = [&](uint64_t amount) {
-        to.borrowed += amount;
-        lent_ += amount;
-        METHANE_ASSERT(lent_ <= max_lent_, "loans are bounded in total");
-    };
+// The last message that it fetches may take it past `loan`, but not past `room`.
+void Messenger::lend(Connection& to, uint64_t loan, uint64_t room) {
     uint64_t waiting = 0;
     for (const Message& message : to.throttled) {
         if ((waiting += cost_of(message.size)) >= loan) {
@@ -87,30 +109,59 @@ void Messenger::lend(Connection& to, uint64_t loan) {
     if (waiting < loan) {
         prepare_answer();
         notify(to, packet::Credit{.bytes = loan - waiting});
-        book(loan - waiting);
+        ledger_.lend(to.account, loan - waiting);
     }
     uint64_t fetched = 0;
     for (Message& message : to.throttled) {
         const uint64_t cost = cost_of(message.size);
-        if (fetched >= loan || cost > max_lent_ - lent_) {
+        if (fetched >= loan || cost > room - fetched) {
             break;
         }
         fetch(to, message);
-        book(cost);
+        ledger_.lend(to.account, cost);
         fetched += cost;
     }
 }
 
 void Messenger::pay_back(Connection& borrower, uint64_t amount) {
-    METHANE_ASSERT(amount <= borrower.borrowed && amount <= lent_, "only a loan is paid back");
-    borrower.borrowed -= amount;
-    lent_ -= amount;
+    ledger_.take_back(borrower.account, amount);
     borrower.starved_since.reset();
+}
+
+// Half goes back each time, so a sender that does need it is seldom held up for it.
+void Messenger::give_back_unused(Clock::time_point now) {
+    if (now < give_back_due_) {
+        return;
+    }
+    give_back_due_ = now + give_back_period;
+    messages_.trim();
+    constexpr int64_t min_halved = 4096;
+    for (Connection& to : with_surplus_) {
+        const int64_t surplus = to.credit - static_cast<int64_t>(ledger_.budget().initial);
+        const int64_t given = surplus < min_halved ? surplus : surplus / 2;
+        if (given <= 0) {
+            List<Connection, SurplusTag>::remove(to);
+        } else if (transmit(to, bytes_of(packet::Surplus{.bytes = static_cast<uint64_t>(given)}))) {
+            to.credit -= given;
+        }
+    }
+}
+
+// What is owed to the sender pays off the rest.
+bool Messenger::handle(Connection& from, const packet::Surplus& packet, ConstBytes /*rest*/) {
+    if (packet.bytes > from.account.borrowed) {
+        return false;
+    }
+    const uint64_t settled = std::min(from.owed, from.account.borrowed - packet.bytes);
+    from.owed -= settled;
+    ledger_.take_back(from.account, packet.bytes + settled);
+    return true;
 }
 
 void Messenger::note_throttled(Connection& from, Message& message) {
     // No loan could cover a larger one.
-    if (message.throttled() || message.size >= max_lent_) {
+    if (message.throttled() ||
+        message.size >= std::max(ledger_.budget().max_lent, max_eager_size + 1)) {
         return;
     }
     from.throttled.push_back(message);
@@ -129,6 +180,8 @@ void Messenger::fetch(Connection& from, Message& message) {
     prepare_answer();
     Message::Storage data = Message::allocate(message.size);
     Fetch& fetch = *new Fetch(end_fetch);
+    messages_.charge(message, message.size);
+    fetch.hostless = true;
     fetch.messenger = this;
     fetch.message = &message;
     fetch.data = std::move(data);

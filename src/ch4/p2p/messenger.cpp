@@ -4,17 +4,6 @@
 #include <algorithm>
 
 namespace methane {
-namespace {
-
-// MPICH's collectives, like most programs, count on a little buffering.
-constexpr uint64_t min_unexpected_limit = uint64_t{64} << 10;
-
-}  // namespace
-
-Messenger::Messenger(Router& router, uint64_t unexpected_limit, uint64_t max_lent)
-    : unexpected_limit_(std::max(unexpected_limit, min_unexpected_limit)),
-      router_(router),
-      max_lent_(max_lent) {}
 
 Messenger::~Messenger() {
     for (Fetch& unfinished : fetches_) {
@@ -34,7 +23,8 @@ Connection& Messenger::connect(PeerId peer) {
     auto connection = std::make_unique<Connection>();
     connection->peer = peer;
     connection->route = router_.route_to(peer);
-    connection->credit = static_cast<int64_t>(unexpected_limit_);
+    connection->credit = static_cast<int64_t>(ledger_.budget().initial);
+    connection->account = ledger_.open();
     return connections_.insert(peer, std::move(connection));
 }
 
@@ -114,11 +104,15 @@ void Messenger::drop_notices(Connection& to) {
 
 // Without room the debt stands, and is tried again at the sender's next message of any kind.
 void Messenger::return_credit(Connection& to) {
-    const uint64_t repaid = std::min(to.owed, to.borrowed);
+    const uint64_t repaid = std::min(to.owed, ledger_.excess(to.account));
     pay_back(to, repaid);
     to.owed -= repaid;
-    if (to.owed == 0 || to.lost || transmit(to, bytes_of(packet::Credit{.bytes = to.owed}))) {
+    const uint64_t loan = ledger_.growth(to.account);
+    if (to.owed == 0 || to.lost) {
         to.owed = 0;
+    } else if (transmit(to, bytes_of(packet::Credit{.bytes = to.owed + loan}))) {
+        to.owed = 0;
+        ledger_.lend(to.account, loan);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "base/id_table.hpp"
 #include "base/pool.hpp"
 #include "base/sparse_table.hpp"
+#include "ch4/match/message_store.hpp"
 #include "ch4/match/posted_queue.hpp"
 #include "ch4/match/unexpected_queue.hpp"
 #include "ch4/p2p/connection.hpp"
@@ -31,9 +32,7 @@ protected:
 // has changed anything, so the caller may try again.
 class Messenger final : public TransportSink {
 public:
-    // `unexpected_limit` bounds the bytes that each sender can have waiting here. Senders that are
-    // stuck at it may borrow `max_lent` more, all together.
-    Messenger(Router& router, uint64_t unexpected_limit, uint64_t max_lent = 0);
+    Messenger(Router& router, CreditBudget budget) : router_(router), ledger_(std::move(budget)) {}
     ~Messenger();
 
     // Sending: send.cpp. A request comes with its envelope, peer and buffer.
@@ -85,8 +84,9 @@ public:
 
     // Loans: loans.cpp.
 
-    // To be called now and then while the process waits or tests.
+    // Both are to be called now and then while the process waits or tests.
     void lend_to_starved(Clock::time_point now);
+    void give_back_unused(Clock::time_point now);
     // Lets the receivers of the `wanted` sends, whatever their size, take them in ahead of time.
     void ask_for_loans(const std::function<bool(const Request&)>& wanted);
 
@@ -172,7 +172,6 @@ private:
     bool send_short(Via& via, Connection& to, const Envelope& envelope, ConstBytes payload);
     static void bind(Request& request, PeerId sender, const Envelope& envelope, uint64_t size);
     bool receive_short(Connection& from, ConstBytes packet);
-    [[nodiscard]] bool is_due(uint64_t owed) const { return owed > unexpected_limit_ / 4; }
     void repay(Connection& to, uint64_t cost);
     void finish(Request& request);
     void finish_now(Request& request);
@@ -233,7 +232,9 @@ private:
 
     // loans.cpp
     bool handle(Connection& from, const packet::Borrow& packet, ConstBytes rest);
-    void lend(Connection& to, uint64_t loan);
+    bool handle(Connection& from, const packet::Surplus& packet, ConstBytes rest);
+    void lend_promptly(Connection& to, const packet::Rts& throttled) noexcept;
+    void lend(Connection& to, uint64_t loan, uint64_t room);
     void pay_back(Connection& borrower, uint64_t amount);
     void note_throttled(Connection& from, Message& message);
     static void forget_throttled(Connection& from, Message& message);
@@ -263,18 +264,19 @@ private:
     CompletionCount completions_;
     News news_ = 0;
     Wakeups wakeups_;
-    uint64_t unexpected_limit_;
     Router& router_;
     IdTable<Request> in_rendezvous_;
-    Pool<Message> messages_;
+    MessageStore messages_;
     Pool<Notice> notices_;
     std::vector<PeerId> lost_;
     uint64_t dropped_packets_ = 0;
 
-    uint64_t max_lent_;
-    uint64_t lent_ = 0;
+    CreditLedger ledger_;
     bool throttled_ = false;  // A send of its own has been, and little credit has come since.
     List<Connection, StarvedTag> starved_;
+    List<Connection, SurplusTag> with_surplus_;
+    Clock::time_point next_loan_;
+    Clock::time_point give_back_due_;
     List<Fetch, Fetch> fetches_;
 
     std::function<void()> on_control_;

@@ -25,7 +25,7 @@ inline void Messenger::finish_now(Request& request) {
 
 inline void Messenger::repay(Connection& to, uint64_t cost) {
     to.owed += cost;
-    if (is_due(to.owed)) [[unlikely]] {
+    if (to.owed > to.account.max_owed) [[unlikely]] {
         return_credit(to);
     }
 }

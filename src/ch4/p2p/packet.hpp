@@ -25,14 +25,17 @@ enum class Kind : uint8_t {
     cancelled,
     credit,
     borrow,
-    control
+    control,
+    surplus
 };
 
 struct Header {
     Kind kind;
     uint8_t margin = 0;  // Bytes between the packet's fields and its payload.
     uint8_t with_data = 0;
-    uint8_t throttled = 0;  // An RTS that stands for an eager message, and asks for a loan.
+    // In an RTS that stands for an eager message, and asks for a loan: the binary logarithm of its
+    // sender's initial credit.
+    uint8_t throttled = 0;
 };
 
 // The whole payload follows.
@@ -95,6 +98,13 @@ struct Cancelled {
 // Lets the sender have this many more bytes unreceived: of Data packets, if `with_data`.
 struct Credit {
     Header header{Kind::credit};
+    uint32_t padding = 0;
+    uint64_t bytes;
+};
+
+// Gives back borrowed credit that the sender has not used.
+struct Surplus {
+    Header header{Kind::surplus};
     uint32_t padding = 0;
     uint64_t bytes;
 };

@@ -78,7 +78,7 @@ void Messenger::lose(PeerId peer) {
     lost_.push_back(peer);
     gone.lost = true;
     gone.credit = 0;
-    pay_back(gone, gone.borrowed);
+    pay_back(gone, gone.account.borrowed);
     gone.storing = nullptr;
     gone.route.transport->abandon(gone.route.address);
     news_ |= news::any;

@@ -28,7 +28,8 @@ bool Messenger::decode_one_of(Connection& from, ConstBytes packet) {
 [[gnu::flatten]] bool Messenger::deliver_quietly(PeerId sender, ConstBytes packet) noexcept {
     Connection* from = connections_.find(sender);
     const uint64_t cost = cost_of(packet.size() - sizeof(packet::Short));
-    if (from == nullptr || is_due(from->owed + cost) || !receive_short(*from, packet)) {
+    if (from == nullptr || from->owed + cost > from->account.max_owed ||
+        !receive_short(*from, packet)) {
         return false;
     }
     from->owed += cost;
@@ -40,7 +41,7 @@ bool Messenger::deliver_other(Connection& from, ConstBytes packet) {
     const uint64_t completions = completions_.read();
     if (packet.empty() || from.lost ||
         !decode_one_of<Short, Eager, More, Rts, Cts, Data, Cancel, Cancelled, Credit, Borrow,
-                       Control>(from, packet)) {
+                       Control, Surplus>(from, packet)) {
         METHANE_LOG(p2p, warn, "drops a packet of %zu bytes from peer %u, which %s", packet.size(),
                     from.peer, from.lost ? "is lost" : "breaks the protocol");
         ++dropped_packets_;
@@ -99,20 +100,19 @@ bool Messenger::handle(Connection& from, const packet::Credit& packet, ConstByte
         return false;
     }
     from.credit += static_cast<int64_t>(packet.bytes);
-    throttled_ = throttled_ && !is_due(from.credit);
+    const auto initial = static_cast<int64_t>(ledger_.budget().initial);
+    throttled_ = throttled_ && from.credit <= initial / 4;
+    if (!from.Link<SurplusTag>::linked()) {
+        with_surplus_.push_back(from);
+    }
     return true;
 }
 
 Message& Messenger::keep(Connection& from, const Envelope& envelope, uint64_t size, size_t room) {
-    Message::Storage large;
-    if (room > sizeof Message::small) {
-        large = Message::allocate(room);
-    }
-    Message& message = messages_.make();
+    Message& message = messages_.make(room);
     message.envelope = envelope;
     message.sender = from.peer;
     message.size = size;
-    message.large = std::move(large);
     unexpected_.push(message);
     news_ |= news::arrival;
     return message;

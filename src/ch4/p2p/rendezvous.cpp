@@ -11,6 +11,7 @@ using packet::Delivery;
 
 bool Messenger::handle(Connection& from, const packet::Rts& packet, ConstBytes payload) {
     const bool with_data = packet.header.with_data != 0;
+    const bool throttled = packet.header.throttled != 0 && !with_data;
     const size_t max_key = packet.address != 0 ? Transport::max_bulk_key : 0;
     if (packet.send_id == 0 ||
         (with_data ? payload.size() != packet.size : payload.size() > max_key)) {
@@ -26,21 +27,23 @@ bool Messenger::handle(Connection& from, const packet::Rts& packet, ConstBytes p
         message.arrived = with_data ? payload.size() : 0;
         message.key_size = with_data ? 0 : static_cast<uint16_t>(payload.size());
         copy_bytes(message.data(), payload);
-        if (packet.header.throttled != 0 && !with_data) {
+        if (throttled) {
             note_throttled(from, message);
         }
-        repay(from, 0);
-        return true;
-    }
-    posted_.remove(*request);
-    bind(*request, from.peer, packet.envelope, packet.size);
-    if (with_data) {
-        acknowledge(from, packet.send_id);
-        fill(*request, payload);
     } else {
-        send_cts(from, *request, packet.send_id, {packet.address, payload});
+        posted_.remove(*request);
+        bind(*request, from.peer, packet.envelope, packet.size);
+        if (with_data) {
+            acknowledge(from, packet.send_id);
+            fill(*request, payload);
+        } else {
+            send_cts(from, *request, packet.send_id, {packet.address, payload});
+        }
     }
-    repay(from, with_data ? cost_of(packet.size) : 0);
+    repay(from, request != nullptr && with_data ? cost_of(packet.size) : 0);
+    if (throttled) {
+        lend_promptly(from, packet);
+    }
     return true;
 }
 

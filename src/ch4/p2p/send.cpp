@@ -1,5 +1,6 @@
 // The sender's side: choosing a protocol, and emitting a message's next packet.
 #include <algorithm>
+#include <bit>
 
 #include "ch4/p2p/messenger.hpp"
 
@@ -36,7 +37,7 @@ bool Messenger::send(Request& request, bool synchronous) {
     const bool eager = fits && cost <= to.credit;
     if (synchronous || !eager) {
         request.id = in_rendezvous_.add(request);
-        const bool borrows = fits && !synchronous && max_lent_ != 0;
+        const bool borrows = fits && !synchronous && ledger_.budget().max_lent != 0;
         request.step = eager     ? Step::send_rts_with_data
                        : borrows ? Step::send_throttled_rts
                                  : Step::send_rts;
@@ -79,7 +80,8 @@ bool Messenger::send_next(Connection& to, Request& request) {
                     .send_id = request.id,
                     .address = source.address};
     rts.header.with_data = with_data ? 1 : 0;
-    rts.header.throttled = request.step == Step::send_throttled_rts ? 1 : 0;
+    rts.header.throttled =
+        request.step == Step::send_throttled_rts ? std::countr_zero(ledger_.budget().initial) : 0;
     if (!transmit(to, bytes_of(rts), with_data ? ConstBytes(contents(buffer)) : source.key)) {
         return false;
     }

@@ -5,6 +5,13 @@ namespace {
 
 thread_local uint32_t idle_tests = 0;  // In a row.
 
+// A limit that the user has chosen lends nothing.
+CreditBudget credit_budget(const Settings& settings, uint64_t connections) {
+    return settings.max_lent == 0
+               ? CreditBudget::fixed(settings.unexpected_limit)
+               : CreditBudget::shared(settings.unexpected_limit, settings.max_lent, connections);
+}
+
 }  // namespace
 
 Engine::Engine(const shm::Node& node, failure::Detector& detector, const Settings& settings,
@@ -16,8 +23,9 @@ Engine::Engine(const shm::Node& node, failure::Detector& detector, const Setting
           std::max<uint64_t>((settings.spin_us + max_spin.count() - 1) / max_spin.count(), 1)),
       awake_limit_(std::chrono::microseconds(settings.spin_us / spins_before_sleep_)),
       call_progress_thread_(std::move(call_progress_thread)),
-      vcis_({node, detector, settings, host.threaded, waiters_, call_progress_thread_,
-             [this] { call_recovery(); }}) {}
+      vcis_({node, detector, settings,
+             credit_budget(settings, static_cast<uint64_t>(host.size) * node.geometry().vcis),
+             host.threaded, waiters_, call_progress_thread_, [this] { call_recovery(); }}) {}
 
 void Engine::add_source(ProgressSource& source) {
     if (source_.exchange(&source) == nullptr) {
@@ -34,6 +42,7 @@ void Engine::do_housekeeping() try {
         vci->lose_dead_neighbours();
         const Vci::Access access(*vci);
         access->lend_to_starved(coarse_now());
+        access->give_back_unused(coarse_now());
         if (access.client()) {
             access.client()->do_housekeeping();
         }

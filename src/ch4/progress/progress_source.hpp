@@ -13,7 +13,7 @@ class ProgressSource {
 public:
     // For the program's threads. Returns whether anything moved.
     virtual bool poll(bool thorough) = 0;
-    // The steps of their sleep: one before the doorbell's heavy fence, one just before the wait.
+    // The steps of their sleep: one before their last look, one just before the wait.
     virtual void wake_on_room() = 0;
     virtual net::Watch arm() = 0;
     // Adds whatever may be holding other processes up.

@@ -2,7 +2,7 @@
 
 from pytest import mark
 
-from harness import placed
+from harness import placed, slow
 from harness.placements import EVERYWHERE
 
 
@@ -36,6 +36,13 @@ def test_buffering(mpi, command):
     ("attached_buffers flushes", "shm"), ("attached_buffers flushes", "mixed-ofi")])
 def test_attached_buffers(mpi, command):
     mpi(command)
+
+
+@mark.host_only("600,000 messages take too long")
+@mark.parametrize("placement, threads", [
+    ("shm", 1), slow("shm", 4), slow("mixed-ofi", 1), slow("mixed-ucx", 4)])
+def test_flood_from_15_senders(mpi, threads):
+    mpi(f"incast {threads}", 16, seconds=180)
 
 
 @mark.host_only("a million messages take too long")

@@ -45,10 +45,13 @@ testing::AssertionResult Operation::received(size_t size, uint64_t seed) const {
            << room << " are right";
 }
 
-FakeJob::FakeJob() {
+FakeJob::FakeJob(std::array<uint64_t, ranks> connections) {
     for (PeerId rank = 0; rank < ranks; ++rank) {
-        messengers_.emplace_back(transports_.emplace_back(network, rank), unexpected_limit,
-                                 max_lent);
+        messengers_.emplace_back(
+            transports_.emplace_back(network, rank),
+            connections[rank] == 0
+                ? CreditBudget::fixed(unexpected_limit, max_lent)
+                : CreditBudget::shared(unexpected_limit, max_lent, connections[rank]));
     }
 }
 

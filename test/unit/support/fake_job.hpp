@@ -45,7 +45,8 @@ public:
     static constexpr uint64_t unexpected_limit = 64 << 10;
     static constexpr uint64_t max_lent = 4 * unexpected_limit;
 
-    FakeJob();
+    // Each rank's budget is fixed, unless so many connections share it.
+    explicit FakeJob(std::array<uint64_t, ranks> connections = {});
 
     Messenger& messenger(PeerId rank) { return messengers_[rank]; }
     FakeTransport& transport(PeerId rank) { return transports_[rank]; }
@@ -78,6 +79,10 @@ private:
 
 // For tests in which every packet must make sense to its receiver.
 class MessengerTest : public testing::Test, public FakeJob {
+public:
+    using FakeJob::FakeJob;
+
+private:
     void TearDown() override { EXPECT_EQ(dropped_packets(), 0U); }
 };
 

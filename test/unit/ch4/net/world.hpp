@@ -60,7 +60,7 @@ struct Process final : Router {
     int service_calls = 0;
     std::deque<Transfer> transfers;
     Network network;
-    Messenger messenger{*this, 1 << 20};
+    Messenger messenger{*this, CreditBudget::fixed(1 << 20)};
 };
 
 struct World {

@@ -1,10 +1,13 @@
-// The bound on unreceived data gives way, up to a cap, for senders that stay stuck.
+// Credit is lent at once up to the limit, and beyond that, up to a cap, to senders that stay stuck.
 #include "unit/support/fake_job.hpp"
 
 namespace methane::test {
 namespace {
 
 class Loans : public MessengerTest {
+public:
+    using MessengerTest::MessengerTest;
+
 protected:
     static constexpr size_t size = FakeTransport::eager;
 
@@ -133,6 +136,77 @@ TEST_F(Loans, CoverSynchronousAndLongSendsOnlyOnRequest) {
     EXPECT_TRUE(longer.ended());
     EXPECT_TRUE(receive(1, 0, long_size).received(short_size, 1));
     EXPECT_TRUE(receive(1, 0, long_size).received(long_size, 2));
+}
+
+TEST_F(Loans, AreSharedAmongThoseThatAreStuck) {
+    flood(0);
+    flood(2);
+    const uint64_t before = sent[0] + sent[2];
+    lend();
+    settle();
+    flood(0);
+    flood(2);
+    EXPECT_LE((sent[0] + sent[2] - before) * size, unexpected_limit / 2 + 4 * size);
+}
+
+// The sender's job is so large that it starts without the credit for one message of `size`. The
+// receiver's is small.
+class PromptLoans : public Loans {
+protected:
+    PromptLoans() : Loans({1 << 20, 1, 1}) {}
+
+    void idle(int seconds) {
+        for (; seconds > 0; --seconds) {
+            messenger(0).give_back_unused(now += std::chrono::seconds(1));
+            settle();
+        }
+    }
+};
+
+TEST_F(PromptLoans, TakeASenderUpToItsLimitAndKeepTheOrder) {
+    flood();
+    EXPECT_GT(sent[0] * size, unexpected_limit / 2);
+    EXPECT_LE((sent[0] - 1) * size, unexpected_limit);
+    receive_up_to(sent[0]);
+}
+
+TEST_F(PromptLoans, AlsoGoToASenderWhoseReceiveWaits) {
+    const Operation& in = receive(1, 0, size);
+    EXPECT_TRUE(send(0, 1, size).pending());
+    settle();
+    EXPECT_TRUE(in.received(size));
+    EXPECT_FALSE(messenger(0).short_of_credit(make_send(0, 1, size)));
+}
+
+TEST_F(PromptLoans, LetTheProgressThreadFinishAReceiveThatMatchesDuringTheFetch) {
+    send(0, 1, size);
+    deliver(0, 1);
+    Operation& in = make_receive(0, size);
+    in.hostless = true;
+    messenger(1).receive(in);
+    while (poll(0)) {
+    }
+    Messenger::Unattended sink(messenger(1));
+    while (transport(1).poll(sink) || poll(0)) {
+    }
+    EXPECT_TRUE(in.received(size));
+}
+
+TEST_F(PromptLoans, GoBackWhileTheyAreNotUsed) {
+    flood();
+    receive_up_to(sent[0]);
+    idle(1);
+    EXPECT_FALSE(messenger(0).short_of_credit(make_send(0, 1, size)));
+    idle(8);
+    EXPECT_TRUE(messenger(0).short_of_credit(make_send(0, 1, size)));
+    flood();
+    EXPECT_GT((sent[0] - received) * size, unexpected_limit / 2);
+}
+
+TEST_F(PromptLoans, AreFollowedByThoseForAStuckSender) {
+    exhaust(0);
+    EXPECT_GT(sent[0] * size, max_lent * 3 / 4);
+    receive_up_to(sent[0]);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ protected:
 
 TEST_F(MalformedPacket, OfUnknownKindOrCutShort) {
     EXPECT_TRUE(drops(packet::Header{static_cast<packet::Kind>(200)}, 60));
-    for (uint8_t kind = 0; kind <= static_cast<uint8_t>(packet::Kind::borrow); ++kind) {
+    for (uint8_t kind = 0; kind <= static_cast<uint8_t>(packet::Kind::surplus); ++kind) {
         for (size_t size = 0; size < sizeof(packet::More); ++size) {
             EXPECT_TRUE(drops_bytes(ByteVector(size, std::byte{kind})));
         }
@@ -48,6 +48,7 @@ TEST_F(MalformedPacket, WithImpossibleFields) {
     EXPECT_TRUE(
         drops(packet::Rts{{.kind = packet::Kind::rts, .with_data = 1}, envelope, 8, 1, 0}, 7));
     EXPECT_TRUE(drops(packet::Cancel{.envelope = envelope, .send_id = 0}));
+    EXPECT_TRUE(drops(packet::Surplus{.bytes = 1}));
     EXPECT_TRUE(drops(packet::Credit{.bytes = UINT64_MAX}));
     EXPECT_FALSE(drops(packet::Credit{.bytes = uint64_t{1} << 40}));
     EXPECT_TRUE(drops(packet::Credit{.bytes = uint64_t{1} << 40}));

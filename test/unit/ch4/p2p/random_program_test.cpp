@@ -11,7 +11,12 @@ constexpr uint32_t contexts = 2;
 
 class RandomProgram : public FakeJob {
 public:
-    explicit RandomProgram(uint64_t seed) : random_(seed) {
+    // Each sender starts with all its credit, with that for a few messages, or with hardly any.
+    static uint64_t connections(uint64_t digit) { return std::array{0, 16, 1 << 20}[digit % 3]; }
+
+    explicit RandomProgram(uint64_t seed)
+        : FakeJob({connections(seed), connections(seed / 3), connections(seed / 9)}),
+          random_(seed) {
         network.random = Random(~seed);
         network.faults = {random_.below(80), random_.below(80), 30, 30};
     }
@@ -29,6 +34,8 @@ public:
             receive_claimed(rank);
         } else if (choice < 65) {
             cancel(rank);
+        } else if (choice < 66) {
+            messenger(rank).give_back_unused(now_ += std::chrono::seconds(1));
         } else if (choice < 75) {
             poll_unattended(rank);
         } else {
@@ -187,6 +194,7 @@ private:
     }
 
     Random random_;
+    Clock::time_point now_;
     std::array<std::list<Sent>, ranks> sent_to_;
     std::array<std::vector<Operation*>, ranks> receives_;
     std::array<std::vector<Operation*>, ranks> started_;
@@ -194,7 +202,7 @@ private:
 };
 
 TEST(RandomPrograms, DeliverEveryMessageOnceAndInOrder) {
-    for (uint64_t seed = 0; seed < 50 && !HasFailure(); ++seed) {
+    for (uint64_t seed = 0; seed < 60 && !HasFailure(); ++seed) {
         SCOPED_TRACE(testing::Message() << "seed " << seed);
         RandomProgram program(seed);
         for (int step = 0; step < 2000; ++step) {
