@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/membarrier.h>
+#include <linux/mempolicy.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -9,6 +10,7 @@
 #include <array>
 #include <cstdlib>
 #include <string_view>
+#include <vector>
 
 #include "base/platform/descriptor.hpp"
 #include "base/platform/memcheck.hpp"
@@ -63,6 +65,19 @@ Machine Machine::detect() {
     struct stat facts {};
     machine.pid_namespace = stat("/proc/self/ns/pid", &facts) == 0 ? facts.st_ino : 0;
     return machine;
+}
+
+void prefer_numa_domain(Bytes pages, unsigned domain) {
+    int policy = MPOL_DEFAULT;
+    syscall(SYS_get_mempolicy, &policy, nullptr, 0UL, nullptr, 0UL);
+    if (policy == MPOL_DEFAULT) {
+        constexpr size_t word_bits = 64;
+        std::vector<uint64_t> domains(domain / word_bits + 1);
+        domains.back() = uint64_t{1} << domain % word_bits;
+        // The kernel reads one bit fewer than it is told.
+        syscall(SYS_mbind, pages.data(), pages.size(), long{MPOL_PREFERRED}, domains.data(),
+                domains.size() * word_bits + 1, 0UL);
+    }
 }
 
 std::optional<double> cpu_quota(const std::string& root) {

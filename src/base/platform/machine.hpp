@@ -15,6 +15,10 @@ namespace methane {
 
 using CoreSet = std::bitset<4096>;
 
+// Has the pages that anyone touches from now on put in that NUMA domain, while there is room. It
+// leaves a process alone that has a policy of its own, as from numactl, and a kernel may refuse.
+void prefer_numa_domain(Bytes pages, unsigned domain);
+
 // One process's view. Code on a short path copies what it needs when it is constructed.
 struct Machine {
     // Takes a few system calls. Scanning the topology would take as long as the rest of MPI_Init.
@@ -30,6 +34,7 @@ struct Machine {
     bool under_memcheck = false;  // Valgrind's.
     uint64_t pid_namespace = 0;   // Zero if unknown.
     std::function<decltype(kernel_copy)> single_copy = kernel_copy;
+    std::function<decltype(prefer_numa_domain)> prefer_domain = prefer_numa_domain;
 
     std::function<int()> current_core = sched_getcpu;  // Negative if unknown.
     std::function<Clock::time_point()> now = Clock::now;

@@ -61,10 +61,24 @@ void Node::join(const Machine& machine, std::vector<PeerId> peers, uint32_t self
         segment_ = map_shared(file);
     }
     defined_.emplace(ConstBytes(segment_.get(), geometry().segment_size()));
+    place_inboxes();
     watch_next();
     METHANE_LOG(shm, info, "node has %zu ranks on %u cores in %u NUMA domains; %u rings; %s",
                 peers_.size(), cores(), numa_domains(), geometry().rings,
                 state().membarrier ? "membarrier" : "no membarrier");
+}
+
+// Otherwise each page would lie near the first sender to write there, and not near its reader.
+void Node::place_inboxes() const {
+    const size_t page = machine_.page_size;
+    for (uint32_t lane = 0; lane <= geometry().vcis && numa_domains() > 1; ++lane) {
+        const size_t index = size_t{lane} * geometry().ranks + self_;
+        const size_t first = round_up(geometry().inbox_offset(index), page);
+        const size_t end = geometry().inbox_offset(index + 1) / page * page;
+        if (first < end) {
+            machine_.prefer_domain({segment_.get() + first, end - first}, machine_.numa_domain);
+        }
+    }
 }
 
 Descriptor Node::create_segment(Geometry wanted) {

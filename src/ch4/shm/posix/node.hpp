@@ -100,6 +100,7 @@ private:
     [[nodiscard]] NodeState& state() const { return *reinterpret_cast<NodeState*>(segment_.get()); }
     Descriptor create_segment(Geometry wanted);
     void lead(const Hello& own, const Geometry& wanted, const std::string& heap_folder);
+    void place_inboxes() const;
     void ring(RankState& sleeper) const;
     void ring_progress_thread(RankState& owner) const;
     bool clear(RankState& sleeper) const;

@@ -1,5 +1,7 @@
 // What a node makes of its ranks' machines, and how messages fare on machines that are made up.
 #include <gtest/gtest.h>
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
 
 #include "unit/support/shm_job.hpp"
 
@@ -18,6 +20,48 @@ TEST(NodeOnMachine, CountsTheCoresAndDomainsOfAllRanks) {
     EXPECT_EQ(node.numa_domains(), 3U);
     EXPECT_TRUE(node.has_core_each());
     EXPECT_FALSE(node.crowded());
+}
+
+TEST(NodeOnMachine, PutsEachInboxInItsReadersDomainIfThereAreSeveral) {
+    constexpr size_t page = 64 << 10;
+    for (const unsigned domains : {1, 2}) {
+        std::array<std::vector<std::pair<Bytes, unsigned>>, 3> placed;
+        const auto ranks =
+            join_ranks(3, {.adjust = [&](Machine& machine, unsigned rank) {
+                           bind_to_domain(machine, rank % domains, 2);
+                           machine.page_size = page;
+                           machine.prefer_domain = [&, rank](Bytes pages, unsigned domain) {
+                               placed[rank].emplace_back(pages, domain);
+                           };
+                       }});
+        for (uint32_t rank = 0; rank < ranks.size(); ++rank) {
+            const shm::Node& node = ranks[rank]->node;
+            const size_t size = node.geometry().inbox_offset(1) - node.geometry().inbox_offset(0);
+            ASSERT_EQ(placed[rank].size(), domains == 1 ? 0 : node.geometry().vcis + 1);
+            for (uint32_t lane = 0; lane < placed[rank].size(); ++lane) {
+                const auto [pages, domain] = placed[rank][lane];
+                const auto* inbox = reinterpret_cast<std::byte*>(&node.inbox(rank, lane));
+                EXPECT_EQ(domain, rank % 2);
+                EXPECT_TRUE(pages.data() >= inbox && pages.data() + pages.size() <= inbox + size);
+                EXPECT_TRUE(pages.size() % page == 0 && pages.size() + 2 * page > size);
+            }
+        }
+    }
+}
+
+TEST(NumaDomain, IsPreferredThroughEveryMappingOfAFile) {
+    const Machine machine = Machine::detect();
+    const Descriptor file = shm::create_shared_file(machine.page_size);
+    const shm::Mapping readers = shm::map_shared(file);
+    const shm::Mapping senders = shm::map_shared(file);
+    int policy = -1;
+    if (syscall(SYS_get_mempolicy, &policy, nullptr, 0UL, nullptr, 0UL) != 0 ||
+        policy != MPOL_DEFAULT) {
+        GTEST_SKIP() << "the kernel has no policies, or the process has its own";
+    }
+    prefer_numa_domain({readers.get(), machine.page_size}, machine.numa_domain);
+    syscall(SYS_get_mempolicy, &policy, nullptr, 0UL, senders.get(), long{MPOL_F_ADDR});
+    EXPECT_EQ(policy, MPOL_PREFERRED);
 }
 
 TEST(NodeOnMachine, IsCrowdedUnderAQuotaUntilEnoughRanksRest) {
