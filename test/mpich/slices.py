@@ -21,10 +21,10 @@ WINDOWS = """
     rma/(strided_getacc_indexed|win_shared_noncontig_put)
     rma/lock_dt_flushlocal.2.-type=MPI_INT.-count=512 rma/putpscw1.4.*-count=512"""
 
-# All of the folders that depend most on the device. Of the others, which mostly test MPICH itself,
-# a few or the first.
+# Each program of the folders that depend most on the device, in its last run, which is the largest.
+# Of the other folders, which mostly test MPICH itself, a few programs or the first.
 ONE_NODE = WINDOWS + """
-    coll comm part pt2pt (threads|errors|cxx|f77|f90|f08)/pt2pt errors/rma f77/rma/winfencef
+    coll comm part pt2pt (threads|errors|cxx|f77|f08)/pt2pt errors/rma f77/rma/winfencef
     attr/(attrend|attric|keyval_double_free) errhan/(commcall|errfatal) group/groupcreate
     datatype/(concurrent_irecv|getpartelm|sendrecvt2|subarray|tfree|tresized|unusual_noncontigs)
     init/(attrself|exitst2|finalized|session|session_mult_init|session_psets|timeout) info/infoenv
@@ -33,7 +33,7 @@ ONE_NODE = WINDOWS + """
 
 LONG_ON_TWO_CORES = """
     .*=(262144|65530).* .*sendcnt=(512|1018).* .*/large_.* coll/(uoplong|gather_big|nonblocking3)
-    comm/ctxsplit .*/multisend4 threads/.*(probe_sendrecv|ssend.*|_pers)_huge
+    comm/ctxsplit .*/multisend4 threads/.*(sendrecv|ssend.*|_pers)_huge
     threads/pt2pt/greq_.*"""
 
 # A few of each kind. Every day each runs once on each netmod, and maint/test --full runs the rest.
@@ -52,7 +52,8 @@ def matching(entries, patterns):
 
 def on_one_node(entries):
     long = set(matching(entries, LONG_ON_TWO_CORES))
-    chosen = set(matching(entries, ONE_NODE)) - long
+    chosen = set({entry.program: entry for entry in matching(entries, ONE_NODE)
+                  if entry not in long}.values())
     reached = {entry.program.parent for entry in chosen}
     return chosen | set({entry.program.parent: entry for entry in reversed(entries)
                          if entry.program.parent not in reached and entry not in long
