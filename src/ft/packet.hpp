@@ -13,6 +13,7 @@ struct Round {
     // The last call of a communicator. Once it is decided, no member needs an earlier decision.
     static constexpr uint64_t closing = UINT64_MAX;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): the zero is the compiler's own.
     auto operator<=>(const Round&) const = default;
 
     uint64_t call = 0;
