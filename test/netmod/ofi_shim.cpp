@@ -5,6 +5,10 @@
 //   OFI_SHIM             the profile: verbs, efa, cxi, psm2, opx, own_keys or no_reads
 //   OFI_SHIM_LOCK_LIMIT  the bytes that `ulimit -l` seems to allow; by default there is no limit
 //   OFI_SHIM_ENDPOINTS   how many endpoints the node's other processes have left for this one
+//   OFI_SHIM_NICS        how many equal NICs there are: lo, lo1, lo2 and so on
+//   OFI_SHIM_UNPLUGGED   the number of a NIC that never connects for a read
+//   OFI_SHIM_FAULTY      the number of a NIC whose reads fail
+//   OFI_SHIM_REGIONS     how many of the program's buffers can ever be registered
 //   OFI_SHIM_QUEUE       the most entries that a completion queue can have
 //   OFI_SHIM_ALONE       1 if all peers are in this process, so that their keys can be checked
 //   OFI_SHIM_COUNTS      a file that gets the counts of each process
@@ -122,7 +126,7 @@ Info carrier(uint64_t capabilities) {
 }
 
 // Null if the hints rule the profile out.
-fi_info* imitation(const fi_info& hints) {
+fi_info* imitation(const fi_info& hints, size_t nic) {
     const Profile& wanted = profile();
     const int offered = hints.domain_attr->mr_mode;
     if ((wanted.mr_mode & ~offered) != 0 || (wanted.mode & ~hints.mode) != 0 ||
@@ -132,6 +136,10 @@ fi_info* imitation(const fi_info& hints) {
     Info offer = carrier(hints.caps);
     std::free(offer->fabric_attr->prov_name);
     offer->fabric_attr->prov_name = strndup(wanted.name.data(), wanted.name.size());
+    if (nic > 0) {
+        std::free(offer->domain_attr->name);
+        offer->domain_attr->name = strdup(("lo" + std::to_string(nic)).c_str());
+    }
     offer->caps =
         (offer->caps & ~(FI_RMA | FI_ATOMIC)) | hints.caps | FI_LOCAL_COMM | FI_REMOTE_COMM;
     offer->mode = wanted.mode;
@@ -283,8 +291,12 @@ using namespace methane::ofi_shim;
     if (name != nullptr && name != profile().name) {
         return ask_library(offers);
     }
-    fi_info* first = imitation(*hints);
-    fi_info** rest = first != nullptr ? &first->next : &first;
+    fi_info* first = nullptr;
+    fi_info** rest = &first;
+    for (size_t nic = 0; nic < number_or("OFI_SHIM_NICS", 1); ++nic) {
+        *rest = imitation(*hints, nic);
+        rest = *rest != nullptr ? &(*rest)->next : rest;
+    }
     if (name == nullptr && setting("FI_PROVIDER") != profile().core() && ask_library(rest) != 0) {
         *rest = nullptr;
     }

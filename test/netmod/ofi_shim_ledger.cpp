@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 
 namespace methane::ofi_shim {
 namespace {
@@ -41,13 +42,17 @@ void Ledger::report() {
         violation("a region is still open at exit");
     }
     if (const char* path = std::getenv("OFI_SHIM_COUNTS")) {
+        std::string bytes_read;
+        for (const size_t bytes : bytes_read_) {
+            bytes_read += (bytes_read.empty() ? "" : ", ") + std::to_string(bytes);
+        }
         FILE* file = std::fopen(path, "ae");
         (void)std::fprintf(file,
                            R"({"rank": %zu, "registrations": %zu, "reads": %zu, "injects": %zu, )"
-                           R"("pinned": %zu, "queue": %zu})"
+                           R"("pinned": %zu, "queue": %zu, "bytes_read": [%s]})"
                            "\n",
                            number_or("PMI_RANK", 0), pins_.registrations, reads_, injects_,
-                           pins_.peak, peak_queue_);
+                           pins_.peak, peak_queue_, bytes_read.c_str());
         (void)std::fclose(file);
     }
 }
@@ -58,8 +63,15 @@ void Ledger::open_domain(const fid_domain* domain, const fi_info& info) {
     if ((profile().mr_mode & ~mr_mode) != 0 || (profile().mode & ~info.mode) != 0) {
         violation("a domain is opened without the modes of its offer");
     }
-    domains_[domain] = {.local = (mr_mode & FI_MR_LOCAL) != 0,
-                        .atomics = (info.caps & FI_ATOMIC) != 0};
+    domains_[domain] = {
+        .local = (mr_mode & FI_MR_LOCAL) != 0,
+        .atomics = (info.caps & FI_ATOMIC) != 0,
+        .nic = std::strtoul(info.domain_attr->name + std::strlen("lo"), nullptr, 10)};
+}
+
+size_t Ledger::nic_of(const fid_domain* domain) {
+    const std::lock_guard guard(mutex_);
+    return domains_.at(domain).nic;
 }
 
 int Ledger::open_queue(const fid_domain* domain, size_t size) {
@@ -332,7 +344,9 @@ void Ledger::settle(const Use& use, bool posted) {
     if (!posted) {
         drop(pending_.find(use.context));
     } else if (use.kind != Use::Kind::other) {
-        ++(use.kind == Use::Kind::read ? reads_ : injects_);
+        const bool reads = use.kind == Use::Kind::read;
+        ++(reads ? reads_ : injects_);
+        bytes_read_.at(domains_.at(use.domain).nic) += reads ? use.size : 0;
     }
 }
 

@@ -59,6 +59,7 @@ public:
 
     // Checks an access to a peer's region, and returns its offset there.
     uint64_t offset_of(uint64_t key, uint64_t address, size_t size, uint64_t access);
+    [[nodiscard]] size_t nic_of(const fid_domain* domain);
     // Checks a further buffer of a post.
     void check(const Use& use);
     // On success, `use` holds the buffer and the context to pass on.
@@ -78,6 +79,7 @@ private:
     struct Domain {
         bool local;
         bool atomics;
+        size_t nic;
         size_t queue = 0;
         size_t max_sends = 0;
         size_t max_receives = 0;
@@ -124,6 +126,8 @@ private:
     uintptr_t serial_ = 0;
     size_t endpoints_ = 0;
     size_t reads_ = 0;
+    std::vector<size_t> bytes_read_ =
+        std::vector<size_t>(number_or("OFI_SHIM_NICS", 1));  // By NIC.
     size_t injects_ = 0;
     size_t peak_queue_ = 0;
 };

@@ -43,6 +43,9 @@ public:
         if (writable && !is_writable(wanted.start)) {
             return -FI_EFAULT;
         }
+        if (registrations == max_registrations_) {
+            return -FI_ENOSPC;
+        }
         while (!reserve(pages_of(wanted))) {
             if (!wanted.cached || !evict(wanted.domain)) {
                 return -FI_ENOMEM;
@@ -117,6 +120,7 @@ private:
     }
 
     const size_t limit_ = number_or("OFI_SHIM_LOCK_LIMIT", SIZE_MAX);
+    const size_t max_registrations_ = number_or("OFI_SHIM_REGIONS", SIZE_MAX);
     // fi_mr(3), MEMORY REGISTRATION CACHE.
     const size_t max_bytes_ = number_or(
         profile().name == "efa" ? "FI_EFA_MR_MAX_CACHED_SIZE" : "FI_MR_CACHE_MAX_SIZE", SIZE_MAX);

@@ -133,7 +133,13 @@ void patch_rma(fi_ops_rma& table) {
         const uint64_t offset = ledger().offset_of(key, address, size, FI_REMOTE_READ);
         const Use use{domain_of(endpoint), buffer, size, descriptor, FI_READ, context, peer,
                       Use::Kind::read};
-        return post(use, [&](auto&) {
+        const size_t nic = ledger().nic_of(use.domain);
+        // The provider underneath fails a read with a wrong key.
+        key = nic == number_or("OFI_SHIM_FAULTY", SIZE_MAX) ? ~key : key;
+        return post(use, [&](auto&) -> ssize_t {
+            if (nic == number_or("OFI_SHIM_UNPLUGGED", SIZE_MAX)) {
+                return -FI_EAGAIN;
+            }
             return original(endpoint->rma)
                 .read(endpoint, buffer, size, nullptr, peer, offset, key, context);
         });

@@ -61,6 +61,14 @@ def test_profile(conform, profile):
             NETMOD_LACKS="emulated", **limit)
 
 
+@mark.parametrize("profile, variables", [
+    ("verbs", {}), slow("cxi", {}), slow("verbs", {"OFI_SHIM_UNPLUGGED": "1"})])
+def test_several_nics(conform, profile, variables):
+    output = conform("ofi", reads=True, profile=profile, only="Reads.*:Closing.*:Sleep*:Opening.*",
+                     OFI_SHIM_NICS="3", **variables)
+    assert "on lo, reading also over lo1, lo2\n" in output
+
+
 def test_provider_that_registers_and_cannot_read(conform):
     conform("ofi", profile="no_reads", only="Opening.*:Frames.Of*:Windows.*",
             NETMOD_LACKS="one_sided")

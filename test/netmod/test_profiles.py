@@ -90,6 +90,42 @@ def test_lock_limit_that_is_too_low(job):
         says=r"needs 3\d\d\d KiB of locked memory, but ulimit -l is 64 KiB; raise that limit")
 
 
+# Of fabric_costs' scenario very-long.
+VERY_LONG_BYTES = 300 * (MIB + 1)
+
+
+@mark.parametrize("profile", ["verbs", slow("cxi")])
+def test_long_messages_are_read_over_every_nic(job, profile):
+    """The first NIC stands in for the others until they have connected."""
+    sender, receiver = job(profile, "fabric_costs very-long", OFI_SHIM_NICS="3")
+    assert sum(receiver["bytes_read"]) == VERY_LONG_BYTES and receiver["reads"] == 3 * 300
+    assert min(receiver["bytes_read"]) > VERY_LONG_BYTES / 6
+    assert sender["registrations"] == 3
+
+
+@mark.parametrize("fault, reads", [
+    ({"OFI_SHIM_UNPLUGGED": "1"}, 2), ({"OFI_SHIM_FAULTY": "1"}, 2),
+    slow({"OFI_SHIM_UNPLUGGED": "1", "OFI_SHIM_REGIONS": "2"}, 100)],
+    ids=["unplugged", "faulty", "unregistered"])
+def test_first_nic_stands_in_for_a_bad_one(job, fault, reads):
+    """What it cannot register then, it reads in pieces."""
+    _, receiver = job("verbs", "fabric_costs very-long", OFI_SHIM_NICS="2", **fault)
+    assert receiver["bytes_read"][0] == VERY_LONG_BYTES and receiver["reads"] >= reads * 300
+    assert (receiver["bytes_read"][1] > 0) == ("OFI_SHIM_FAULTY" in fault)
+
+
+def test_lock_limit_leaves_a_rank_one_nic(job):
+    _, receiver = job("verbs", "fabric_costs very-long", OFI_SHIM_NICS="2",
+                      OFI_SHIM_LOCK_LIMIT=str(64 * MIB))
+    assert receiver["bytes_read"] == [VERY_LONG_BYTES, 0]
+
+
+def test_ranks_with_different_numbers_of_nics(job, sh, mpi):
+    rank = ("-n 1 env LD_PRELOAD=$build/unit/ofi-shim.so OFI_SHIM=verbs FI_PROVIDER=verbs "
+            f"OFI_SHIM_NICS={{}} {mpi.program('random')} 1 30")
+    sh(f"$bin/mpiexec {' : '.join(map(rank.format, (1, 2, 4)))}", PASSED, seconds=60, placed=True)
+
+
 def test_next_provider_is_taken_with_a_warning(job):
     warning = (r"(Methane: warning: using libfabric \S+ provider (net|tcp) on lo \(in place of "
                r"provider psm2 on lo: cannot open an endpoint: No such device\)\n){2}")

@@ -6,9 +6,9 @@
 
 enum { ROUNDS = 1000, IN_FLIGHT = 64, THREADS = 4 };
 
-static void long_sends(void) {
-    Buffer buffer = buffer_empty(64 * KIB, CONTIGUOUS);
-    for (int round = 0; round < ROUNDS; round++) {
+static void long_sends(long size, int rounds) {
+    Buffer buffer = buffer_empty(size, CONTIGUOUS);
+    for (int round = 0; round < rounds; round++) {
         if (world_rank() == 0) {
             buffer_fill(&buffer, round);
             MPI_Send_c(CONTENTS(buffer), 1, 0, MPI_COMM_WORLD);
@@ -46,9 +46,11 @@ static void short_sends(void) {
 }
 
 static void one_buffer(void) {
-    long_sends();
+    long_sends(64 * KIB, ROUNDS);
     short_sends();
 }
+
+static void very_long(void) { long_sends(MIB + 1, 300); }
 
 static void read_only(void) {
     const long size = 256 * KIB;
@@ -120,11 +122,9 @@ static void long_then_channels(void) {
 
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
-        {"one-buffer", one_buffer},
-        {"read-only", read_only},
-        {"many-in-flight", many_in_flight},
-        {"five-channels", five_channels},
-        {"long-then-channels", long_then_channels},
+        {"one-buffer", one_buffer},       {"very-long", very_long},
+        {"read-only", read_only},         {"many-in-flight", many_in_flight},
+        {"five-channels", five_channels}, {"long-then-channels", long_then_channels},
     };
     return RUN_SCENARIOS(argc, argv, MPI_THREAD_MULTIPLE, scenarios);
 }

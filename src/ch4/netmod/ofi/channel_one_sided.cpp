@@ -37,7 +37,8 @@ Region* FabricChannel::expose(Bytes memory) noexcept {
 
 Post FabricChannel::read(Endpoint peer, ConstBytes key, uint64_t offset, Bytes to,
                          Token token) noexcept {
-    if (key.size() != sizeof(Key)) [[unlikely]] {
+    // A peer with several NICs adds the keys of the others.
+    if (key.size() < sizeof(Key)) [[unlikely]] {
         set_error("cannot take a payload's key", FI_EINVAL);
         return Post::failed;
     }

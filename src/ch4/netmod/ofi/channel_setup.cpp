@@ -52,7 +52,7 @@ FabricChannel::FabricChannel(const Fabric& fabric, std::shared_ptr<fi_info> offe
     : fabric_(fabric),
       offer_(std::move(offer)),
       sizes_(fabric, *offer_, purpose),
-      reads_(purpose == Purpose::messages && fabric.long_messages() == LongMessages::read),
+      reads_(purpose == Purpose::messages && fabric.reads()),
       pinned_(fabric.claim_channel(registers_buffers(*offer_) ? sizes_.buffers : 0)),
       sends_(Operation::Kind::send, sizes_.sends),
       frame_receives_(Operation::Kind::frame_receive, sizes_.frame_receives),

@@ -36,12 +36,11 @@ Fabric::Fabric(MessageOffer offer, Setup setup)
       rxm_queues_(rxm_queues_in_force()),
       limits_(limits_for(*offer_, provider_, rxm_queues_.buffer)),
       budget_(setup_.lock_limit) {
-    const std::string choice =
-        "provider " + std::string(provider_.name()) + " on " + offer_->domain_attr->name;
+    const std::string choice = "provider " + std::string(provider_.name()) + " on " + nic();
     description_ = text_of("libfabric ", std::to_string(FI_MAJOR(fi_version())), ".",
                            std::to_string(FI_MINOR(fi_version())), ", ", choice, setup_.remark);
     providers_ = std::string(provider_.core()) + "," + std::string(provider_.name());
-    interface_ = provider_.uses_sockets() ? offer_->domain_attr->name : setting("FI_TCP_IFACE");
+    interface_ = provider_.uses_sockets() ? nic() : setting("FI_TCP_IFACE");
 
     Handle<fid_fabric> fabric;
     check(open_into(fabric, fi_fabric, offer_->fabric_attr), "open " + choice);
@@ -49,7 +48,6 @@ Fabric::Fabric(MessageOffer offer, Setup setup)
     if (provider_.grade() == Provider::Grade::fabric) {
         first_channel_ = new_channel(Purpose::messages);
     }
-    log_line(log::Level::info, "chose ", description_.data());
 }
 
 LockBudget::Claim Fabric::claim_channel(size_t own) const {

@@ -1,4 +1,4 @@
-// The netmod: the chosen provider's fabric, which its channels share.
+// The netmod: the chosen provider's fabric on one NIC, which its channels share.
 #pragma once
 
 #include <mutex>
@@ -30,6 +30,8 @@ public:
 
     [[nodiscard]] const Provider& provider() const { return provider_; }
     [[nodiscard]] LongMessages long_messages() const { return long_messages_; }
+    [[nodiscard]] bool reads() const { return long_messages_ == LongMessages::read; }
+    [[nodiscard]] const char* nic() const { return offer_->domain_attr->name; }
     [[nodiscard]] fid_fabric* get() const { return fabric_.get(); }
     [[nodiscard]] std::shared_ptr<fid_fabric> share() const { return fabric_; }
 

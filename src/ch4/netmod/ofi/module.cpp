@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "ch4/netmod/ofi/discovery/choice.hpp"
-#include "ch4/netmod/ofi/fabric.hpp"
+#include "ch4/netmod/ofi/multirail/multirail.hpp"
 
 namespace methane::netmod::ofi {
 namespace {
@@ -13,30 +13,53 @@ OpenErrors& open_errors() {
     return all;
 }
 
-// Null if none is left.
-Handle<fi_info> next_offer(const Options& options) try {
-    return choose_offer(options, open_errors());
+// Empty if none is left.
+Offers next_offers(const Options& options) try {
+    return choose_offers(options, open_errors());
 } catch (const Error&) {
-    return nullptr;
+    return {};
+}
+
+// Only the first NIC is needed.
+Netmod* open_nics(const Offers& offers, const Fabric::Setup& setup) {
+    Multirail::Fabrics fabrics;
+    for (const Handle<fi_info>& offer : offers) {
+        try {
+            auto fabric = std::make_unique<Fabric>(offer_for_messages(*offer), setup);
+            if (fabrics.empty() || (fabrics.front()->reads() && fabric->reads())) {
+                fabrics.push_back(std::move(fabric));
+            }
+        } catch (const Error& error) {
+            if (fabrics.empty()) {
+                throw;
+            }
+            log_line(log::Level::warn, "going without ", offer->domain_attr->name, ": ",
+                     error.what());
+        }
+    }
+    if (fabrics.size() == 1) {
+        return fabrics.front().release();
+    }
+    return new Multirail(std::move(fabrics));
 }
 
 Netmod* open_best(const Options& options, Fabric::Setup setup) {
     open_errors().clear();
-    Handle<fi_info> offer = choose_offer(options, open_errors());
+    Offers offers = choose_offers(options, open_errors());
     for (;;) {
-        const Provider provider(*offer);
+        const Provider provider(*offers.front());
         try {
-            return new Fabric(offer_for_messages(*offer), setup);
+            return open_nics(offers, setup);
         } catch (const Error& error) {
             if (provider.grade() != Provider::Grade::fabric) {
                 throw;
             }
             const std::string reason = "provider " + std::string(provider.name()) + " on " +
-                                       offer->domain_attr->name + ": " + error.what();
+                                       offers.front()->domain_attr->name + ": " + error.what();
             open_errors().emplace(provider.core(), error.what());
             // A job had better stop than crawl for want of a limit that its user can raise.
-            offer = error.code() == METHANE_NO_MEMORY ? nullptr : next_offer(options);
-            if (offer == nullptr) {
+            offers = error.code() == METHANE_NO_MEMORY ? Offers() : next_offers(options);
+            if (offers.empty()) {
                 throw module_error(reason + "; FI_PROVIDER chooses another provider");
             }
             log_line(log::Level::warn, "passing over ", reason);
@@ -50,6 +73,7 @@ Netmod* open(const Options& options) try {
     const Fabric::Setup setup{options.job_size, limit, default_settings(options.job_size, limit)};
     const EnvironmentDefaults defaults(setup.defaults);
     Netmod* netmod = open_best(options, setup);
+    log_line(log::Level::info, "chose ", netmod->description().data());
     // Nothing else would tell the user why the job is slow.
     if (!open_errors().empty() && options.node_rank == 0) {
         (void)std::fprintf(stderr, "Methane: warning: using %s\n", netmod->description().data());

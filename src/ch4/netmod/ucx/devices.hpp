@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "ch4/netmod/interfaces.hpp"
-#include "ch4/netmod/netmod.hpp"
+#include "ch4/netmod/nic_share.hpp"
 
 namespace methane::netmod::ucx {
 
@@ -94,23 +94,6 @@ inline std::string describe(const Resources& resources) {
         text.append(text.empty() ? "" : "; ").append(transports).append(" on ").append(device);
     }
     return text.empty() ? "no network transport" : text;
-}
-
-// Each NIC that a worker opens costs it queues, and lengthens its address.
-inline constexpr size_t max_rails = 4;
-
-// A rank's share of the NICs that are nearest to it, out of `total` equally good ones: one, or up
-// to `rails` if it has them to itself. Ranks are taken to be spread over the node as the NICs are.
-inline std::vector<std::string> share_of(const std::vector<std::string>& nearest, size_t total,
-                                         const Options& options, size_t rails) {
-    const size_t ranks = (std::max(options.node_size, 1U) * nearest.size() + total - 1) / total;
-    const size_t own = nearest.size() / ranks;
-    if (own < 2 || rails < 2) {
-        return {nearest[options.node_rank % nearest.size()]};
-    }
-    const auto share =
-        std::span(nearest).subspan(options.node_rank % ranks * own, std::min(own, rails));
-    return {share.begin(), share.end()};
 }
 
 // The nearest of the best devices. Quality comes first, or a rank that sits beside a management

@@ -2,15 +2,16 @@
 
 #include <bit>
 #include <cctype>
-#include <optional>
 #include <set>
 #include <sstream>
 #include <tuple>
 
 #include "ch4/netmod/interfaces.hpp"
+#include "ch4/netmod/nic_share.hpp"
 #include "ch4/netmod/ofi/discovery/nic.hpp"
 #include "ch4/netmod/ofi/discovery/offers.hpp"
 #include "ch4/netmod/ofi/settings.hpp"
+#include "ch4/netmod/pin_budget.hpp"
 
 namespace methane::netmod::ofi {
 namespace {
@@ -152,9 +153,11 @@ std::vector<Candidate> equals_of(const Candidate& best, const std::vector<Candid
     return equals;
 }
 
-// Ranks take turns among the nearest, but do not stray onto a second network for that.
-const fi_info* nearest(std::vector<Candidate> choices, const Options& options) {
-    if (choices.size() > 1) {
+// Ranks share out the nearest, but do not stray onto a second network for that. Only reads gain
+// from several NICs, and a limit on locked memory is better spent on the program's buffers.
+std::vector<Candidate> nearest(std::vector<Candidate> choices, const Options& options) {
+    const size_t total = choices.size();
+    if (total > 1) {
         for (Candidate& choice : choices) {
             choice.distance = options.distance_to(choice.nic.name.c_str());
         }
@@ -163,7 +166,8 @@ const fi_info* nearest(std::vector<Candidate> choices, const Options& options) {
     std::erase_if(choices, [&](const Candidate& other) {
         return other.distance != first.distance || other.network() != first.network();
     });
-    return choices[options.node_rank % choices.size()].offer;
+    const bool spreads = first.provider.prefers_reads() && lock_limit() == no_lock_limit;
+    return share_of(choices, total, options, spreads ? max_rails : 1);
 }
 
 // Goes through the same criteria as `Candidate::rank`, in the same order.
@@ -199,14 +203,16 @@ std::string why_behind(const Candidate& loser, const Candidate& winner) {
 }
 
 std::pair<Verdict, std::string> verdict_on(const Candidate& candidate,
-                                           const std::optional<Candidate>& winner,
+                                           const std::vector<Candidate>& winners,
                                            const Options& options, const OpenErrors& open_errors) {
     if (const auto error = open_errors.find(candidate.provider.core());
         error != open_errors.end()) {
         return {Verdict::unusable, error->second};
     }
-    if (winner && candidate.provider.name() == winner->provider.name() &&
-        candidate.nic.name == winner->nic.name) {
+    if (std::ranges::any_of(winners, [&](const Candidate& winner) {
+            return candidate.provider.name() == winner.provider.name() &&
+                   candidate.nic.name == winner.nic.name;
+        })) {
         return {Verdict::chosen, ""};
     }
     if (!candidate.capable()) {
@@ -219,13 +225,13 @@ std::pair<Verdict, std::string> verdict_on(const Candidate& candidate,
         return {Verdict::unusable, "it lacks the atomics that METHANE_RMA_ATOMICITY asks for"};
     }
     return {Verdict::usable,
-            winner ? why_behind(candidate, *winner)
-                   : interface_variable(candidate.provider) + " names another interface"};
+            winners.empty() ? interface_variable(candidate.provider) + " names another interface"
+                            : why_behind(candidate, winners.front())};
 }
 
 }  // namespace
 
-Handle<fi_info> choose_offer(const Options& options, const OpenErrors& open_errors) {
+Offers choose_offers(const Options& options, const OpenErrors& open_errors) {
     const Handle<fi_info> offers = message_offers();
     std::vector<Candidate> candidates = candidates_in(offers.get());
     std::erase_if(candidates, [&](const Candidate& candidate) {
@@ -246,17 +252,23 @@ Handle<fi_info> choose_offer(const Options& options, const OpenErrors& open_erro
                            " has no interface that matches " + variable + "=" +
                            std::string(setting(variable.c_str())) + interfaces_up());
     }
-    return copy_of(nearest(equals_of(best, candidates), options));
+    Offers chosen;
+    for (const Candidate& candidate : nearest(equals_of(best, candidates), options)) {
+        chosen.push_back(copy_of(candidate.offer));
+    }
+    return chosen;
 }
 
 void explain_choice(const Options& options, const OpenErrors& open_errors, Survey& survey) {
-    Handle<fi_info> chosen;
-    std::optional<Candidate> winner;
+    Offers chosen;
     try {
-        chosen = choose_offer(options, open_errors);
-        winner = Candidate{chosen.get()};
+        chosen = choose_offers(options, open_errors);
     } catch (const Error&) {
         // Opening the netmod gives the reason.
+    }
+    std::vector<Candidate> winners;
+    for (const Handle<fi_info>& offer : chosen) {
+        winners.push_back({offer.get()});
     }
     const Handle<fi_info> offers = message_offers();
     std::vector<Candidate> candidates = candidates_in(offers.get());
@@ -269,7 +281,7 @@ void explain_choice(const Options& options, const OpenErrors& open_errors, Surve
         cores.emplace(candidate.provider.core());
         if (const auto [entry, fresh] = told.emplace(candidate.provider.name(), candidate.nic.name);
             fresh) {
-            const auto [verdict, reason] = verdict_on(candidate, winner, options, open_errors);
+            const auto [verdict, reason] = verdict_on(candidate, winners, options, open_errors);
             survey.add(entry->first.c_str(), entry->second.c_str(), verdict, reason.c_str());
         }
     }

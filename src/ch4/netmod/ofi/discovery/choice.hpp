@@ -1,7 +1,8 @@
-// Chooses the provider and the NIC.
+// Chooses the provider and the NICs.
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "ch4/netmod/ofi/handle.hpp"
 
@@ -10,10 +11,13 @@ namespace methane::netmod::ofi {
 // The core providers that could not open a channel, each with the reason.
 using OpenErrors = std::map<std::string, std::string, std::less<>>;
 
-// The best of what libfabric offers this rank. Throws if nothing will do.
-Handle<fi_info> choose_offer(const Options& options, const OpenErrors& open_errors);
+using Offers = std::vector<Handle<fi_info>>;
 
-// Tells of every provider and NIC, the best first, and why `choose_offer` passes it over.
+// The best provider that libfabric offers, on each NIC that this rank is to use. Throws if nothing
+// will do.
+Offers choose_offers(const Options& options, const OpenErrors& open_errors);
+
+// Tells of every provider and NIC, the best first, and why `choose_offers` passes it over.
 void explain_choice(const Options& options, const OpenErrors& open_errors, Survey& survey);
 
 }  // namespace methane::netmod::ofi
