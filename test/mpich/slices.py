@@ -9,6 +9,8 @@ NATIVE = ("ofi+native+atomics", "ucx+native+atomics")
 
 # maint/test --rdma repeats the everyday slices of these on each fabric.
 IN_GUEST = ("ofi", "ucx", *NATIVE)
+# Each of its millions of elements would be an atomic of the emulated NIC.
+TOO_LONG_IN_GUEST = {placement: "rma/get_accumulate_int_derived" for placement in NATIVE}
 
 # maint/test --full runs all tests in these placements, and one in so many in each of the others.
 WHOLE = ("shm", "mixed-ofi")
@@ -74,6 +76,7 @@ def plan(entries, turn):
             tiers = ["suite", "turn"] if due else ["suite"]
             yield placement, entry, [] if entry in everyday[placement] else tiers
     for placement in IN_GUEST:
-        for entry in filter(slices[placement].__contains__, entries):
+        chosen = slices[placement] - set(matching(entries, TOO_LONG_IN_GUEST.get(placement, "")))
+        for entry in filter(chosen.__contains__, entries):
             for on_fabric in on_fabrics(placement, entry):
                 yield on_fabric, entry, ["rdma"]

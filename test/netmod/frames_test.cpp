@@ -45,6 +45,30 @@ TEST_F(Frames, SurviveAFloodInBothDirections) {
     EXPECT_EQ(alice.failures() + bob.failures(), 0U);
 }
 
+// A library copies the longer ones into buffers that its peers share, and needs none for the short.
+TEST_F(Frames, ShortOnesMayFollowLongerOnesThatHaveUsedUpTheBuffers) {
+    std::vector<std::pair<Station*, Endpoint>> peers;
+    for (int count = 0; count < 6; ++count) {
+        Station& peer = add_station();
+        peers.emplace_back(&peer, introduce(alice, peer));
+    }
+    std::multiset<Data> burst;
+    for (size_t index = 0; index < 60; ++index) {
+        burst.insert(pattern(1000, index));
+    }
+    const Data last = pattern(24, 1);
+    for (const auto& [peer, endpoint] : peers) {
+        for (const Data& frame : burst) {
+            send(alice, endpoint, frame);
+        }
+        send(alice, endpoint, last);
+    }
+    burst.insert(last);
+    for (const auto& [peer, endpoint] : peers) {
+        expect_delivery(*peer, burst);
+    }
+}
+
 TEST_F(Frames, CrossWhenEveryoneMakesFirstContactAtOnce) {
     const std::array stations{&alice, &bob, &add_station(), &add_station()};
     std::vector<std::pair<Station*, Endpoint>> routes;

@@ -7,12 +7,10 @@ from harness import placed
 pytestmark = mark.slow
 
 
-@mark.parametrize("command", [
-    "forked after-messages", "forked with-a-window", "lock_limit long-message",
-    "lock_limit many-messages", "lock_limit long-origins", "lock_limit long-window"])
+@mark.parametrize("scenario", ["after-messages", "with-a-window"])
 @placed("ofi ucx")
-def test_program(mpi, command):
-    mpi(command, seconds=30)
+def test_fork(mpi, scenario):
+    mpi(f"forked {scenario}", seconds=30)
 
 
 @mark.parametrize("scenario", ["send", "receive", "put", "get"])

@@ -18,11 +18,16 @@ struct PathFacts {
     bool registered = false;  // Both sides may use the netmod's operations.
 };
 
-// Whether the window registers its memory, so that peers can use the netmod's operations on it.
-// Emulated ones are slower than batched packets, and in a dynamic window each asks for its key.
-constexpr bool needs_registration(const PathFacts& facts, Atomicity atomicity) {
-    return atomicity == Atomicity::network || facts.wanted == RmaPath::native ||
+// Emulated operations are slower than batched packets, and in a dynamic window each asks for its
+// key.
+constexpr bool wants_native(const PathFacts& facts) {
+    return facts.wanted == RmaPath::native ||
            (facts.wanted == RmaPath::automatic && facts.hardware_rma && !facts.dynamic);
+}
+
+// Whether the window registers its memory, so that peers can use the netmod's operations on it.
+constexpr bool needs_registration(const PathFacts& facts, Atomicity atomicity) {
+    return atomicity == Atomicity::network || wants_native(facts);
 }
 
 constexpr Path select_path(const PathFacts& facts) {
@@ -30,9 +35,7 @@ constexpr Path select_path(const PathFacts& facts) {
         const bool direct = facts.mapped && !facts.dynamic && facts.wanted != RmaPath::messages;
         return facts.self || direct ? Path::direct : Path::shm;
     }
-    const bool native = facts.wanted == RmaPath::native ||
-                        (facts.wanted == RmaPath::automatic && facts.hardware_rma);
-    return native && facts.registered ? Path::native : Path::network;
+    return wants_native(facts) && facts.registered ? Path::native : Path::network;
 }
 
 enum class Method : uint8_t { packets, single_copy, native };

@@ -17,11 +17,12 @@ def fabric(sh):
 
 @placed("ofi ucx")
 def test_refused_endpoints_are_made_up_for(mpi, fabric):
-    """Rank 0 has one endpoint, rank 1 all five, and rank 2 two."""
+    """Rank 0 has one endpoint, rank 1 all five, and rank 2 two, as far as `ulimit -l` allows."""
     job = mpi("few_endpoints", 3, says="(?m)^passed$", seconds=30, ENDPOINTS="1,5,2",
               METHANE_LOG="net:warn", **fabric)
-    assert len(re.findall(r"VCI \d shares the first channel", job.output)) == 3 + 2
-    assert job.output.count("windows share the first channel") == 2
+    refusals = re.sub(r".*raise that limit.*", "", job.output)
+    assert len(re.findall(r"VCI \d shares the first channel", refusals)) == 3 + 2
+    assert refusals.count("windows share the first channel") == 2
 
 
 @mark.slow

@@ -124,7 +124,6 @@ private:
     Post get(RemoteRegion& from, uint64_t offset, Bytes to, Token token) noexcept override;
     Post atomic(RemoteRegion& at, uint64_t offset, Atomic& update, Token token) noexcept override;
     Post flush(Endpoint endpoint, Token token) noexcept override;
-    [[nodiscard]] bool has_room_for_an_atomic();
     [[nodiscard]] bool can_send_at_once(Peer& peer);
     void abandon_accesses(const Peer& peer);
     using Start = std::function<ucs_status_ptr_t(ucp_request_param_t&)>;

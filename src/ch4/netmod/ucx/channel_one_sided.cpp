@@ -178,17 +178,6 @@ bool WorkerChannel::can_send_at_once(Peer& peer) {
     return peer.probe_left;
 }
 
-// Every pending post may be one.
-bool WorkerChannel::has_room_for_an_atomic() {
-    size_t room = context_.max_pending_atomics();
-    if (room != SIZE_MAX) {
-        for (auto post = sending_.begin(); post != sending_.end() && room != 0; ++post) {
-            --room;
-        }
-    }
-    return room != 0;
-}
-
 Post WorkerChannel::atomic(RemoteRegion& at, uint64_t offset, Atomic& update,
                            Token token) noexcept {
     const auto& region = static_cast<PeerRegion&>(at);
@@ -206,9 +195,8 @@ Post WorkerChannel::atomic(RemoteRegion& at, uint64_t offset, Atomic& update,
                                  (compares ? update.expected : update.operand).data(), 1,
                                  region.start + offset, region.key.front().get(), &parameters);
     };
-    return has_room_for_an_atomic() && can_send_at_once(region.peer)
-               ? post_access(region.peer, token, std::cref(start))
-               : Post::retry;
+    return can_send_at_once(region.peer) ? post_access(region.peer, token, std::cref(start))
+                                         : Post::retry;
 }
 
 Post WorkerChannel::flush(Endpoint endpoint, Token token) noexcept {

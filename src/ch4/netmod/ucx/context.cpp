@@ -144,7 +144,6 @@ Context::Context(const Options& options, Purpose purpose)
     } else {
         plan = plan_pins(lock_limit(), options.job_size, count_rdma_devices(resources));
         limits_ = rdma_limits(has_reads_, plan);
-        max_pending_atomics_ = plan.limited() ? plan.sends() : SIZE_MAX;
         tune_for_rdma(config, limits_, resources, plan, options.job_size);
         variables = bound_cache(config, plan, purpose, options.node_size);
     }

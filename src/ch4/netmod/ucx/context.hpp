@@ -25,8 +25,6 @@ public:
     [[nodiscard]] bool has_reads() const { return has_reads_; }
     [[nodiscard]] bool has_wakeups() const { return has_wakeups_; }
     [[nodiscard]] const Limits& limits() const { return limits_; }
-    // Of a channel. With more than its pool holds, UCX would spin without polling.
-    [[nodiscard]] size_t max_pending_atomics() const { return max_pending_atomics_; }
     [[nodiscard]] Registrar& registrar() { return *registrar_; }
     // The version, the transports and the devices.
     [[nodiscard]] const std::string& description() const { return description_; }
@@ -46,7 +44,6 @@ private:
     bool has_reads_ = false;
     bool has_wakeups_ = true;
     Limits limits_{};
-    size_t max_pending_atomics_ = SIZE_MAX;
     std::string description_;
     std::string transports_;
     std::string ip_interface_;

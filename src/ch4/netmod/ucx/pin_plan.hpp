@@ -7,7 +7,7 @@ namespace methane::netmod::ucx {
 
 struct PinPlan {
     [[nodiscard]] bool limited() const { return limit != no_lock_limit; }
-    // The bound on each of a worker's pools for sending, under a limit.
+    // How many sends a worker may have under way, under a limit.
     [[nodiscard]] unsigned sends() const { return receives / 2; }
 
     size_t limit = no_lock_limit;

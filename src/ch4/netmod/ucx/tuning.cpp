@@ -18,10 +18,11 @@ void size_connections(Config& config, const PinPlan& plan) {
     size_pools(config, "RC_", plan.receives, plan);
     // Or else each connection, however idle, would keep the buffers of its last 63 sends.
     const bool frees_sends = config.set_verbs_default("RC_", "TX_CQ_MODERATION", 0);
-    // UCX spins if a pool that it may grow cannot be pinned.
-    if (plan.limited() && frees_sends && !Config::in_verbs_environment("RC_", "TX_BUFS_GROW")) {
+    // UCX spins if a pool that it may grow cannot be pinned. And it may abort if a pool that it may
+    // not grow runs dry, so what bounds the pools is the number of sends under way.
+    if (plan.limited() && frees_sends && !Config::in_verbs_environment("RC_", "TX_QUEUE_LEN")) {
         const unsigned sends = plan.sends();
-        config.set_verbs_default("RC_", "TX_MAX_BUFS", sends);
+        config.set_verbs_default("RC_", "TX_CQ_LEN", sends);
         // A peer that does not take its frames should leave some for the others.
         config.set_verbs_default("RC_", "TX_QUEUE_LEN", std::clamp(sends / 4, 16U, 128U));
     }

@@ -35,7 +35,7 @@ TEST(SelectPath, OnAnotherNode) {
     EXPECT_EQ(paths_for({.hardware_rma = true}), "nnnn");
     EXPECT_EQ(paths_for({.registered = true}), "nnnv");
     EXPECT_EQ(paths_for({.hardware_rma = true, .registered = true}), "vnnv");
-    EXPECT_EQ(paths_for({.dynamic = true, .hardware_rma = true, .registered = true}), "vnnv");
+    EXPECT_EQ(paths_for({.dynamic = true, .hardware_rma = true, .registered = true}), "nnnv");
 }
 
 TEST(SelectPath, RegistersOnlyMemoryThatTheNetmodWillReach) {
