@@ -9,8 +9,10 @@ NATIVE = ("ofi+native+atomics", "ucx+native+atomics")
 
 # maint/test --rdma repeats the everyday slices of these on each fabric.
 IN_GUEST = ("ofi", "ucx", *NATIVE)
-# Each of its millions of elements would be an atomic of the emulated NIC.
-TOO_LONG_IN_GUEST = {placement: "rma/get_accumulate_int_derived" for placement in NATIVE}
+# With native operations forced there, each of the first's millions of elements would be an atomic
+# of the emulated NIC. The others' windows of 1 GiB can be pinned only by root.
+TOO_MANY_ATOMICS = "rma/get_accumulate_int_derived"
+HUGE_WINDOWS = "rma/(lock_dt_flushlocal|putpscw1)"
 
 # maint/test --full runs all tests in these placements, and one in so many in each of the others.
 WHOLE = ("shm", "mixed-ofi")
@@ -76,7 +78,9 @@ def plan(entries, turn):
             tiers = ["suite", "turn"] if due else ["suite"]
             yield placement, entry, [] if entry in everyday[placement] else tiers
     for placement in IN_GUEST:
-        chosen = slices[placement] - set(matching(entries, TOO_LONG_IN_GUEST.get(placement, "")))
+        native = entries if placement in NATIVE else []
+        chosen = slices[placement] - set(matching(native, TOO_MANY_ATOMICS))
+        for_root = set(matching(native, HUGE_WINDOWS))
         for entry in filter(chosen.__contains__, entries):
             for on_fabric in on_fabrics(placement, entry):
-                yield on_fabric, entry, ["rdma"]
+                yield on_fabric.removesuffix("+user" * (entry in for_root)), entry, ["rdma"]
