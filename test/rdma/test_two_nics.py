@@ -12,8 +12,9 @@ pytestmark = mark.rdma
 def with_two_nics(sh, command, says):
     """Returns the packets that each device has received."""
     sh.need_netmod("ofi")
-    output = sh(f"$root/maint/in-rdma-guest --cache $build/rdma-guest $here/with-two-nics {command}",
-                says, seconds=1200, **environment("ofi+verbs")).output
+    guest = "$root/maint/in-rdma-guest --cache $build/rdma-guest"
+    output = sh(f"{guest} $here/with-two-nics {command}", says, seconds=1200,
+                **environment("ofi+verbs")).output
     assert "verbs;ofi_rxm on rxe0, reading also over rxe1" in output
     return [int(count) for count in re.findall(r"(?m)^rxe\d received (\d+)$", output)]
 

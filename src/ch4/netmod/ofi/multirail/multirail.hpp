@@ -31,20 +31,14 @@ public:
         if (purpose == Purpose::windows) {
             return first().open_channel(purpose, error);
         }
-        return guarded(error, description_.data(), [&]() -> Channel* {
-            StripedChannel::Rails rails = open_rails(error);
-            if (rails.size() > 1) {
-                return new StripedChannel(std::move(rails), limits().frame);
-            }
-            return rails.empty() ? nullptr : rails.front().release();
-        });
+        return guarded(error, description_.data(), [&] { return open_striped(error); });
     }
 
 private:
     [[nodiscard]] Fabric& first() const { return *fabrics_.front(); }
 
-    // Up to the first NIC that refuses.
-    [[nodiscard]] StripedChannel::Rails open_rails(Text& error) const {
+    // Over the NICs up to the first that refuses.
+    [[nodiscard]] Channel* open_striped(Text& error) const {
         StripedChannel::Rails rails;
         for (const auto& fabric : fabrics_) {
             std::unique_ptr<Channel> rail(fabric->open_channel(Purpose::messages, error));
@@ -54,7 +48,10 @@ private:
             }
             rails.push_back(std::move(rail));
         }
-        return rails;
+        if (rails.size() > 1) {
+            return new StripedChannel(std::move(rails), limits().frame);
+        }
+        return rails.empty() ? nullptr : rails.front().release();
     }
 
     Fabrics fabrics_;
