@@ -94,6 +94,21 @@ TEST_F(Reads, ManyAtOnceOfOverlappingPayloadsMixWithFrames) {
     }
 }
 
+// Over several NICs these are cut into stripes.
+TEST_F(Reads, ManyLongOnesAtOnce) {
+    const Data& source = keep(pattern(200'000, 1));
+    const ConstBytes key = offer(source);
+    std::vector<Data*> targets;
+    for (size_t offset = 0; offset < 150; ++offset) {
+        targets.push_back(&keep(Data(source.size() - offset)));
+        read(bob, to_alice, key, offset, *targets.back());
+    }
+    expect_delivery(bob, {});
+    for (const Data* target : targets) {
+        ASSERT_TRUE(std::ranges::equal(*target, ConstBytes(source).last(target->size())));
+    }
+}
+
 TEST_F(Reads, AReadOnlyPayloadIsReadOrRefusedAndHarmsNothing) {
     const Data content = pattern(size_t{256} << 10, 1);
     const Mapping constant(content);

@@ -21,10 +21,10 @@ void size_connections(Config& config, const PinPlan& plan) {
     // UCX spins if a pool that it may grow cannot be pinned. And it may abort if a pool that it may
     // not grow runs dry, so what bounds the pools is the number of sends under way.
     if (plan.limited() && frees_sends && !Config::in_verbs_environment("RC_", "TX_QUEUE_LEN")) {
-        const unsigned sends = plan.sends();
-        config.set_verbs_default("RC_", "TX_CQ_LEN", sends);
         // A peer that does not take its frames should leave some for the others.
-        config.set_verbs_default("RC_", "TX_QUEUE_LEN", std::clamp(sends / 4, 16U, 128U));
+        const unsigned for_one_peer = std::clamp(plan.sends() / 4, 16U, 128U);
+        config.set_verbs_default("RC_", "TX_QUEUE_LEN", for_one_peer);
+        config.set_verbs_default("RC_", "TX_CQ_LEN", std::max(plan.sends(), 2 * for_one_peer));
     }
 }
 
