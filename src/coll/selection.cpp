@@ -8,10 +8,10 @@
 namespace methane::coll {
 
 // Each has a file of its name in algorithm/.
-Run allgather_direct, allgather_rails, allreduce_exchange, allreduce_leaders, allreduce_rails,
-    alltoall_aggregated, alltoall_direct, alltoall_grid, bcast_rails, bcast_tree, gather_direct,
-    gather_tree, neighbor_direct, reduce_rails, reduce_scatter_direct, reduce_scatter_rails,
-    reduce_tree, scan_chain, scan_doubling;
+Run allgather_direct, allgather_leaders, allgather_rails, allreduce_exchange, allreduce_leaders,
+    allreduce_rails, alltoall_aggregated, alltoall_direct, alltoall_grid, bcast_rails, bcast_tree,
+    gather_direct, gather_tree, neighbor_direct, reduce_rails, reduce_scatter_direct,
+    reduce_scatter_leaders, reduce_scatter_rails, reduce_tree, scan_chain, scan_doubling;
 
 namespace {
 
@@ -38,6 +38,23 @@ bool has_shared_nodes(const Shape& shape) {
 
 bool has_rank_for_8_nodes(const Shape& shape) {
     return shape.topology.nodes() <= 8 * shape.topology.smallest_node();
+}
+
+// No leader then has more than 16 nodes or ranks to see to.
+constexpr const char* when_leaders_suit =
+    "for blocks of up to 32 bytes on average and 256 KiB in all, on more than 4 nodes, if their "
+    "number and each one's ranks are within a factor of 16";
+bool suits_leaders(const Shape& shape) {
+    const Topology& topology = shape.topology;
+    return shape.size <= uint64_t{32} * topology.size() && topology.nodes() > 4 &&
+           topology.nodes() <= 16 * topology.smallest_node() &&
+           topology.largest_node() <= 16 * topology.nodes();
+}
+
+// A leader may hold all the data once for each of its nodes.
+bool fits_leaders(const Shape& shape) {
+    const uint64_t nodes = divide_up(shape.topology.nodes(), shape.topology.smallest_node());
+    return shape.size <= std::min(max_uncut, max_scratch / nodes);
 }
 
 bool is_long(const Shape& shape, uint64_t from) {
@@ -75,9 +92,13 @@ constexpr auto table = std::to_array<Algorithm>({
     {"direct", reduce_scatters, reduce_scatter_direct, agreed,
      "on one node of up to 16 ranks, or on up to 4 nodes of one", few_and_flat,
      [](const Shape& shape) { return shape.topology.size() <= 1024; }},
+    {"leaders", reduce_scatters, reduce_scatter_leaders, agreed, when_leaders_suit, suits_leaders,
+     fits_leaders},
     {"rails", reduce_scatters, reduce_scatter_rails, agreed, "otherwise", always},
     {"direct", allgathers, allgather_direct, may_be_less,
      "on one node of up to 16 ranks, or on up to 4 nodes of one", few_and_flat},
+    {"leaders", allgathers, allgather_leaders, agreed, when_leaders_suit, suits_leaders,
+     fits_leaders},
     {"rails", allgathers, allgather_rails, agreed, "otherwise", always},
     {"grid", kinds_of(METHANE_ALLTOALL), alltoall_grid, agreed,
      "for blocks of up to 512 bytes, on more than 4 nodes of one size, with more than one rank "

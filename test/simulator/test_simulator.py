@@ -26,9 +26,9 @@ def rows(sh, program, nodes, node_size, size, collectives):
     return [dict(zip(names, row, strict=True)) for row in table]
 
 
-# A short allgather and reduce-scatter take more than twice the bound on both machines.
+# A short allgather and reduce-scatter take more than twice the bound on 100 nodes of 7.
 @mark.parametrize("nodes, node_size, size, collectives", [
-    (128, 128, SHORT, LATENCY_BOUND),
+    (128, 128, SHORT, f"{LATENCY_BOUND} {BLOCK_FOR_EACH_RANK}"),
     (128, 128, LONG, f"bcast reduce allreduce {BLOCK_FOR_EACH_RANK}"),
     (100, 7, SHORT, LATENCY_BOUND),
     (100, 7, LONG, f"bcast reduce allreduce {BLOCK_FOR_EACH_RANK}"),
@@ -47,6 +47,14 @@ def test_messages_of_a_rank_grow_as_the_logarithm(sh, program, nodes, node_size)
     collectives = f"{LATENCY_BOUND} {BLOCK_FOR_EACH_RANK}"
     for row in rows(sh, program, nodes, node_size, SHORT, collectives):
         assert int(row["max_msgs"]) <= 2 * 14 / 3 * log2(nodes * node_size), row
+
+
+@mark.parametrize("node_size", [1, 3, 22, 37])
+def test_right_for_any_number_of_nodes(sh, program, node_size):
+    """Numbers that are no product of small radices make ranks pair off."""
+    collectives = f"{LATENCY_BOUND} {BLOCK_FOR_EACH_RANK} gather scatter scan"
+    for nodes in [*range(2, 48), 81, 88, 97, 104, 127]:
+        rows(sh, program, nodes, node_size, SHORT, collectives)
 
 
 @mark.parametrize("arguments, words", [

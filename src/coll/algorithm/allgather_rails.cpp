@@ -1,25 +1,11 @@
 // Allgather, in pieces and in place: each node's heads collect its blocks, double them recursively
 // with the other nodes' heads, and spread them.
+#include "coll/pattern/exchange.hpp"
 #include "coll/pattern/pieces.hpp"
 #include "coll/pattern/sections.hpp"
 
 namespace methane::coll {
 namespace {
-
-Task gather_across_nodes(Stream& stream, const Sections& sections, int rail, Range share) {
-    const Exchange exchange = Exchange::with_slots_in_order(stream.place().across_nodes(rail));
-    const Buffer data = sections.run()[share];
-    if (exchange.partner() != METHANE_NO_RANK) {
-        const Range resting = sections.section(share, stream.place().node() | 1);
-        if (resting.size != 0) {
-            exchange.rests() ? stream.send(exchange.partner(), slice(data, resting))
-                             : stream.receive(exchange.partner(), slice(data, resting));
-        }
-        co_await stream.wait();
-    }
-    const auto slots = sections.slots(exchange, share);
-    co_await Exchange::allgather(stream, exchange, data, Cuts(&slots));
-}
 
 Task allgather_rails_piece(Stream& stream, const Sections& sections, uint64_t index) {
     const int self = stream.place().rank();
@@ -41,7 +27,9 @@ Task allgather_rails_piece(Stream& stream, const Sections& sections, uint64_t in
     }
     co_await stream.wait();
     if (share.size != 0) {
-        co_await gather_across_nodes(stream, sections, rails.rail(), share);
+        const auto parts = sections.in(share);
+        co_await Exchange::allgather_parts(stream, stream.place().across_nodes(rails.rail()),
+                                           run[share], Cuts(&parts));
     }
     co_await Rails::spread_from_heads(stream, rails, sections.shares(stream, index));
 }

@@ -1,34 +1,11 @@
 // Reduce-scatter, in pieces: each node's heads get a share of its sum, halve it recursively with
 // the other nodes' heads until each has its own node's section, and hand that out.
+#include "coll/pattern/exchange.hpp"
 #include "coll/pattern/pieces.hpp"
 #include "coll/pattern/sections.hpp"
 
 namespace methane::coll {
 namespace {
-
-// Leaves this node's section of the result where that is in `sum`.
-Task reduce_across_nodes(Stream& stream, const Call& call, const Sections& sections, int rail,
-                         Range share, Terms terms) {
-    const Members heads = stream.place().across_nodes(rail);
-    // To keep the order of the terms, all must get all of the result.
-    if (!call.reduction.commutes) {
-        const Exchange exchange(heads, 0);
-        co_await Exchange::allreduce_in_slots(stream, exchange, terms.in, terms.out, share.size,
-                                              call.reduction.unit);
-        co_return;
-    }
-    const Exchange exchange = Exchange::with_slots_in_order(heads);
-    const auto slots = sections.slots(exchange, share);
-    co_await Exchange::reduce_scatter(stream, exchange, terms.in, terms.out, Cuts(&slots));
-    if (exchange.partner() != METHANE_NO_RANK) {
-        const Range resting = sections.section(share, stream.place().node() | 1);
-        if (resting.size != 0) {
-            exchange.rests() ? stream.receive(exchange.partner(), buffer_at(terms.out, resting))
-                             : stream.send(exchange.partner(), buffer_at(terms.out, resting));
-        }
-        co_await stream.wait();
-    }
-}
 
 // `result` is for the bytes that this rank owns.
 Task reduce_scatter_rails_piece(Stream& stream, const Call& call, const Sections& sections,
@@ -42,8 +19,9 @@ Task reduce_scatter_rails_piece(Stream& stream, const Call& call, const Sections
     std::byte* sum = stream.scratch(share.size);
     co_await Rails::reduce_to_heads(stream, rails, sections.shares(stream, index), data, sum);
     if (rails.is_head() && share.size != 0) {
-        co_await reduce_across_nodes(stream, call, sections, rails.rail(), share,
-                                     {data, sum, share.size, index});
+        const auto parts = sections.in(share);
+        co_await Exchange::reduce_to_parts(stream, stream.place().across_nodes(rails.rail()),
+                                           call.reduction, data, sum, Cuts(&parts));
         sections.each_owner_in(share, [&](int rank, Range part) {
             const Buffer bytes = buffer_at(sum, part.within(share));
             rank != self ? stream.send(rank, bytes)

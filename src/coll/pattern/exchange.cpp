@@ -50,7 +50,8 @@ Members Exchange::group(int round, int span) const {
         return members_;
     }
     Members players = members_;
-    players.paired = pairs_;
+    METHANE_ASSERT(members_.first == 0 && members_.paired == 0, "pairs count from the first group");
+    players.paired = pairs_ * members_.step;
     players.self = player();
     const int stride = slots_in_order_ ? players_ / span / radices_[round] : span;
     const int digit = players.self / stride % radices_[round];
@@ -97,6 +98,42 @@ Task Exchange::allreduce_in_slots(Stream& stream, const Exchange& exchange, cons
     const Cuts slots(size, exchange.players_, unit);
     co_await reduce_scatter(stream, exchange, data, sum, slots);
     co_await allgather(stream, exchange, buffer_at(sum, size), slots);
+}
+
+Task Exchange::reduce_to_parts(Stream& stream, Members members, const Operator& reduction,
+                               const std::byte* data, std::byte* sum, Cuts parts) {
+    const uint64_t size = parts.start_of(members.size);
+    if (size == 0) {
+        co_return;
+    }
+    // To keep the order of the terms, all must get all of the result.
+    if (!reduction.commutes) {
+        const Exchange exchange(members, 0);
+        co_await allreduce_in_slots(stream, exchange, data, sum, size, reduction.unit);
+        co_return;
+    }
+    const Exchange exchange = with_slots_in_order(members);
+    const auto slots = exchange.slots_of(parts);
+    co_await reduce_scatter(stream, exchange, data, sum, Cuts(&slots));
+    if (exchange.partner() != METHANE_NO_RANK && parts.range(members.self | 1).size != 0) {
+        exchange.pass_to_resting(stream, buffer_at(sum, parts.range(members.self | 1)));
+        co_await stream.wait();
+    }
+}
+
+Task Exchange::allgather_parts(Stream& stream, Members members, Buffer data, Cuts parts) {
+    if (data.size == 0) {
+        co_return;
+    }
+    const Exchange exchange = with_slots_in_order(members);
+    if (exchange.partner() != METHANE_NO_RANK && parts.range(members.self | 1).size != 0) {
+        const Buffer resting = slice(data, parts.range(members.self | 1));
+        exchange.rests() ? stream.send(exchange.partner(), resting)
+                         : stream.receive(exchange.partner(), resting);
+        co_await stream.wait();
+    }
+    const auto slots = exchange.slots_of(parts);
+    co_await allgather(stream, exchange, data, Cuts(&slots));
 }
 
 Task Exchange::reduce_scatter(Stream& stream, const Exchange& exchange, const std::byte* data,

@@ -13,24 +13,9 @@ namespace methane::coll {
 // pair then rests, and the first acts for both. Those that act are the players.
 class Exchange {
 public:
-    // The members are all ranks of a node, or one from each. Short data affords a larger radix.
+    // The members are evenly spaced ranks of a node from its first on, or one rank from each node.
+    // Short data affords a larger radix.
     Exchange(const Members& members, uint64_t size);
-    // The farthest members meet first instead. So the slots are in the order of the members, but
-    // the terms of a reduction are not.
-    static Exchange with_slots_in_order(const Members& members);
-
-    [[nodiscard]] int players() const { return players_; }
-    [[nodiscard]] bool rests() const {
-        return members_.self < 2 * pairs_ && members_.self % 2 != 0;
-    }
-    // The rank of the other in this member's pair, if it is in one.
-    [[nodiscard]] int partner() const {
-        return members_.self < 2 * pairs_ ? members_[members_.self ^ 1] : METHANE_NO_RANK;
-    }
-
-    // Data that is scattered or gathered has a slot for each player. If those are in order, this is
-    // the first of the members that a slot's player acts for.
-    [[nodiscard]] int first_member_of(int slot) const { return slot + std::min(slot, pairs_); }
 
     // All members get the result in `sum`, which may be `data`.
     static Task allreduce(Stream& stream, const Exchange& exchange, const std::byte* data,
@@ -38,14 +23,41 @@ public:
     // The same by a reduce-scatter and an allgather, which move fewer bytes in twice the rounds.
     static Task allreduce_in_slots(Stream& stream, const Exchange& exchange, const std::byte* data,
                                    std::byte* sum, size_t size, uint64_t unit);
-    // Each player gets the result for its slot, where that is in `sum`. The rest of `sum` is
+
+    // In these two the data has a part for each member, in their order.
+    // Each member gets the result for its part, where that is in `sum`. The rest of `sum` is
     // spoilt.
+    static Task reduce_to_parts(Stream& stream, Members members, const Operator& reduction,
+                                const std::byte* data, std::byte* sum, Cuts parts);
+    // Each member has its part of `data`, and gets all the others.
+    static Task allgather_parts(Stream& stream, Members members, Buffer data, Cuts parts);
+
+private:
+    // The farthest members meet first instead. So the slots are in the order of the members, but
+    // the terms of a reduction are not.
+    static Exchange with_slots_in_order(const Members& members);
+
+    [[nodiscard]] bool rests() const {
+        return members_.self < 2 * pairs_ && members_.self % 2 != 0;
+    }
+    // The rank of the other in this member's pair, if it is in one.
+    [[nodiscard]] int partner() const {
+        return members_.self < 2 * pairs_ ? members_[members_.self ^ 1] : METHANE_NO_RANK;
+    }
+    // Data that is scattered or gathered has a slot for each player. If those are in order, each
+    // has the parts of the members that its player acts for. The result is for `Cuts`.
+    [[nodiscard]] auto slots_of(const Cuts& parts) const {
+        return [this, &parts](uint64_t slot) {
+            return parts.start_of(slot + std::min<uint64_t>(slot, pairs_));
+        };
+    }
+
+    // Each player gets the result for its slot, where that is in `sum`.
     static Task reduce_scatter(Stream& stream, const Exchange& exchange, const std::byte* data,
                                std::byte* sum, Cuts slots);
     // Each player has its slot of `data`, and all members get all of them.
     static Task allgather(Stream& stream, const Exchange& exchange, Buffer data, Cuts slots);
 
-private:
     [[nodiscard]] int player() const {
         return members_.self - std::min((members_.self + 1) / 2, pairs_);
     }

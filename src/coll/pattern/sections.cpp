@@ -53,8 +53,4 @@ uint64_t Sections::start_in(Range share, int node) const {
     return std::clamp(start, share.start, share.end()) - share.start;
 }
 
-Range Sections::section(Range share, int node) const {
-    return {start_in(share, node), start_in(share, node + 1) - start_in(share, node)};
-}
-
 }  // namespace methane::coll

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "coll/pattern/block_run.hpp"
-#include "coll/pattern/exchange.hpp"
 #include "coll/pattern/rails.hpp"
 
 namespace methane::coll {
@@ -25,15 +24,9 @@ public:
 
     [[nodiscard]] Range share(uint64_t piece, int rail) const;
     [[nodiscard]] std::span<const Buffer> shares(Stream& stream, uint64_t piece) const;
-    // A node's bytes, as counted from the start of a share. There may be none.
-    [[nodiscard]] Range section(Range share, int node) const;
-
-    // Where each slot begins in a share, for `Cuts`. A slot has the sections of the nodes that its
-    // player acts for, so the exchange must have them in order.
-    [[nodiscard]] auto slots(const Exchange& exchange, Range share) const {
-        return [this, &exchange, share](uint64_t slot) {
-            return start_in(share, exchange.first_member_of(static_cast<int>(slot)));
-        };
+    // Where each node's bytes begin in a share, for `Cuts`. It may have none.
+    [[nodiscard]] auto in(Range share) const {
+        return [this, share](uint64_t node) { return start_in(share, static_cast<int>(node)); };
     }
 
     // This rank's bundle, the bytes of a member, and those that this rank owns.

@@ -247,6 +247,18 @@ TEST_P(EachAlgorithm, EndsOnAllRanksIfOneIsLost) {
     EXPECT_GT(noticed, 0);
 }
 
+// These numbers of leaders are no product of small radices, and the leaders stand apart on a node.
+TEST(Algorithms, LeadersThatPairOffFindEachOther) {
+    Random random = random_for(105);
+    for (const auto& [kind, nodes, node_size] : {std::tuple(METHANE_ALLGATHER, 11, 22),
+                                                 {METHANE_REDUCE_SCATTER_BLOCK, 13, 27},
+                                                 {METHANE_ALLREDUCE, 81, 22}}) {
+        Job job(Machine::regular(nodes, node_size), random);
+        job.add({kind, 1}, Selection("leaders"));
+        job.run_and_check();
+    }
+}
+
 TEST(Algorithms, NoRankLeavesABarrierBeforeTheLastHasEntered) {
     Random random = random_for(100);
     for (const Algorithm& algorithm : algorithms()) {
