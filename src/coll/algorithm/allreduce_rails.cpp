@@ -29,8 +29,12 @@ Task allreduce_rails_piece(Stream& stream, const Call& call, Terms piece) {
 }  // namespace
 
 Task allreduce_rails(Stream& stream, const Call& call) {
-    const int rails = Rails::count_for_reduction(stream.place().topology(), call.in.whole.size);
-    return reduce_in_pieces(stream, call, Rails::piece_size(rails), true, allreduce_rails_piece);
+    const Topology& topology = stream.place().topology();
+    const int rails = Rails::count_for_reduction(topology, call.in.whole.size);
+    // With one rank on each node there are no levels to overlap, and each piece costs handshakes.
+    const uint64_t piece =
+        topology.largest_node() == 1 ? Rails::max_piece : Rails::piece_size(rails);
+    return reduce_in_pieces(stream, call, piece, true, allreduce_rails_piece);
 }
 
 }  // namespace methane::coll

@@ -20,7 +20,6 @@ uint64_t Rails::pieces_for(const Topology& topology, uint64_t size, int rails, u
 
 uint64_t Rails::piece_size(int rails) {
     constexpr uint64_t max_share = uint64_t{256} << 10;
-    constexpr uint64_t max_piece = uint64_t{1} << 20;
     return std::min(rails * max_share, max_piece);
 }
 

@@ -13,6 +13,8 @@ class Rails {
 public:
     // Below this, a further rail costs more in messages than it saves.
     static constexpr uint64_t min_share = 8192;
+    // Of all shares together. It bounds a stream's scratch space.
+    static constexpr uint64_t max_piece = uint64_t{1} << 20;
 
     // As many as every node has ranks for, and as the data has shares for.
     static int count_for(const Topology& topology, uint64_t size, uint64_t share = min_share);
