@@ -72,8 +72,8 @@ void Exchange::pass_to_resting(Stream& stream, const Buffer& result) const {
     }
 }
 
-Task Exchange::allreduce(Stream& stream, const Exchange& exchange, const std::byte* data,
-                         std::byte* sum, size_t size) {
+Task Exchange::allreduce(Stream& stream, Exchange exchange, const std::byte* data, std::byte* sum,
+                         size_t size) {
     if (exchange.partner() != METHANE_NO_RANK) {
         co_await join_pair(stream, exchange, data, sum, size);
     }

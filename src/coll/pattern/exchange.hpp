@@ -18,8 +18,8 @@ public:
     Exchange(const Members& members, uint64_t size);
 
     // All members get the result in `sum`, which may be `data`.
-    static Task allreduce(Stream& stream, const Exchange& exchange, const std::byte* data,
-                          std::byte* sum, size_t size);
+    static Task allreduce(Stream& stream, Exchange exchange, const std::byte* data, std::byte* sum,
+                          size_t size);
     // The same by a reduce-scatter and an allgather, which move fewer bytes in twice the rounds.
     static Task allreduce_in_slots(Stream& stream, const Exchange& exchange, const std::byte* data,
                                    std::byte* sum, size_t size, uint64_t unit);
