@@ -48,9 +48,8 @@ TEST_F(Frames, SurviveAFloodInBothDirections) {
 // A library copies the longer ones into buffers that its peers share, and needs none for the short.
 TEST_F(Frames, ShortOnesMayFollowLongerOnesThatHaveUsedUpTheBuffers) {
     std::vector<std::pair<Station*, Endpoint>> peers;
-    for (int count = 0; count < 6; ++count) {
-        Station& peer = add_station();
-        peers.emplace_back(&peer, introduce(alice, peer));
+    for (Station* peer : {&bob, &add_station(), &add_station()}) {
+        peers.emplace_back(peer, introduce(alice, *peer));
     }
     std::multiset<Data> burst;
     for (size_t index = 0; index < 60; ++index) {
