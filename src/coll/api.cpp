@@ -14,19 +14,12 @@ Selection selection;
 
 CommCollectives& collectives_of(methane_comm* comm) { return comm->coll.fill<CommCollectives>(); }
 
-// A call that needs nothing of its caller's but the buffers.
+// A call that needs nothing of its caller's but the buffers and the neighbours.
 class KeptCall {
 protected:
     explicit KeptCall(const Call& call) : kept_(call) {
         keep(kept_.in, lists_[0]);
         keep(kept_.out, lists_[1]);
-        if (among(call.kind, neighborhoods)) {
-            neighbors_.assign(call.sources, call.sources + call.out.count);
-            neighbors_.insert(neighbors_.end(), call.destinations,
-                              call.destinations + call.in.count);
-            kept_.sources = neighbors_.data();
-            kept_.destinations = neighbors_.data() + call.out.count;
-        }
     }
 
     Call kept_;
@@ -49,7 +42,6 @@ private:
     }
 
     std::array<std::vector<methane_block>, 2> lists_;
-    std::vector<int> neighbors_;
     std::vector<std::shared_ptr<const Layout>> layouts_;
 };
 

@@ -24,7 +24,7 @@ void methane_abandon_collectives(methane_comm* comm);
 bool methane_has_active_collectives(methane_comm* comm);
 
 /* A nonblocking collective, which is started once, or a persistent one. It keeps a copy of the call
- * and of its lists, and holds the layouts. `done` runs as a `methane_completion` does. */
+ * and of its lists of blocks, and holds the layouts. `done` runs as a `methane_completion` does. */
 typedef struct methane_pending_collective methane_pending_collective;
 
 methane_error methane_collective_create(methane_comm* comm, const methane_collective* call,

@@ -22,6 +22,7 @@ static int rank;
 static atomic_int* arrivals;
 static long values[CALLS];
 static MPI_Request requests[CALLS];
+static MPI_Comm one_way;  // A graph whose one edge leads to the other rank.
 static MPI_Win window;
 static long* exposed;
 
@@ -105,6 +106,29 @@ static void wait_for_all(void) {
     check_and_clear(values);
 }
 
+static void gather_all(void) {
+    long outgoing[CALLS];
+    fill(outgoing);
+    for (int i = 0; i < CALLS; i++) {
+        long both[2] = {0};
+        COUNTED(MPI_Gather(&outgoing[i], 1, MPI_LONG, both, 1, MPI_LONG, OTHER, MPI_COMM_WORLD));
+        values[i] = both[0];
+    }
+    check_and_clear(rank == OTHER ? values : outgoing);
+}
+
+static void pass_to_neighbor(void) {
+    const int one[] = {1};
+    const int start[] = {0};
+    long outgoing[CALLS];
+    fill(outgoing);
+    for (int i = 0; i < CALLS; i++) {
+        COUNTED(MPI_Neighbor_alltoallv(&outgoing[i], one, start, MPI_LONG, &values[i], one, start,
+                                       MPI_LONG, one_way));
+    }
+    check_and_clear(rank == OTHER ? values : outgoing);
+}
+
 static void put_all(void) {
     long outgoing[CALLS];
     fill(outgoing);
@@ -164,6 +188,16 @@ static void trade_messages(void) {
     dump("MPI_Irecv+MPI_Wait");
 }
 
+static void run_algorithms(void) {
+    turn(0, gather_all);
+    turn(OTHER, gather_all);
+    dump("MPI_Gather");
+
+    turn(0, pass_to_neighbor);
+    turn(OTHER, pass_to_neighbor);
+    dump("MPI_Neighbor_alltoallv");
+}
+
 static void put_into_window(void) {
     turn(0, put_all);
     turn(OTHER, check_window);
@@ -196,6 +230,13 @@ int main(void) {
 
     // Once there is a window, a receive polls for that too, more or less often as time passes.
     take_rounds(trade_messages);
+
+    const int other = !rank;
+    const int weight = 1;
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, rank, &other, &weight, other, &other, &weight,
+                                   MPI_INFO_NULL, 0, &one_way);
+    take_rounds(run_algorithms);
+    MPI_Comm_free(&one_way);
 
     MPI_Win_allocate(sizeof values, sizeof(long), MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &window);
     MPI_Win_lock_all(0, window);

@@ -7,17 +7,19 @@ static void fail(methane_plan* plan, int mpi_errno) {
 }
 
 /* Null without memory. */
-static void* room_for(methane_plan* plan, size_t size, void* few, size_t few_size) {
-    if (size <= few_size) {
-        return few;
-    }
+static void* allocate(methane_plan* plan, size_t size) {
     void* room = MPL_malloc(size, MPL_MEM_COLL);
     if (room == NULL) {
         fail(plan, methane_adi_check(METHANE_NO_MEMORY));
-    } else {
-        plan->allocated[plan->allocations++] = room;
     }
     return room;
+}
+
+static methane_block* room_for_list(methane_plan* plan, const methane_blocks* side, int blocks) {
+    if (blocks <= METHANE_FEW_BLOCKS) {
+        return plan->few_blocks[side == &plan->call.out];
+    }
+    return plan->allocated[plan->allocations++] = allocate(plan, blocks * sizeof(methane_block));
 }
 
 void methane_plan_refuse_buffer(methane_plan* plan, methane_buffer* buffer) {
@@ -27,14 +29,34 @@ void methane_plan_refuse_buffer(methane_plan* plan, methane_buffer* buffer) {
     *buffer = (methane_buffer){0};
 }
 
+/* What most calls give, at a few instructions a block. Returns false for anything else. */
+static bool list_of_basic_type(methane_block* list, int blocks, methane_block_arguments arguments) {
+    if (arguments.types != NULL || arguments.places == NULL || !HANDLE_IS_BUILTIN(arguments.type)) {
+        return false;
+    }
+    const MPI_Aint unit = MPIR_Datatype_get_basic_size(arguments.type);
+    uint64_t all_sizes = 0;
+    for (int index = 0; index < blocks; ++index) {
+        const uint64_t size = methane_adi_total_size(arguments.counts[index], unit);
+        void* base =
+            size == 0 ? NULL : MPIR_get_contig_ptr(arguments.data, arguments.places[index] * unit);
+        list[index] = (methane_block){base, size, NULL};
+        all_sizes |= size;
+    }
+    return all_sizes <= INT64_MAX;
+}
+
 void methane_plan_list(methane_plan* plan, methane_blocks* side, int blocks,
                        methane_block_arguments arguments) {
-    methane_block* list =
-        room_for(plan, blocks * sizeof *list, plan->few_blocks[side == &plan->call.out],
-                 sizeof *plan->few_blocks);
+    methane_block* list = room_for_list(plan, side, blocks);
+    side->list = list;
+    side->count = blocks;
+    if (list == NULL || list_of_basic_type(list, blocks, arguments)) {
+        return;
+    }
     MPI_Aint extent = 1;
     MPI_Aint total = 0;
-    for (int index = 0; index < blocks && list != NULL; ++index) {
+    for (int index = 0; index < blocks; ++index) {
         const MPI_Aint count = arguments.counts[index];
         methane_buffer block = {0};
         /* The datatype may be null while no block needs it. */
@@ -53,31 +75,55 @@ void methane_plan_list(methane_plan* plan, methane_blocks* side, int blocks,
             fail(plan, methane_adi_too_long());
         }
     }
-    side->list = list;
-    side->count = blocks;
     if (arguments.places == NULL) {
         methane_plan_buffer(plan, arguments.data, total, arguments.type, &side->whole);
     }
 }
 
-void methane_plan_neighbors(methane_plan* plan) {
-    _Static_assert(MPI_PROC_NULL == METHANE_NO_RANK, "neighbours pass to the core as they are");
+struct methane_adi_neighbors {
+    bool on_grid;
+    int sources;
+    int destinations;
+    int ranks[]; /* Of both, in that order. */
+};
+
+/* Null after a failure. */
+static struct methane_adi_neighbors* find_neighbors(methane_plan* plan) {
     int sources = 0;
     int destinations = 0;
     int weighted = 0;
     fail(plan, MPIR_Topo_canon_nhb_count(plan->comm, &sources, &destinations, &weighted));
-    int* ranks = plan->mpi_errno != MPI_SUCCESS
-                     ? NULL
-                     : room_for(plan, ((size_t)sources + destinations) * sizeof *ranks,
-                                plan->few_neighbors, sizeof plan->few_neighbors);
-    if (ranks != NULL) {
-        fail(plan, MPIR_Topo_canon_nhb(plan->comm, sources, ranks, MPI_UNWEIGHTED, destinations,
-                                       ranks + sources, MPI_UNWEIGHTED));
-        plan->call.on_grid = MPIR_Topology_get(plan->comm)->kind == MPI_CART;
-        plan->call.sources = ranks;
-        plan->call.destinations = ranks + sources;
-        plan->call.out.count = sources;
-        plan->call.in.count = destinations;
+    struct methane_adi_neighbors* found =
+        plan->mpi_errno != MPI_SUCCESS
+            ? NULL
+            : allocate(plan, sizeof *found + ((size_t)sources + destinations) * sizeof(int));
+    if (found == NULL) {
+        return NULL;
+    }
+    found->on_grid = MPIR_Topology_get(plan->comm)->kind == MPI_CART;
+    found->sources = sources;
+    found->destinations = destinations;
+    fail(plan, MPIR_Topo_canon_nhb(plan->comm, sources, found->ranks, MPI_UNWEIGHTED, destinations,
+                                   found->ranks + sources, MPI_UNWEIGHTED));
+    if (plan->mpi_errno != MPI_SUCCESS) {
+        MPL_free(found);
+        return NULL;
+    }
+    return found;
+}
+
+void methane_plan_neighbors(methane_plan* plan) {
+    _Static_assert(MPI_PROC_NULL == METHANE_NO_RANK, "neighbours pass to the core as they are");
+    if (unlikely(plan->comm->part.neighbors == NULL)) {
+        plan->comm->part.neighbors = find_neighbors(plan);
+    }
+    const struct methane_adi_neighbors* neighbors = plan->comm->part.neighbors;
+    if (neighbors != NULL) {
+        plan->call.on_grid = neighbors->on_grid;
+        plan->call.sources = neighbors->ranks;
+        plan->call.destinations = neighbors->ranks + neighbors->sources;
+        plan->call.out.count = neighbors->sources;
+        plan->call.in.count = neighbors->destinations;
     }
 }
 

@@ -14,10 +14,9 @@ typedef struct {
     MPIR_Comm* comm;
     int mpi_errno;
     int allocations;
-    void* allocated[3];
+    void* allocated[2];
     /* Lists that are this short need no allocation. */
     methane_block few_blocks[2][METHANE_FEW_BLOCKS];
-    int few_neighbors[4 * METHANE_FEW_BLOCKS];
 } methane_plan;
 
 static inline void methane_plan_begin(methane_plan* plan, methane_collective_kind kind,

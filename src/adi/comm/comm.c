@@ -146,6 +146,7 @@ int MPID_Comm_free_hook(MPIR_Comm* comm) {
     comm->dev = NULL;
     methane_adi_forget(&comm->part.buffer);
     MPL_free(comm->part.asserted_kinds);
+    MPL_free(comm->part.neighbors);
     return MPI_SUCCESS;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     uint64_t session;
     struct methane_adi_buffer* buffer;
     char* asserted_kinds;
+    struct methane_adi_neighbors* neighbors; /* From its first neighbourhood collective on. */
 } methane_adi_comm_part;
 
 /* Room in each request for the device's part: see adi/request/request.h. */
