@@ -13,6 +13,8 @@ static_assert(max_pipelined == CopySlot::max_units * pipeline_unit);
 constexpr Duration pipeline_backoff = std::chrono::microseconds(20);
 // It must be back from that before the other's back-off ends too.
 constexpr size_t chunk_in_pipeline = size_t{128} << 10;
+// Where ranks share cores, the other side may first have to wait this long for each of them.
+constexpr Duration time_slice = std::chrono::milliseconds(2);
 // A program that polls less often would get just a ringful each time, so it takes whole chunks.
 constexpr Duration max_between_polls = 10 * pipeline_backoff;
 
@@ -47,7 +49,7 @@ Bulk::Bulk(const Node& node, uint32_t vci, bool enabled, Pipeline& pipeline)
 PayloadPath Bulk::path_from(Address peer, size_t size) const {
     const bool single_copy = reachable(peer);
     const bool has_pool = node_.geometry().pool_length() != 0;
-    return select_path(size, {peer == node_.self(), single_copy, node_.crowded(),
+    return select_path(size, {peer == node_.self(), single_copy,
                               single_copy && has_pool && node_.prefers_pipeline(true)});
 }
 
@@ -121,7 +123,7 @@ bool Bulk::advance(TransportSink& sink) {
         for (const Transfer& transfer : transfers_) {
             if (!copied && transfer.receiving == receiving) {
                 copied = !waits_for_pipeline(transfer, turn) && copy_chunk(transfer, turn);
-                moved |= copied || waits_for_pipeline(transfer, turn);
+                moved |= copied || (waits_for_pipeline(transfer, turn) && !turn.crowded);
             }
         }
     }
@@ -140,7 +142,7 @@ bool Bulk::advance(TransportSink& sink) {
 Bulk::Turn Bulk::fill_pipelines() {
     // After a ringful, there may be something to receive.
     uint64_t units = Ring::capacity * line_size / pipeline_unit;
-    Turn turn;
+    Turn turn{.now = {}, .crowded = node_.crowded()};
     for (Transfer& transfer : transfers_) {
         if (transfer.protocol != Protocol::pipeline) {
             continue;
@@ -150,16 +152,26 @@ Bulk::Turn Bulk::fill_pipelines() {
         }
         turn.now = turn.now == Clock::time_point() ? node_.machine().now() : turn.now;
         Clock::time_point& since = stalled_since_[transfer.peer];
-        since =
-            since == Clock::time_point() || (units == 0 && !transfer.receiving) ? turn.now : since;
+        const bool busy = units == 0 && !transfer.receiving && !turn.crowded;
+        since = since == Clock::time_point() || busy ? turn.now : std::min(since, turn.now);
     }
-    turn.seldom = last_poll_ != Clock::time_point() && turn.now - last_poll_ > max_between_polls;
+    turn.seldom = !turn.crowded && last_poll_ != Clock::time_point() &&
+                  turn.now - last_poll_ > max_between_polls;
     return turn;
 }
 
 bool Bulk::waits_for_pipeline(const Transfer& transfer, const Turn& turn) const {
     return transfer.protocol == Protocol::pipeline && !turn.seldom &&
-           turn.now - stalled_since_[transfer.peer] < pipeline_backoff;
+           turn.now - stalled_since_[transfer.peer] <
+               (turn.crowded ? time_slice * node_.awake_per_core() : pipeline_backoff);
+}
+
+// Where ranks share cores, a unit earns back only a little of the long wait. Otherwise a side that
+// polls once in each wait would set the other's pace.
+void Bulk::note_unit(Address peer) {
+    Clock::time_point& since = stalled_since_[peer];
+    since = node_.crowded() && since != Clock::time_point() ? since + pipeline_backoff
+                                                            : Clock::time_point();
 }
 
 // The sender alone claims from the front, so it knows the unit before it has room for it.
@@ -187,7 +199,7 @@ bool Bulk::send_unit(Transfer& transfer) {
     }
     copy_bytes(room, bytes_of(header));
     pipeline_.commit_unit(transfer.peer);
-    stalled_since_[transfer.peer] = {};
+    note_unit(transfer.peer);
     return claimed;
 }
 
@@ -205,7 +217,7 @@ void Bulk::take_unit(ConstBytes record) {
         const PartCopier copier{node_.machine().processor, found->local.size()};
         copier.store(part.data(), record.last(part.size()));
         ++found->pipelined;
-        stalled_since_[found->peer] = {};
+        note_unit(found->peer);
     }
 }
 

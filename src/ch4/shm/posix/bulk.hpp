@@ -43,7 +43,8 @@ public:
     [[nodiscard]] bool idle() const { return transfers_.empty(); }
 
     // Copies a little, and reports the transfers that are over. It returns true while it waits for
-    // a pipeline to move, since nothing would wake a sleeper to take over.
+    // a pipeline to move, since only a time-out would wake a sleeper to take over. Where ranks
+    // share cores it does not, since the other side may need this one.
     bool poll(TransportSink& sink) { return !transfers_.empty() && advance(sink); }
     void take_unit(ConstBytes record);
 
@@ -71,6 +72,7 @@ private:
     struct Turn {
         Clock::time_point now;
         bool moved = false;
+        bool crowded = false;
         bool seldom = false;  // The poll before it is long past.
     };
 
@@ -79,6 +81,7 @@ private:
     static Bytes part_of(const Transfer& transfer, CopySlot::Units units);
     bool advance(TransportSink& sink);
     Turn fill_pipelines();
+    void note_unit(Address peer);
     bool send_unit(Transfer& transfer);
     [[nodiscard]] bool waits_for_pipeline(const Transfer& transfer, const Turn& turn) const;
     bool copy_chunk(const Transfer& transfer, const Turn& turn) const;

@@ -117,6 +117,9 @@ std::byte* Channel::reserve_unit(Address peer, size_t size) {
     const std::optional<uint16_t> place = pool_.next();
     std::byte* room = place ? reserve_in_ring(peer, sizeof(BounceBuffer::Reference)) : nullptr;
     if (room == nullptr) {
+        if (place) {
+            wake_on_room(peer);
+        }
         return nullptr;
     }
     label_ = unit_label;
@@ -133,6 +136,7 @@ void Channel::take_other(uint16_t label, ConstBytes record) {
         bulk_.take_unit({data_of(unit->id), unit->size});
         PipelinePool::give_back(node_.inbox(unit->id.home, vci_).returned,
                                 unit->id.number - pool_start);
+        node_.wake(node_.rank(unit->id.home));
     }
 }
 

@@ -21,13 +21,12 @@ inline constexpr size_t max_pipelined = 0xffff * pipeline_unit;
 struct Circumstances {
     bool to_self;
     bool single_copy;  // The kernel may be asked, so either side could finish alone.
-    bool crowded;      // The ranks that are awake outnumber the cores.
     bool prefers_pipeline;
 };
 
 constexpr PayloadPath select_path(size_t size, Circumstances node) {
     using enum PayloadPath;
-    const bool pipelines = node.prefers_pipeline && !node.crowded && size <= max_pipelined;
+    const bool pipelines = node.prefers_pipeline && size <= max_pipelined;
     return !node.single_copy ? packets : node.to_self ? plain : pipelines ? pipeline : kernel;
 }
 

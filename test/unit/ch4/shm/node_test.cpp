@@ -184,21 +184,6 @@ TEST(NodeOnMachine, WakesEachOfOver64SendersThatWaitForRoom) {
     }
 }
 
-TEST(NodeOnMachine, LeavesLongMessagesToTheKernelWhenCrowded) {
-    for (const unsigned cores : {1, 2}) {
-        bool by_kernel = false;
-        NodePlan plan{.bulk_preference = BulkPreference::pipeline, .machine = machine_with(cores)};
-        plan.machine.now = [] { return Clock::time_point(1s); };
-        plan.machine.single_copy = [&](auto... /*arguments*/) { return by_kernel = true; };
-        const auto ranks = join_ranks(2, plan);
-        ByteVector data(100'000);
-        ranks[0]->channel->bulk_send(1, ranks[1]->channel->bulk_receive(0, 0, data, 1).value(),
-                                     data, 2);
-        ranks[0]->drain();
-        EXPECT_EQ(by_kernel, cores == 1);
-    }
-}
-
 TEST(DeviceOnMachine, PassesMessagesOfEverySizeRoundARing) {
     std::vector<Machine> machines(7, machine_with(3));
     machines[1] = machine_with(1);

@@ -18,16 +18,15 @@ TEST(PayloadPath, IsAsThisTableSays) {
         shm::Circumstances node;
         shm::PayloadPath path;
     };
-    // To itself, single copy, crowded, prefers the pipeline.
+    // To itself, single copy, prefers the pipeline.
     constexpr auto rows = std::to_array<Row>({
-        {mib, {false, true, false, false}, kernel},
-        {mib, {false, true, false, true}, pipeline},
-        {mib, {false, true, true, true}, kernel},
-        {1023 * mib, {false, true, false, true}, pipeline},
-        {1024 * mib, {false, true, false, true}, kernel},
-        {mib, {true, true, false, true}, plain},
-        {mib, {false, false, false, true}, packets},
-        {mib, {true, false, false, false}, packets},
+        {mib, {false, true, false}, kernel},
+        {mib, {false, true, true}, pipeline},
+        {1023 * mib, {false, true, true}, pipeline},
+        {1024 * mib, {false, true, true}, kernel},
+        {mib, {true, true, true}, plain},
+        {mib, {false, false, true}, packets},
+        {mib, {true, false, false}, packets},
     });
     for (const Row& row : rows) {
         EXPECT_EQ(select_path(row.size, row.node), row.path) << "row " << &row - rows.data();

@@ -17,8 +17,8 @@ using namespace std::chrono_literals;
 struct MadeUpTime {
     explicit MadeUpTime(Duration per_look) : tick(per_look) {}
 
-    NodePlan with_clock(NodePlan plan) {
-        plan.machine = machine_with(3);
+    NodePlan with_clock(NodePlan plan, unsigned cores) {
+        plan.machine = machine_with(cores);
         plan.machine.now = [this] { return Clock::time_point(pass(tick)); };
         return plan;
     }
@@ -31,8 +31,8 @@ struct MadeUpTime {
 class Pipeline : protected MadeUpTime, public BulkPair {
 protected:
     explicit Pipeline(const NodePlan& plan = {.bulk_preference = BulkPreference::pipeline},
-                      Duration per_look = 1us)
-        : MadeUpTime(per_look), BulkPair(with_clock(plan), 3) {}
+                      Duration per_look = 1us, unsigned cores = 3)
+        : MadeUpTime(per_look), BulkPair(with_clock(plan, cores), 3) {}
 
     // The kernel can then reach nothing, so whatever arrives has been pipelined.
     void start_without_addresses(ConstBytes from, Bytes to) {
@@ -161,6 +161,66 @@ TEST_F(Pipeline, OneThatMovesDoesNotHoldUpAnotherWhoseSenderIsAway) {
         receiver.channel->poll(receiver.got);
     }
     EXPECT_TRUE(awaited == from);
+}
+
+class PipelineOnOneCore : public Pipeline {
+protected:
+    PipelineOnOneCore() : Pipeline({.bulk_preference = BulkPreference::pipeline}, 1us, 1) {}
+};
+
+TEST_F(PipelineOnOneCore, ASideGivesUpTheCoreUntilTheOtherHasMissedItsTurn) {
+    const ByteVector from = pattern(many_rings);
+    ByteVector to(from.size());
+    start(from, to);
+    for (int slice = 0; slice < 3; ++slice) {
+        EXPECT_FALSE(receiver.channel->poll(receiver.got));
+        pass(2ms);
+    }
+    receiver.drain();
+    EXPECT_EQ(receiver.got.bulks.size(), 1U);
+    EXPECT_TRUE(to == from);
+}
+
+TEST_F(PipelineOnOneCore, ASenderThatPollsSeldomDoesNotSetTheReceiversPace) {
+    const ByteVector from = pattern(8 * many_rings);
+    ByteVector to(from.size());
+    start(from, to);
+    for (int round = 0; round < 10; ++round) {
+        sender.channel->poll(sender.got);
+        receiver.drain();
+        pass(1ms);
+    }
+    EXPECT_TRUE(to == from);
+    EXPECT_TRUE(both_report(true));
+}
+
+TEST_F(PipelineOnOneCore, ASenderThatSleepsIsWokenWhenTheRingHasRoom) {
+    const ByteVector from = pattern(unit);
+    ByteVector to(from.size());
+    start_without_addresses(from, to);
+    while (sender.send(1, pattern(8))) {
+    }
+    sender.node.arm();
+    sender.drain();
+    receiver.drain();
+    EXPECT_TRUE(sender.rung());
+    sender.node.disarm(true);
+    take_turns();
+    EXPECT_TRUE(to == from);
+}
+
+TEST_F(PipelineOnOneCore, ASenderThatSleepsIsWokenWhenItsPoolComesBack) {
+    const ByteVector from = pattern(many_rings);
+    ByteVector to(from.size());
+    start_without_addresses(from, to);
+    sender.drain();
+    sender.node.arm();
+    receiver.drain();
+    EXPECT_TRUE(sender.rung());
+    sender.node.disarm(true);
+    take_turns();
+    EXPECT_TRUE(both_report(true));
+    EXPECT_TRUE(to == from);
 }
 
 TEST_F(Pipeline, SidesThatPollSeldomMoveMoreThanARingfulEachTime) {
