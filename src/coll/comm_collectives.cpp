@@ -8,8 +8,8 @@ namespace {
 
 bool suits_team(const Device& device, const Communicator& comm, const Call& call) {
     if (!among(call.kind, reductions)) {
-        return among(call.kind,
-                     kinds_of(METHANE_BARRIER, METHANE_BCAST, METHANE_ALLGATHER, METHANE_ALLTOALL));
+        return among(call.kind, kinds_of(METHANE_BARRIER, METHANE_BCAST, METHANE_ALLTOALL) |
+                                    allgathers | scatters);
     }
     const Buffer& in = call.in.whole;
     if (call.reduction.by_host != nullptr || in.size == 0 || !contiguous(in)) {
@@ -48,16 +48,15 @@ void CommCollectives::run(Device& device, const Communicator& comm, const Select
     if (by_team && !team_.ready() && team_.due(device, comm, needs_team(comm, call))) [[unlikely]] {
         form_team(device, comm, selection);
     }
-    if (!by_team || !team_.ready()) {
-        run_algorithm(context(device, comm), selection, call);
-    } else if (team_.team() != nullptr) [[likely]] {
-        shm::perform(*team_.team(), call);
-        // MPI does not promise it, but programs expect a probe to find what was sent before.
-        if (call.kind == METHANE_BARRIER) {
-            device.progress().catch_up();
-        }
-    } else {
+    const bool in_team = by_team && team_.ready();
+    if (in_team && team_.team() == nullptr) [[unlikely]] {
         std::rethrow_exception(why_no_team_);
+    }
+    if (!in_team || !shm::perform(*team_.team(), call)) {
+        run_algorithm(context(device, comm), selection, call);
+    } else if (call.kind == METHANE_BARRIER) {
+        // MPI does not promise it, but programs expect a probe to find what was sent before.
+        device.progress().catch_up();
     }
     // A member that never has to wait would otherwise never answer the others' messages.
     constexpr uint32_t calls_per_poll = 16;

@@ -5,16 +5,6 @@
 
 namespace methane {
 
-Buffer slice(const Buffer& whole, uint64_t offset, uint64_t size) {
-    if (contiguous(whole)) {
-        return buffer_over(contents(whole).subspan(offset, size));
-    }
-    Buffer part = whole;
-    part.start += offset;
-    part.size = size;
-    return part;
-}
-
 void Cursor::read(const Buffer& buffer, Bytes piece) {
     const uint64_t offset = std::exchange(offset_, offset_ + piece.size());
     if (contiguous(buffer)) {

@@ -19,7 +19,12 @@ inline Bytes contents(const Buffer& buffer) {
 inline Buffer buffer_over(Bytes bytes) { return {bytes.data(), bytes.size(), nullptr, 0}; }
 
 // The part of `whole` that holds `size` packed bytes from `offset` on.
-Buffer slice(const Buffer& whole, uint64_t offset, uint64_t size);
+inline Buffer slice(const Buffer& whole, uint64_t offset, uint64_t size) {
+    if (contiguous(whole)) {
+        return buffer_over(contents(whole).subspan(offset, size));
+    }
+    return {whole.base, size, whole.packer, whole.start + offset};
+}
 
 // A place among a buffer's packed bytes.
 class Cursor {

@@ -57,20 +57,14 @@ uint64_t agreed_size(const Call& call, int rank) {
     switch (call.kind) {
         case METHANE_BCAST:
         case METHANE_ALLGATHER:
-            return call.out.whole.size;
+        case METHANE_ALLGATHERV:
+            return size_of_all(call.out);
         case METHANE_ALLTOALL:
             return call.out.each;
         case METHANE_GATHER:
             return rank == call.root ? call.out.each : call.in.whole.size;
         case METHANE_SCATTER:
             return rank == call.root ? call.in.each : call.out.whole.size;
-        case METHANE_ALLGATHERV: {
-            uint64_t total = 0;
-            for (const methane_block& one : std::span(call.out.list, call.out.count)) {
-                total += one.size;
-            }
-            return total;
-        }
         default:
             return among(call.kind, reductions) ? call.in.whole.size : 0;
     }

@@ -4,7 +4,7 @@
 #include "base/datatype/reduction.h"
 #include "base/types.h"
 
-/* A node's team of any size can take the first six. */
+/* A node's team of any size can take the first seven. */
 typedef enum methane_collective_kind {
     METHANE_BARRIER,
     METHANE_BCAST,
@@ -79,7 +79,8 @@ typedef struct methane_collective {
     bool in_place;
     uint8_t errflags; /* How earlier stages have failed. */
     bool on_grid;     /* The neighbours come in pairs, a pair for each dimension. */
-    /* The ranks behind the blocks of `out` and of `in`, in a neighbourhood collective. */
+    /* The ranks behind the blocks of `out` and of `in`, in a neighbourhood collective. They last
+     * as long as the communicator. */
     const int* sources;
     const int* destinations;
     methane_operator reduction;

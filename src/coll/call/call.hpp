@@ -65,6 +65,17 @@ inline Buffer block(const Blocks& blocks, int index) {
     return {one.base, one.size, one.packer, 0};
 }
 
+inline uint64_t size_of_all(const Blocks& blocks) {
+    if (blocks.list == nullptr) {
+        return blocks.whole.size;
+    }
+    uint64_t total = 0;
+    for (const methane_block& one : std::span(blocks.list, blocks.count)) {
+        total += one.size;
+    }
+    return total;
+}
+
 // Only a message's sender may be given memory that is constant.
 inline Buffer buffer_at(const std::byte* data, uint64_t size) {
     return buffer_over({const_cast<std::byte*>(data), size});

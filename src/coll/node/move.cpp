@@ -12,6 +12,12 @@ constexpr uint32_t max_in_flat_barrier = 32;
 // Below this, two copies through a pipeline buffer take less time than the kernel's one.
 constexpr uint64_t min_single_copy = uint64_t{48} << 10;
 
+// Where steps are slow, shorter pieces of an all-to-all lose more than two copies can gain.
+constexpr size_t min_piece_in_slow_step = size_t{8} << 10;
+
+// For each member, on average. The receiver of a longer message copies while its sender does.
+constexpr uint64_t max_scattered = 4096;
+
 void signal(Team& team) {
     team.open(0);
     team.publish();
@@ -136,32 +142,84 @@ uint64_t bcast(Team& team, const Buffer& data, uint32_t root) {
     }
 }
 
-void allgather(Team& team, const Buffer& in, const Buffer& out, uint64_t block) {
-    const PartCopier copier = team.copier(team.size() * block);
+// The part begins with where each member's block ends in it. An empty one says that they do not
+// fit.
+std::optional<uint64_t> scatter(Team& team, const coll::Blocks& in, const Buffer& out,
+                                uint32_t root) {
+    using End = uint32_t;
+    const size_t first = team.size() * sizeof(End);
+    if (team.self() != root) {
+        team.pass();
+        const uint64_t size = team.follow(root);
+        const std::byte* part = team.read(root, size);
+        if (size == 0) {
+            return std::nullopt;
+        }
+        const std::byte* own = part + team.self() * sizeof(End);
+        const size_t start = team.self() == 0 ? first : load<End>(own - sizeof(End));
+        const size_t sent = load<End>(own) - start;
+        const size_t taken = std::min(sent, out.size);
+        coll::copy(slice(out, 0, taken), coll::buffer_at(part + start, taken));
+        return sent;
+    }
+    const uint64_t own = coll::block(in, static_cast<int>(root)).size;
+    const uint64_t others = coll::size_of_all(in) - own;
+    const bool fits = others <= std::min(CollectiveSegment::buffer_size - first,
+                                         (team.size() - 1) * max_scattered);
+    team.announce(fits ? first + others : 0);
+    std::byte* part = team.open(fits ? first + others : 0);
+    size_t end = first;
+    for (uint32_t member = 0; fits && member < team.size(); ++member) {
+        if (member != root) {
+            const Buffer block = coll::block(in, static_cast<int>(member));
+            coll::copy(coll::buffer_at(part + end, block.size), block);
+            end += block.size;
+        }
+        methane::store(part + member * sizeof(End), static_cast<End>(end));
+    }
+    team.publish();
+    return fits ? std::optional(own) : std::nullopt;
+}
+
+void allgather(Team& team, const Buffer& in, const coll::Blocks& out, uint64_t longest) {
+    const PartCopier copier = team.copier(coll::size_of_all(out));
     uint64_t done = 0;
     do {
-        const size_t length = std::min(CollectiveSegment::buffer_size, block - done);
-        fetch(copier, team.open(length), in, done, length);
+        const size_t length = std::min(CollectiveSegment::buffer_size, longest - done);
+        const auto left_of = [&](const Buffer& block) {
+            return std::min(length, block.size - std::min(done, block.size));
+        };
+        std::byte* part = team.open(length);
+        const size_t own = left_of(in);
+        if (own != 0) {
+            fetch(copier, part, in, done, own);
+        }
         team.exchange();
-        keep_own(copier, out, team.self() * block + done, in, done, length);
+        if (own != 0) {
+            keep_own(copier, coll::block(out, static_cast<int>(team.self())), done, in, done, own);
+        }
         for_others(team, [&](uint32_t member) {
-            store(copier, out, member * block + done, {team.read(member, length), length});
+            const Buffer block = coll::block(out, static_cast<int>(member));
+            if (const std::byte* theirs = team.read(member, length); left_of(block) != 0) {
+                store(copier, block, done, {theirs, left_of(block)});
+            }
         });
         done += length;
-    } while (done != block);
+    } while (done != longest);
 }
 
 void alltoall(Team& team, const Buffer& in, const Buffer& out, uint64_t block) {
     const uint32_t self = team.self();
     const uint32_t others = team.size() - 1;
+    const size_t piece = CollectiveSegment::buffer_size / others / line_size * line_size;
+    const bool too_many_steps = team.steps_are_slow() && piece < min_piece_in_slow_step;
     // In any other collective, one copy into a pipeline buffer serves many readers.
-    if (block >= min_single_copy && !team.prefers_pipeline() &&
+    if (block >= min_single_copy && (too_many_steps || !team.prefers_pipeline()) &&
         alltoall_by_kernel(team, in, out, block)) {
         return;
     }
     // A part has a piece for each other member, in their order.
     const auto place = [](uint32_t writer, uint32_t reader) { return reader - (reader > writer); };
-    const size_t piece = CollectiveSegment::buffer_size / others / line_size * line_size;
     const PartCopier copier = team.copier(team.size() * block);
     uint64_t done = 0;
     do {

@@ -12,8 +12,8 @@ struct Call {
 
     bool operator==(const Call&) const = default;
 
-    uint64_t size = 0;  // Of one member's bytes, or of those for one member.
-    uint16_t root = 0;
+    uint64_t size = 0;  // Of one member's bytes, or of those for one member, at most.
+    uint16_t root = 0;  // Or a hash of the blocks' sizes, if those differ.
     Kind kind = Kind::barrier;
     uint8_t op = 0;
     uint8_t element = 0;

@@ -10,7 +10,8 @@ namespace methane::shm {
 namespace {
 
 std::string describe(const Call& call) {
-    return coll::describe(static_cast<coll::Kind>(call.kind), call.size, call.root);
+    const auto kind = static_cast<coll::Kind>(call.kind);
+    return coll::describe(kind, coll::among(kind, coll::scatters) ? 0 : call.size, call.root);
 }
 
 }  // namespace
@@ -113,12 +114,15 @@ void Team::throw_failure(uint32_t member) {
 void Team::throw_mismatch(uint32_t member) {
     const Call theirs = slot_of(*members_[member].segment, step_).call;
     const std::string ours = describe(call_);
+    const char* hidden = call_.kind == static_cast<Call::Kind>(METHANE_ALLGATHERV)
+                             ? ", with other counts"
+                             : ", with another operation or datatype";
     give_up(member);
     throw_error(
         theirs.kind == call_.kind && theirs.size > call_.size ? METHANE_TRUNCATED : METHANE_SYSTEM,
         "this rank is in " + ours + ", but rank " + std::to_string(member) +
             " of those on this node is in " + describe(theirs) +
-            (describe(theirs) == ours ? ", with another operation or datatype" : ""));
+            (describe(theirs) == ours ? hidden : ""));
 }
 
 }  // namespace methane::shm

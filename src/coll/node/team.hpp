@@ -67,10 +67,8 @@ public:
     [[nodiscard]] PartCopier copier(size_t whole_size) const {
         return {node_.machine().processor, whole_size};
     }
-    // A pipeline needs its members to run at once. All members agree.
-    [[nodiscard]] bool prefers_pipeline() const {
-        return !steps_are_slow_ && node_.prefers_pipeline(single_copy_);
-    }
+    // All members agree.
+    [[nodiscard]] bool prefers_pipeline() const { return node_.prefers_pipeline(single_copy_); }
     // This member's own view.
     [[nodiscard]] bool copies_singly() const { return single_copy_; }
     void stop_copying_singly() { single_copy_ = false; }
@@ -146,6 +144,8 @@ public:
     [[nodiscard]] const std::byte* reread(uint32_t member, size_t size) const {
         return part_of(member, step_ - 1, size);
     }
+    // For a root whose parts have a size that the others cannot know. They `follow` it.
+    void announce(uint64_t size) { call_.size = size; }
     // Waits as `read` does, and takes on the size of that member's call.
     uint64_t follow(uint32_t member) { return call_.size = await_slot(member).size; }
 

@@ -77,6 +77,34 @@ static void partly_in_place(void) {
     MPI_Comm_free(&comm);
 }
 
+// The same for receive counts that are only the room that there is.
+static void room_to_spare(void) {
+    MPI_Comm comm = new_comm();
+    const int own = 5 + world_rank();
+    const int spare = 100 + world_rank();
+    int all[4] = {spare, spare, spare, spare};
+    CHECK_EQUAL(MPI_Allgatherv(&own, 1, MPI_INT, all, (int[]){2, 2}, (int[]){0, 2}, MPI_INT, comm),
+                MPI_SUCCESS);
+    CHECK(all[0] == 5 && all[2] == 6);
+    CHECK(all[1] == (with_team ? 100 : spare) && all[3] == (with_team ? 101 : spare));
+    if (with_team) {
+        const int error = MPI_Allgather(&own, 1, MPI_INT, all, 2, MPI_INT, comm);
+        CHECK(error_says(error, "sends 4 bytes to each rank, but expects 8"));
+    }
+    MPI_Comm_free(&comm);
+}
+
+// Each rank takes its own block for the long one.
+static void other_blocks(void) {
+    MPI_Comm comm = new_comm();
+    int all[5] = {0, 0, 0, 0, 77};
+    const int sizes[2] = {2 - world_rank(), 1 + world_rank()};
+    const int error =
+        MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_INT, all, sizes, (int[]){0, 2}, MPI_INT, comm);
+    CHECK(error_says(error, with_team ? "with other counts" : "sent 8 bytes") && all[4] == 77);
+    MPI_Comm_free(&comm);
+}
+
 // Only the receiver can tell, and the communicator lives on.
 static void bcast_sizes(void) {
     MPI_Comm comm = new_comm();
@@ -87,6 +115,29 @@ static void bcast_sizes(void) {
             CHECK_EQUAL(error_class(error), room == 1 ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER);
             CHECK(error_says(error, "sent 8 bytes") && values[1] == (room == 1 ? 0 : 6));
         }
+        CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
+    }
+    MPI_Comm_free(&comm);
+}
+
+// Each rank in turn has too little room, and the other too much. A team leaves long blocks to the
+// algorithm.
+static void scatter_sizes(void) {
+    enum { LONG = 5000 };
+    static int blocks[2 * LONG];
+    static int own[LONG + 1];
+    MPI_Comm comm = new_comm();
+    for (int index = 0; index < 2 * LONG; index++) {
+        blocks[index] = index;
+    }
+    for (int turn = 0; turn < 4; turn++) {
+        const int count = turn < 2 ? 2 : LONG;
+        const bool cramped = world_rank() == turn % 2;
+        memset(own, -1, sizeof own);
+        const int error = MPI_Scatter(blocks, count, MPI_INT, own, cramped ? count - 1 : count + 1,
+                                      MPI_INT, 0, comm);
+        CHECK_EQUAL(error_class(error), cramped ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        CHECK(own[0] == world_rank() * count && own[cramped ? count - 1 : count] == -1);
         CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
     }
     MPI_Comm_free(&comm);
@@ -138,6 +189,9 @@ int main(int argc, char** argv) {
                                          {"bcast-sizes", bcast_sizes},
                                          {"long-bcast-sizes", long_bcast_sizes},
                                          {"partly-in-place", partly_in_place},
+                                         {"scatter-sizes", scatter_sizes},
+                                         {"room-to-spare", room_to_spare},
+                                         {"other-blocks", other_blocks},
                                          {"idle", idle}};
     if (argc > 1 && strcmp(argv[argc - 1], "without-team") == 0) {
         with_team = false;

@@ -262,6 +262,65 @@ TEST_P(NodeCollectives, ScanAndReduceScatterInTheOrderOfTheRanks) {
     });
 }
 
+// The blocks lie in reverse order. Some are empty, and one takes more pieces than there are
+// buffers.
+TEST_P(NodeCollectives, AllgatherBlocksOfDifferentSizes) {
+    const auto* bytes = reinterpret_cast<const std::byte*>(terms().data());
+    job.run([&](shm::Team& team) {
+        const int members = static_cast<int>(team.size());
+        for (const size_t longest : {size_t{0}, size_t{232}, size_t{233}, 256 * kib + 1}) {
+            ByteVector expected;
+            ByteVector out(longest + members * size_t{200});
+            std::vector<methane_block> blocks(members);
+            for (int member = members - 1; member >= 0; --member) {
+                const size_t size = std::min(longest, member == 1 ? longest : member % 3 * 100UL);
+                blocks[member] = {&out[expected.size()], size, nullptr};
+                expected.insert(expected.end(), bytes + member, bytes + member + size);
+            }
+            expected.resize(out.size());
+            coll::Call call{};
+            call.kind = METHANE_ALLGATHERV;
+            call.in.whole = coll::buffer_at(bytes + team.self(), blocks[team.self()].size);
+            call.out = {{}, 0, blocks.data(), members};
+            shm::perform(team, call);
+            EXPECT_TRUE(out == expected) << "member " << team.self() << ", " << longest;
+        }
+    });
+}
+
+// The root's neighbour has the one long block, so that the part ends at the limit or just past it.
+TEST_P(NodeCollectives, ScatterWhatFitsInOnePart) {
+    const auto* bytes = reinterpret_cast<const std::byte*>(terms().data());
+    job.run([&](shm::Team& team) {
+        const size_t members = team.size();
+        const size_t limit = std::min((members - 1) * 4 * kib, 64 * kib - 4 * members);
+        size_t turn = 0;
+        for (const size_t others : {size_t{0}, size_t{200}, limit, limit + 1, size_t{300}, limit}) {
+            const size_t root = turn++ * 5 % members;
+            const size_t each = std::min<size_t>(others, 3);
+            std::vector<methane_block> blocks;
+            for (size_t member = 0; member < members; ++member) {
+                const bool takes_rest = member == (root + 1) % members;
+                blocks.push_back({const_cast<std::byte*>(bytes + turn + 7 * member),
+                                  takes_rest ? others - (members - 2) * each : each, nullptr});
+            }
+            const methane_block& own = blocks[team.self()];
+            ByteVector out(own.size + 1);
+            ByteVector expected = out;
+            coll::Call call{};
+            call.kind = METHANE_SCATTERV;
+            call.root = static_cast<int>(root);
+            call.out.whole = buffer_over(out);
+            if (team.self() == root) {
+                call.in = {{}, 0, blocks.data(), static_cast<int>(members)};
+            }
+            EXPECT_EQ(shm::perform(team, call), others <= limit);
+            std::memcpy(expected.data(), own.base, others <= limit ? own.size : 0);
+            EXPECT_TRUE(out == expected) << "member " << team.self() << ", " << others;
+        }
+    });
+}
+
 TEST_P(NodeCollectives, NoMemberLeavesABarrierBeforeAllHaveEntered) {
     std::atomic<uint32_t> entered = 0;
     job.run([&](shm::Team& team) {

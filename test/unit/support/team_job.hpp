@@ -80,7 +80,8 @@ inline uint64_t perform(shm::Team& team, const shm::Call& call, const std::byte*
     } else if (call.kind == bcast) {
         size = shm::bcast(team, coll::buffer_at(out, size), call.root);
     } else if (call.kind == allgather) {
-        shm::allgather(team, coll::buffer_at(in, size), coll::buffer_at(out, all), size);
+        shm::allgather(team, coll::buffer_at(in, size),
+                       {coll::buffer_at(out, all), size, nullptr, 0}, size);
     } else if (call.kind == alltoall) {
         shm::alltoall(team, coll::buffer_at(in, all), coll::buffer_at(out, all), size);
     } else {
