@@ -4,7 +4,7 @@
 #include "trace.h"
 
 // In MIN_BATCHES of each round the calls take turns, so that a slow run too leaves none out.
-enum { MAX_BATCH = 3, MIN_BATCHES = 8, MAX_BATCHES = 24, MAX_RUNS = 3 };
+enum { CALLS_BEFORE_TEAM = 8, MAX_BATCH = 3, MIN_BATCHES = 8, MAX_BATCHES = 24, MAX_RUNS = 3 };
 
 static long tried[COMM_KINDS][COLLECTIVES][FORMS][2];
 
@@ -86,6 +86,10 @@ void collectives_round(Rng* rng) {
     Comm comm = comm_draw(rng, kinds[current_round() % LENGTH(kinds)]);
     if (comm.handle == MPI_COMM_NULL) {
         return;
+    }
+    // A team forms only after more blocking collectives than a round has.
+    for (long left = below(&calls, 2) * CALLS_BEFORE_TEAM; left > 0; left--) {
+        CHECK_SUCCESS(MPI_Barrier(comm.handle));
     }
     const long first_turn = current_round() / LENGTH(kinds) * MIN_BATCHES;
     for (long left = MIN_BATCHES + below(&calls, MAX_BATCHES - MIN_BATCHES); left > 0; left--) {

@@ -4,7 +4,7 @@
 
 #include "rng.h"
 
-enum { MAX_RANKS = 32, MAX_DEGREE = 2 * MAX_RANKS };
+enum { MAX_RANKS = 40, MAX_DEGREE = 2 * MAX_RANKS };
 
 typedef enum { INTRA, INTER, CARTESIAN, GRAPH, DISTRIBUTED_GRAPH, COMM_KINDS } CommKind;
 extern const char* const comm_kind_names[COMM_KINDS];

@@ -2,11 +2,30 @@
 
 import re
 import time
+from math import ceil
 
-from pytest import mark
+from pytest import fixture, mark
 
 from harness import placed, slow
+from harness.jobs import CC, SOURCES, compiled
 from harness.placements import ALGORITHMS, EVERYWHERE
+
+
+@fixture
+def seconds(pytestconfig):
+    return pytestconfig.option.seconds or 600
+
+
+@fixture
+def in_numa_domains(sh, mpi):
+    """Domains count only on nodes of over 16 ranks. These three differ in size, and interleave."""
+    library = compiled(sh, "numa_domains.so", f"{CC} -shared -fPIC -Wl,--as-needed",
+                       *SOURCES["numa_domains"])
+
+    def run(command, ranks, **how):
+        mpi(command, ranks, says="(?ms)in 3 NUMA domains.*^passed$", DOMAINS="1100210",
+            METHANE_LOG="shm:info", options=f"-genv LD_PRELOAD {library}", **how)
+    return run
 
 
 @mark.parametrize("placement, arguments, ranks", [
@@ -31,6 +50,12 @@ def test_forced_algorithm(mpi, ranks, rounds):
     mpi(f"generator collectives 31 {rounds}", ranks, seconds=120)
 
 
+@mark.host_only("the guest has no room for so many ranks")
+@mark.parametrize("placement, ranks, rounds", [("shm", 19, 12), slow("mixed-ucx", 35, 20)])
+def test_numa_domains(in_numa_domains, ranks, rounds):
+    in_numa_domains(f"generator collectives 32 {rounds}", ranks, seconds=180)
+
+
 def test_every_algorithm_is_forced(mpi):
     job = mpi.fails("generator collectives 1 1", says="must be", METHANE_COLL_ALGORITHM="ring")
     names = re.search(r"algorithm must be ([\w, ]+)", job.output)[1]
@@ -39,7 +64,21 @@ def test_every_algorithm_is_forced(mpi):
 
 @mark.generator
 @placed(EVERYWHERE)
-def test_new_seed(mpi, pytestconfig):
-    """METHANE_COLL_ALGORITHM in pytest's own environment forces algorithms here."""
-    seconds = pytestconfig.option.seconds or 600
+def test_new_seed(mpi, seconds):
     mpi(f"generator all {int(time.time())} {seconds}s", 9, seconds=seconds + 300)
+
+
+@mark.generator
+@placed(EVERYWHERE)
+def test_new_seed_for_each_algorithm(mpi, seconds):
+    share = ceil(seconds / len(ALGORITHMS))
+    for name in ALGORITHMS:
+        mpi(f"generator collectives {int(time.time())} {share}s", 9, seconds=share + 300,
+            METHANE_COLL_ALGORITHM=name)
+
+
+@mark.generator
+@mark.parametrize("placement, ranks", [("shm", 19), ("mixed-ucx", 35)])
+def test_new_seed_in_numa_domains(in_numa_domains, ranks, seconds):
+    in_numa_domains(f"generator collectives {int(time.time())} {seconds}s", ranks,
+                    seconds=seconds + 300)
