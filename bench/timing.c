@@ -36,9 +36,21 @@ double median_of(double* samples, int count) {
     return samples[count / 2];
 }
 
+// Pays for first contact. On a machine of few cores, Linux may also leave ranks that are not bound
+// on one of them for the first 60 ms.
+static void warm_up(const Trial* trial, Steps* steps, void* state) {
+    static bool settled;
+    const double end = read_clock(CLOCK_MONOTONIC) + (settled ? 0 : 0.06);
+    for (int over = false; !over;) {
+        steps(state, 1);
+        const int own = read_clock(CLOCK_MONOTONIC) >= end;
+        MPI_Allreduce(&own, &over, 1, MPI_INT, MPI_LAND, trial->timed);
+    }
+    settled = true;
+}
+
 double time_steps(const Trial* trial, Steps* steps, void* state) {
-    steps(state, 1);  // Pays for first contact.
-    MPI_Barrier(trial->timed);
+    warm_up(trial, steps, state);
 
     const double start = read_clock(CLOCK_MONOTONIC);
     double samples[MAX_BATCHES];

@@ -9,11 +9,12 @@ The rows ofi-* and ucx-* run between two faked nodes over loopback TCP. Their pi
 their fetch-and-add are set against the library's own tool, fi_pingpong or ucx_perftest, which apt
 installs if it is missing. The rows scale-* set Methane against itself or a bound, as ranks and
 threads are added. The rows floor-* are the machine's own times, with no MPI in the loop. The rows
-coll2-* and coll8-* are collectives on 2 ranks, and on 8 that share two cores.
+coll2-* and coll8-* are collectives on 2 ranks, and on 8 that share two cores. The rows app* are
+NWChem and ScaLAPACK, whose Debian packages are unpacked into build/peers.
 
 In a sweep, a size is missed if Methane is over 10% behind the best peer. The sweep
 `collectives` has all 22 on 2, 3, 8 and 16 ranks, and a target for the geometric mean of its ratios.
-Its largest all-to-all needs over 2 GiB.
+Its largest all-to-all needs over 2 GiB. With --imb, it has the collectives of IMB-MPI1 and IMB-NBC.
 
 Where the spread of the figures leaves a verdict in doubt, the row gets extra rounds, of Methane
 and of the peers that may be the best. A verdict that is still in doubt then has a question mark.
@@ -37,9 +38,11 @@ build/bench/methane, run without arguments, describes the workloads.
 
 import argparse
 import sys
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
+import applications
 import imb
 from libraries import BUILD, Library, Unavailable, methane, peers
 from measure import measure
@@ -115,9 +118,12 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--seconds must be above 0 and at most 3600")
     if arguments.plot and not arguments.sweep:
         parser.error("--plot needs --sweep")
+    if arguments.imb and arguments.sweep is collectives:
+        arguments.sweep = replace(collectives, workloads=tuple(imb.COLLECTIVES))
     swept = arguments.sweep.workloads if arguments.sweep else [""]
     if arguments.imb and not set(swept) <= imb.BENCHMARKS.keys():
-        parser.error(f"--imb needs --sweep with some of {', '.join(imb.BENCHMARKS)}")
+        names = ", ".join(name for name in imb.BENCHMARKS if name in WORKLOADS)
+        parser.error(f"--imb needs --sweep with collectives, or some of {names}")
     # Found now, it does not cost the user a whole run.
     for path in (arguments.json, arguments.plot):
         if path and not path.parent.is_dir():
@@ -162,6 +168,11 @@ def main() -> int:
         except Unavailable as reason:
             sys.exit(f"--plot needs matplotlib: {reason}")
     rows = rows_to_run(arguments)
+    if any(row.job.is_application for row in rows):
+        try:
+            applications.install()
+        except Unavailable as reason:
+            sys.exit(f"the rows app* need Debian's packages: {reason}")
     libraries = [methane(METHANE, arguments.prefix)]
     libraries += [methane(OTHER, arguments.against)] if arguments.against else []
     libraries += arguments.peers if any(row.job.for_peers for row in rows) else []
@@ -181,6 +192,8 @@ def main() -> int:
     if arguments.sweep:
         print_means(rows, names, results, arguments.sweep.target)
         mean = judge_mean(rows, names, results, arguments.sweep.target)
+    elif arguments.rows is not ROWS:
+        print_means(rows, names, results, None)
     print_failures(results)
     if arguments.json:
         write_json(arguments.json, rows, names, results, absent, mean)

@@ -18,15 +18,25 @@ class Benchmark:
     messages: int = 1  # In each repetition.
 
 
+REDUCTIONS = ("allreduce", "reduce", "reduce_scatter", "reduce_scatter_block")
+BLOCKING = ("barrier", "bcast", "gather", "gatherv", "scatter", "scatterv", "allgather",
+            "allgatherv", "alltoall", "alltoallv", *REDUCTIONS)
+
+
+def collective(suite: str, name: str, like: str) -> Benchmark:
+    return Benchmark(suite, name, "t_max[usec]", element=4 if like in REDUCTIONS else 1)
+
+
+# A nonblocking one is followed by its wait at once.
+COLLECTIVES = {name: collective("MPI1", name.capitalize(), name) for name in BLOCKING} | {
+    f"i{name}": collective("NBC", f"I{name}_pure", name)
+    for name in BLOCKING if name != "reduce_scatter_block"}
 BENCHMARKS = {
     "pingpong": Benchmark("MPI1", "PingPong", "t[usec]"),
     "stream": Benchmark("MPI1", "Uniband", "Msg/sec", messages=64),
     "put": Benchmark("RMA", "Unidir_put", "t[usec]"),
     "accumulate": Benchmark("RMA", "Accumulate", "t[usec]", element=4),
-    "bcast": Benchmark("MPI1", "Bcast", "t_max[usec]"),
-    "allreduce": Benchmark("MPI1", "Allreduce", "t_max[usec]", element=4),
-    "alltoall": Benchmark("MPI1", "Alltoall", "t_max[usec]"),
-}
+} | COLLECTIVES
 
 
 def has_size(workload: str, size: int) -> bool:
@@ -48,12 +58,12 @@ def command(library: Library, workload: str, ranks: int, seconds: float,
 
 
 def figures(workload: str, output: str) -> dict[int, float]:
-    """Microseconds by size."""
+    """Microseconds by size. A barrier's table has no sizes, and its one row counts as 1."""
     column = BENCHMARKS[workload].column
-    heading, *lines = output[output.rfind("#bytes"):].splitlines() or [""]
+    heading, *lines = output[output.rfind("\n", 0, output.rfind("#repetitions")) + 1:].split("\n")
     names = heading.split()
     table = [dict(zip(names, line.split())) for line in lines
              if re.fullmatch(r"[\d. ]+", line) and len(line.split()) == len(names)]
-    found = {int(row["#bytes"]): float(row[column]) for row in table if column in row}
+    found = {int(row.get("#bytes", 1)): float(row[column]) for row in table if column in row}
     return {size: 1e6 / figure if column == "Msg/sec" else figure
             for size, figure in found.items() if figure > 0}

@@ -48,6 +48,7 @@ class Library:
     over_tcp: dict[str, str] = field(default_factory=lambda: APART | {"FI_PROVIDER": "tcp"})
     needs: list["Library"] = field(default_factory=list)
     mpich_abi: str = ""  # The file that a program built for MPICH can preload, if there is one.
+    folder: Path | None = None  # Of its libraries, unless they are the system's.
 
     @property
     def program(self) -> Path:
@@ -88,6 +89,7 @@ def installed_in(name: str, prefix: Path) -> Library:
         launcher=[f"{prefix}/bin/mpiexec"],
         link_flags=[f"-Wl,--disable-new-dtags,-rpath,{folder}", f"{folder}/libmpi.so"],
         mpich_abi=f"{folder}/libmpi.so.12",
+        folder=folder,
     )
 
 
@@ -118,7 +120,8 @@ def peers() -> list[Library]:
     intel.needs = [mpich]
     intel.compiler = mpich.compiler
     intel.environment = {"I_MPI_ROOT": f"{PEERS}/intel", "FI_PROVIDER_PATH": f"{PEERS}/intel/lib"}
-    intel.over_tcp["I_MPI_FABRICS"] = "ofi"
+    # Its collectives would use shared memory whatever the fabric.
+    intel.over_tcp |= {"I_MPI_FABRICS": "ofi", "I_MPI_COLL_INTRANODE": "pt2pt"}
 
     debian = Library("debian", ["mpicc.mpich"], ["mpiexec.mpich"],
                      [[*APT, "update"], [*APT, "install", "--yes", "mpich", "libmpich-dev"]],

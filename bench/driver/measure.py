@@ -4,9 +4,12 @@ import os
 import re
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import applications
 import imb
 from libraries import LOOPBACK, Library, Unavailable
 from results import Cell, Results, takes_part
@@ -15,6 +18,7 @@ from tools import TOOLS
 from verdict import in_doubt
 
 TIMED_OUT = (124, -9)  # How timeout(1) ends after SIGTERM, and after SIGKILL.
+APPLICATION_SECONDS = 20
 
 
 def own_figures(output: str) -> dict[int, float]:
@@ -22,13 +26,8 @@ def own_figures(output: str) -> dict[int, float]:
     return {int(size): float(figure) for size, figure in found}
 
 
-def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> None:
-    sizes = list(dict.fromkeys(row.size for row in rows))
-    program = (imb.command(library, job.workload, job.ranks, job.seconds, sizes) if job.imb else
-               [str(library.program), job.workload, str(job.seconds), *map(str, sizes)])
-    # Each rank may have a block for each other, and all may share two cores.
-    copying = job.ranks * max(job.ranks / 2, 1) * sum(sizes) / 2e7
-    limit = 15 + job.ranks / 2 + len(sizes) * (2 + 5 * job.seconds) + copying
+def launch(library: Library, job: Job, program: list[str], limit: float,
+           folder: str | None = None) -> subprocess.CompletedProcess[str]:
     cores = sorted(os.sched_getaffinity(0))[:job.cores]
     command = [
         "timeout", "--kill-after=5", str(limit), "taskset", "-c", ",".join(map(str, cores)),
@@ -36,11 +35,32 @@ def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> No
         "-n", str(job.ranks), *program,
     ]
     network = library.over_tcp | {"METHANE_NETMOD": job.netmod} if job.netmod else {}
-    done = subprocess.run(
-        command, env=os.environ | LOOPBACK | library.environment | network,
+    return subprocess.run(
+        command, cwd=folder, env=os.environ | LOOPBACK | library.environment | network,
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
         errors="replace")
-    figures = imb.figures(job.workload, done.stdout) if job.imb else own_figures(done.stdout)
+
+
+def take_figures(library: Library, job: Job,
+                 sizes: list[int]) -> tuple[subprocess.CompletedProcess[str], dict[int, float]]:
+    if job.is_application:
+        with TemporaryDirectory() as folder:
+            program = applications.command(library, job.workload, job.ranks, Path(folder))
+            start = time.monotonic()
+            done = launch(library, job, program, APPLICATION_SECONDS, folder)
+            return done, applications.figures(job.workload, done.stdout, time.monotonic() - start)
+    program = (imb.command(library, job.workload, job.ranks, job.seconds, sizes) if job.imb else
+               [str(library.program), job.workload, str(job.seconds), *map(str, sizes)])
+    # Each rank may have a block for each other, and all may share two cores.
+    copying = job.ranks * max(job.ranks / 2, 1) * sum(sizes) / 2e7
+    limit = 15 + job.ranks / 2 + len(sizes) * (2 + 5 * job.seconds) + copying
+    done = launch(library, job, program, limit)
+    return done, imb.figures(job.workload, done.stdout) if job.imb else own_figures(done.stdout)
+
+
+def run_job(library: Library, job: Job, rows: list[Row], results: Results) -> None:
+    sizes = list(dict.fromkeys(row.size for row in rows))
+    done, figures = take_figures(library, job, sizes)
     if done.returncode != 0:
         print(f"{library.name}: {job.workload} ended with {done.returncode}", file=sys.stderr)
         # A peer that only fails to end keeps its figures, so that it still has to be beaten.

@@ -24,6 +24,7 @@ class Job:
     for_peers: bool = True  # If not, only Methane runs it.
     steady: bool = False  # The figure is not a time, and one round is enough.
     imb: bool = False  # The workload's counterpart in the Intel MPI Benchmarks runs instead.
+    is_application: bool = False  # The workload is one of applications.py instead.
 
     @property
     def for_a_peer(self) -> "Job":
@@ -173,6 +174,8 @@ ROWS = [
     asleep_row("coll2", "iallreduce"),
     *collective_rows(8),
     *(row for ranks in (2, 3, 8) for row in program_rows(ranks)),
+    *(Row(f"app{ranks}-{name}", Job(name, ranks, cores=2, is_application=True), 1, 1.10, "s")
+      for ranks in (2, 8) for name in ("nwchem", "scalapack")),
     *(row for netmod in NETMODS for row in network_rows(netmod)),
     *scaling_rows(),
     floor_row("cache-line", "cache-line", 1),
@@ -205,7 +208,7 @@ FAMILIES = {
     "collectives": Family(COLLECTIVES, "2,3,8,16", "8,64,512,4K,32K,256K,1M,4M", 0.70),
 }
 WORKLOADS = sorted({*(name for family in FAMILIES.values() for name in family.workloads),
-                    *(row.job.workload for row in ROWS)})
+                    *(row.job.workload for row in ROWS if not row.job.is_application)})
 SWEEP_TARGET = 1.10
 
 
@@ -220,7 +223,7 @@ def sweep(job: Job, sizes: list[int]) -> list[Row]:
     against_tool = bool(job.netmod) and job.workload == "pingpong"
     return [Row(f"{sweep_name(job)}-{size}", job, size, SWEEP_TARGET if job.for_peers else None,
                 like.unit, against_tool, is_floor=like.is_floor)
-            for size in ([1] if job.workload == "barrier" else dict.fromkeys(sizes))]
+            for size in ([1] if job.workload.endswith("barrier") else dict.fromkeys(sizes))]
 
 
 def rank_counts(text: str) -> list[int]:

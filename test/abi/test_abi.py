@@ -35,7 +35,8 @@ def test_netpipe(sh, mode):
 
 # On Intel MPI too, fetch-and-op and compare-and-swap run only in a job of 2.
 @mark.parametrize("suite, ranks, benchmarks, long_ones", [
-    ("MPI1", 2, 17, 16), ("MPI1", 4, 17, 16), ("RMA", 2, 26, 22), ("RMA", 4, 22, 22)])
+    ("MPI1", 2, 17, 16), ("MPI1", 4, 17, 16), ("NBC", 3, 13, 12), ("RMA", 2, 26, 22),
+    ("RMA", 4, 22, 22)])
 def test_intel_benchmarks(sh, suite, ranks, benchmarks, long_ones):
     """They find Intel MPI through a DT_RPATH."""
     job = on_methane(sh, f"$bin/methane-run -n {ranks} {peer(sh, 'intel')}/bin/IMB-{suite} -npmin "
